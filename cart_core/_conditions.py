@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
+from ._cached import cached_property
 from ._model import Model
 from ._routing import Routing, Split
 from ._schema import OTHER, Feature

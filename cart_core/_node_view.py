@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._cached import cached_property
 from ._conditions import describe, levels_of
 from ._model import Model
 from ._routing import Routing, Split

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._cached import cached_property
 from ._conditions import Condition, Visit, walk
 from ._model import Model
 from ._routing import Routing

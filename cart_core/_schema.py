@@ -1,8 +1,9 @@
 """What a model knows about its columns, and how their values become numbers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
+
+from ._cached import cached_property
 
 Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime", "duration"]
 

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._cached import cached_property
 from .._table import read
 from ._axis import Floats, Scale, rows_to_show
 from ._inputs import feature_names
