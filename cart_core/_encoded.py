@@ -28,3 +28,13 @@ Encoded = NDArray[Any] | Columns | Sparse
 
 def count_rows(table: Encoded) -> int:
     return table.n_rows if isinstance(table, Columns) else int(table.shape[0])
+
+
+def by_row(table: Encoded) -> Encoded:
+    """Fitting takes a sparse table by column, and scoring by row."""
+    if not isinstance(table, Sparse):
+        return table
+    from scipy.sparse import csc_array
+
+    matrix = csc_array((table.data, table.indices, table.indptr), table.shape).tocsr()
+    return Sparse(matrix.data, matrix.indices.astype(np.int32), matrix.indptr, table.shape)

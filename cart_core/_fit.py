@@ -1,5 +1,6 @@
 """From an encoded table to a pruned model."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _prune
+from ._class_rows import count_class_rows
 from ._cp_table import CpTable
 from ._cross_validation import Fold, cross_validate
 from ._encoded import Encoded
@@ -54,7 +56,11 @@ def fit_model(
     cp_table = CpTable(columns)
     cp = _final_cp(cp_table, settings, (len(grown.nodes) + 1) // 2)
     root_impurity, root_risk = goal.in_users_units(impurity), goal.in_users_units(risk)
-    return Model(schema, target, subtree(grown, cp), cp_table, cp, root_impurity, root_risk)
+    model = Model(schema, target, subtree(grown, cp), cp_table, cp, root_impurity, root_risk)
+    is_plain = weights is None and goal.class_masses is None and settings.monotonic is None
+    if is_plain or not target.classes:
+        return model
+    return dataclasses.replace(model, class_rows=count_class_rows(model, table, y, None))
 
 
 def _final_cp(table: CpTable, settings: Settings, n_leaves: int) -> float | None:

@@ -1,12 +1,12 @@
 """The fitted model: all that scoring, rules and exports read."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._cached import cached_property
 from ._cp_table import CpTable
 from ._schema import Schema
 from ._score import first_cheapest
@@ -70,6 +70,31 @@ class Model:
     #: The units of the tree's `impurity` and `score`, and of its `risk`.
     root_impurity: float
     root_risk: float
+    #: The training rows of each class at each node, laid out as `Tree.values`. It is kept only
+    #: where the values do not tell them; read `observed`.
+    class_rows: NDArray[np.int64] | None = None
+
+    @cached_property
+    def observed(self) -> NDArray[np.int64] | None:
+        """The training rows of each class at each node, before any weights or priors.
+
+        None in regression, and for a reweighted tree that did not keep them.
+        """
+        if self.class_rows is not None or not self.target.classes:
+            return self.class_rows
+        n_rows, weights = self.tree.nodes["n_rows"], self.tree.nodes["weight"]
+        rows = self.tree.values * n_rows[:, None]
+        whole = np.rint(rows)
+        is_even = np.allclose(weights / weights[0], n_rows / n_rows[0], rtol=1e-9, atol=0)
+        return whole.astype(np.int64) if is_even and np.abs(rows - whole).max() < 1e-5 else None
+
+    @cached_property
+    def is_reweighted(self) -> bool:
+        """Whether a classifier's probabilities differ from the observed shares of the classes."""
+        if self.observed is None:
+            return bool(self.target.classes)
+        shares = self.observed / self.tree.nodes["n_rows"][:, None]
+        return bool(np.abs(shares - self.tree.values).max() > 1e-9)
 
     @property
     def baseline(self) -> NDArray[np.float64]:

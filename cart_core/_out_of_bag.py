@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._bagging import Bagging
-from ._encoded import Columns, Encoded, Sparse
+from ._encoded import Columns, Encoded, Sparse, by_row
 from ._goal import Floats
 from ._scorer import TreeScorer
 from ._threads import Team, count_threads
@@ -20,7 +20,7 @@ _MAX_SPARSE_CELLS = 2**28
 
 def out_of_bag_values(bagging: Bagging, trees: Sequence[Tree]) -> Floats:
     """Each row's mean values over the trees that did not draw it; NaN if all did."""
-    table, n_rows = _by_row(bagging.table), len(bagging.y)
+    table, n_rows = by_row(bagging.table), len(bagging.y)
     sums, n_votes = np.zeros((n_rows, trees[0].values.shape[1])), np.zeros((n_rows, 1))
     for index, tree in enumerate(trees):
         is_out = (bagging.counts(index) == 0)[:, None]
@@ -90,13 +90,3 @@ def _column(table: Encoded, feature: int) -> NDArray[Any]:
     column = np.zeros(table.shape[0])
     column[table.indices[stored]] = table.data[stored]
     return column
-
-
-def _by_row(table: Encoded) -> Encoded:
-    """Fitting takes a sparse table by column, and scoring by row."""
-    if not isinstance(table, Sparse):
-        return table
-    from scipy.sparse import csc_array
-
-    matrix = csc_array((table.data, table.indices, table.indptr), table.shape).tocsr()
-    return Sparse(matrix.data, matrix.indices.astype(np.int32), matrix.indptr, table.shape)

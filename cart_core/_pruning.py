@@ -63,7 +63,12 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
     n_rows = count_rows_within(table, tree.n_leaves)
     columns = {name: column[:n_rows].copy() for name, column in table.items()}
     columns["cp"][-1] = price
-    return dataclasses.replace(model, tree=tree, cp=price, cp_table=CpTable(columns))
+    class_rows = model.class_rows
+    if class_rows is not None:  # pruned as if they were the values, which it only copies
+        class_rows = subtree(dataclasses.replace(model.tree, values=class_rows), price).values
+    return dataclasses.replace(
+        model, tree=tree, cp=price, cp_table=CpTable(columns), class_rows=class_rows
+    )
 
 
 def _checked_cp(model: Model, cp: Any, max_leaves: int | None) -> float:

@@ -74,9 +74,12 @@ class Coded:
     def coded(self, name: str) -> "Coded":
         return self
 
-    def counts(self) -> NDArray[np.intp]:
-        """The number of rows with each label."""
-        return count_codes(self.codes, len(self.labels))
+    def counts(self, per_row: NDArray[np.float64] | None = None) -> NDArray[np.intp]:
+        """The number of observations with each label. A row is one, unless `per_row` says."""
+        if per_row is None:
+            return count_codes(self.codes, len(self.labels))
+        sums = np.bincount(self.codes.astype(np.intp) + 1, per_row, len(self.labels) + 1)
+        return np.rint(sums[1:]).astype(np.intp)
 
     def objects(self) -> "Objects":
         labels = self.labels

@@ -32,7 +32,12 @@ _TIMES_REMEDY = "Round the column to milliseconds, or subtract a starting time."
 
 
 def infer(
-    name: str, column: Column, *, categorical: bool, min_level_size: int
+    name: str,
+    column: Column,
+    *,
+    categorical: bool,
+    min_level_size: int,
+    counts: NDArray[np.float64] | None = None,
 ) -> tuple[Feature, Column]:
     """The column's feature, and the column in the form that is now quickest to encode."""
     if not categorical:
@@ -44,9 +49,10 @@ def infer(
         if isinstance(column, Objects) and (feature := _objects_feature(name, column.values)):
             return feature, column
     coded = column.coded(name)
-    levels = (
-        _declared_levels(name, coded) if coded.ordered else _levels(name, coded, min_level_size)
-    )
+    if coded.ordered:
+        levels = _declared_levels(name, coded)
+    else:
+        levels = _levels(name, coded.labels, coded.counts(counts), min_level_size)
     if len(levels) > MAX_LEVELS:
         raise ValueError(
             f"Column {name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
@@ -178,9 +184,10 @@ def _declared_levels(name: str, column: Coded) -> list[Any]:
     return [level for level in levels if level is not None]
 
 
-def _levels(name: str, column: Coded, min_level_size: int) -> list[Any]:
-    """The sorted levels that have enough rows."""
-    labels, counts = column.labels, column.counts()
+def _levels(
+    name: str, labels: list[Any], counts: NDArray[np.intp], min_level_size: int
+) -> list[Any]:
+    """The sorted levels that have enough observations, given how many each label has."""
     if _is_distinct_text(labels):
         frequent = (counts >= max(min_level_size, 1)).nonzero()[0].tolist()
         return sorted(labels[i] for i in frequent if type(labels[i]) is str)

@@ -25,8 +25,12 @@ def learn(
     categorical_features: Any = "from_dtype",
     min_level_size: int = 5,
     rows: NDArray[np.intp] | None = None,
+    counts: NDArray[np.float64] | None = None,
 ) -> tuple[Schema, Encoded]:
-    """Infer and encode every column, from the given `rows` or else from all."""
+    """Infer and encode every column, from the given `rows` or else from all.
+
+    `counts` says how many observations each of those rows is, if not one.
+    """
     n_rows = table.n_rows if rows is None else len(rows)
     _check_shape(n_rows, table.n_columns)
     names = table.names or _default_names(table.n_columns)
@@ -59,6 +63,7 @@ def learn(
             column if rows is None else column.take(rows),
             categorical=position in listed,
             min_level_size=min_level_size,
+            counts=counts,
         )
         features.append(feature)
         arrays.append(encode_column(feature, column))
