@@ -36,6 +36,8 @@ __all__ = [
 _LAZY_MODULES = ("dask", "datasets", "export", "metrics", "plot", "report", "spark")
 _LAZY_NAMES = dict.fromkeys(("Evaluation", "evaluate", "evaluate_predictions"), "_evaluation")
 _LAZY_NAMES |= dict.fromkeys(("ForestClassifier", "ForestRegressor"), "_forest_estimators")
+# Pickles name each class by its place here, so that the modules behind them are free to move.
+_LAZY_NAMES["Described"] = "_model_file"
 
 
 def __getattr__(name: str) -> Any:

@@ -2,53 +2,62 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _prune
-from ._encoded import Encoded
+from ._bags import Bag, Bags
 from ._goal import Floats, Goal
 from ._growth import Nursery
-from ._model import Target
 from ._pruning import subtree
-from ._schema import Schema
-from ._settings import Settings
-from ._tally import count_codes, drawn_rows
-from ._tree import Tree
+from ._training import TrainingSet
+from ._tree import Tree, TreeArrays
 
-#: A tree, and the unit of its impurities.
-Member = tuple[Tree, float]
+#: A tree's importances are judged on about so many rows, or an eighth of those that it left out.
+_N_JUDGED_ROWS = 2048
+
+
+class Member(NamedTuple):
+    tree: Tree
+    #: The unit of its impurities.
+    root_impurity: float
+    #: What each column's splits gain on the rows that it left out, per unit of their weight.
+    gains: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Bagging:
     """All that it takes to grow any of a forest's trees, in any process."""
 
-    schema: Schema
-    table: Encoded
-    target: Target
-    y: NDArray[Any]
-    weights: Floats | None
-    settings: Settings
+    data: TrainingSet
+    goal: Goal
     n_trees: int
-    #: The size of a bootstrap sample; None gives every tree all rows.
-    n_draws: int | None
+    #: None gives every tree all rows.
+    bags: Bags | None
     balances_samples: bool
     spares_surrogates: bool
 
     def random(self, index: int, purpose: int) -> np.random.RandomState:
         """A tree's own stream. NumPy keeps `RandomState`'s draws the same in every version."""
-        return np.random.RandomState(np.random.PCG64([self.settings.seed, index, purpose]))
+        return np.random.RandomState(np.random.PCG64([self.data.settings.seed, index, purpose]))
 
-    def counts(self, index: int) -> NDArray[np.intp]:
-        """How many times a tree draws each row."""
-        n_rows = len(self.y)
-        if self.n_draws is None:
-            return np.ones(n_rows, np.intp)
-        draws = self.random(index, 0).randint(n_rows, size=self.n_draws, dtype=np.int32)
-        return count_codes(draws, n_rows)
+    def bag(self, index: int) -> Bag:
+        if self.bags is not None:
+            return self.bags.draw(index, self.random(index, 0))
+        rows = np.arange(len(self.data.y), dtype=np.int32)
+        return Bag(
+            rows, self.goal.weights, self.data.observations.counts, np.zeros(len(rows), bool)
+        )
+
+    def left_out(self, bag: Bag) -> tuple[NDArray[np.intp], Floats | None]:
+        """The rows that a tree did not draw, and a weight for every row of the table."""
+        assert self.bags is not None
+        weights = self.bags.out_weights
+        if weights is not None and self.data.observations.is_summary:
+            weights = weights * bag.out
+        return np.flatnonzero(bag.out), weights
 
     def grow(
         self, indices: Sequence[int], progress: Callable[[float], None] | None = None
@@ -59,19 +68,36 @@ class Bagging:
 
     def presort(self, n_trees: int, progress: Callable[[float], None] | None = None) -> Nursery:
         """The sorted table, from which any number of threads may `grow_one`."""
-        goal = Goal(self.target, self.y, self.weights, self.settings)
-        return Nursery(self.schema, self.table, goal, self.settings, n_trees, progress)
+        data = self.data
+        return Nursery(
+            data.schema, data.table, self.goal, data.observations, data.settings, n_trees, progress
+        )
 
     def grow_one(self, nursery: Nursery, index: int) -> Member:
-        goal, counts = nursery.goal, self.counts(index)
-        rows, weights = drawn_rows(counts, goal.weights)
-        if self.balances_samples:
-            for labels in self.y[rows].T:
-                sizes = np.bincount(labels, counts[rows])
-                factors = sizes.sum() / (np.count_nonzero(sizes) * sizes[labels])
-                weights = factors if weights is None else weights * factors
+        goal, bag = self.goal, self.bag(index)
+        weights = self._balanced(bag) if self.balances_samples else bag.weights
         seed = int.from_bytes(self.random(index, 1).bytes(8), "little")
-        grown = nursery.grow_member(rows, weights, seed, not self.spares_surrogates)
+        grown = nursery.grow_member(bag.rows, weights, bag.counts, seed, not self.spares_surrogates)
+        gains = self._gains(grown, bag)
         root_impurity, _ = _prune.divide_by_root(grown, goal.weight_unit)
         goal.make_predictions(grown.values)
-        return subtree(grown, None), goal.in_users_units(root_impurity)
+        return Member(subtree(grown, None), goal.in_users_units(root_impurity), gains)
+
+    def _balanced(self, bag: Bag) -> Floats:
+        """The bag's weights, with each class's total put back to what it is in the table."""
+        weights = np.ones(len(bag.rows)) if bag.weights is None else bag.weights
+        for labels in self.data.y.T:
+            drawn = labels[bag.rows]
+            totals = np.bincount(labels, self.goal.weights)
+            weights = weights * (totals[drawn] / np.bincount(drawn, weights)[drawn])
+        return weights
+
+    def _gains(self, tree: TreeArrays, bag: Bag) -> Floats:
+        if self.bags is None:  # nothing is left out
+            rows, weights = bag.rows.astype(np.intp), self.goal.weights
+        else:
+            rows, weights = self.left_out(bag)
+            rows = rows[:: min(1 + len(rows) // _N_JUDGED_ROWS, 8)].copy()
+        criterion = self.data.settings.criterion
+        gains = _prune.held_out_credit(tree, self.data.table, self.goal, criterion, rows, weights)
+        return gains / (float(len(rows) if weights is None else weights[rows].sum()) or 1)

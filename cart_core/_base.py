@@ -19,6 +19,8 @@ class NotFittedError(ValueError, AttributeError):
     Once scikit-learn is loaded, the error raised is also its ``NotFittedError``.
     """
 
+    __module__ = "cart_core"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return not_fitted_error, self.args
 

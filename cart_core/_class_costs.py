@@ -1,5 +1,6 @@
 """The parameters that make some classes matter more: class weights, priors and losses."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from ._base import short_repr
 from ._model import Target
 from ._parameters import as_number, invalid
-from ._targets import within_range
+from ._tally import extremes
+from ._targets import MAX_EXPONENT, within_range
 
 Floats = NDArray[np.float64]
 
@@ -19,25 +21,43 @@ _MAX_ROUNDING = 0.05
 
 
 def apply_class_weight(
-    class_weight: Any, target: Target, y: NDArray[np.int32], weights: Floats | None
+    class_weight: Any,
+    target: Target,
+    y: NDArray[np.int32],
+    weights: Floats | None,
+    sizes: Floats | None = None,
 ) -> Floats | None:
-    """Multiply each row's weight by that of its class in every output."""
+    """Multiply each row's weight by that of its class in every output.
+
+    `sizes` says how many rows each stands for in a table of counts.
+    """
     if class_weight is None:
         return weights
     product = np.ones(len(y)) if weights is None else weights
-    counted = y if weights is None else y[weights > 0]
+    if sizes is None:
+        sizes = (product > 0).astype(np.float64)
     for output, choice in enumerate(_per_output(class_weight, len(target.classes))):
         classes = target.classes[output]
         if isinstance(choice, str):
-            counts = np.bincount(counted[:, output], minlength=len(classes))
-            factors = len(counted) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+            counts = np.bincount(y[:, output], sizes, len(classes))
+            factors = sizes.sum() / (
+                np.count_nonzero(counts) * np.where(counts, counts, sizes.sum())
+            )
         else:
             factors = _factors(choice, classes.tolist())
-        product = within_range(product * within_range(factors)[y[:, output]])
+        product = _multiply(product, factors[y[:, output]])
     if not product.any():
         remedy = "It leaves a weight of zero on every row. Give some class a positive weight."
         raise invalid("class_weight", class_weight, remedy)
     return product
+
+
+def _multiply(weights: Floats, factors: Floats) -> Floats:
+    """In the user's units, unless float64 has no room for the product."""
+    exponent = sum(math.frexp(extremes(each)[1])[1] for each in (weights, factors))
+    if abs(exponent) > MAX_EXPONENT:
+        weights, factors = within_range(weights, 0), within_range(factors, 0)
+    return weights * factors
 
 
 def _per_output(class_weight: Any, n_outputs: int) -> list[Any]:
@@ -102,7 +122,7 @@ def with_loss_matrix(value: Any, target: Target) -> Target:
         label = classes[has_loss.argmin()]
         remedy = f"The row of class {label!r} is all zero. Give some mistake on it a positive loss."
         raise invalid("loss_matrix", value, remedy)
-    loss = within_range(loss)
+    loss = within_range(loss, MAX_EXPONENT)
     loss.flags.writeable = False
     return Target(target.names, target.classes, loss)
 

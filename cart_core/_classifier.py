@@ -55,6 +55,13 @@ class CARTClassifier(TreeEstimator, Classifier):
     categorical_features : "from_dtype" or list of str or int, default="from_dtype"
         Names or positions of columns to treat as categories. Text and categorical columns are
         recognised by their type.
+    repeats : {"auto", "rows", "counts", "copies"}, default="auto"
+        How many observations a row is, for folds, leaf sizes and rare levels. With "rows" it is
+        one; with "counts", as many as its weight; with "copies", identical rows are one together.
+        "auto" tells from the table, and `summary` says what it found.
+    round_cuts : bool, default=True
+        Keep each cut clear of the decimals that its column holds, so that a float32 copy of a row
+        goes the same way. False puts it midway between two values, as rpart does.
     class_weight : "balanced", dict or list of dicts, optional
         A weight by class (a dict for each output), multiplied into `sample_weight`. "balanced" is
         inversely proportional to each class's number of rows.
@@ -105,6 +112,7 @@ class CARTClassifier(TreeEstimator, Classifier):
     ['go', 'stop']
     """
 
+    __module__ = "cart_core"
     _saved_as = "CARTClassifier"
 
     def __init__(
@@ -125,6 +133,8 @@ class CARTClassifier(TreeEstimator, Classifier):
         min_level_size: int = 5,
         level_penalty: float = 1.0,
         categorical_features: Any = "from_dtype",
+        repeats: str = "auto",
+        round_cuts: bool = True,
         class_weight: Any = None,
         priors: Any = None,
         loss_matrix: Any = None,
@@ -149,6 +159,8 @@ class CARTClassifier(TreeEstimator, Classifier):
         self.min_level_size = min_level_size
         self.level_penalty = level_penalty
         self.categorical_features = categorical_features
+        self.repeats = repeats
+        self.round_cuts = round_cuts
         self.class_weight = class_weight
         self.priors = priors
         self.loss_matrix = loss_matrix

@@ -1,17 +1,15 @@
 """The held-out loss of each subtree in a pruning sequence."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _prune
+from ._folds import Fold
 from ._goal import Floats
 from ._growth import Nursery
 from ._tally import count_codes, drawn_rows
-
-Fold = tuple[NDArray[Any], NDArray[Any]]
 
 
 class _HeldOut(NamedTuple):
@@ -40,22 +38,30 @@ def cross_validate(
     mean, mean_square = sums.T / weight
     # Folds may hold out only some rows, or hold them out many times.
     total_weight = nursery.goal.total_weight
-    n_rows = len(nursery.goal.y) * min(weight / total_weight, 1.0)
+    n_rows = nursery.observations.total * min(weight / total_weight, 1.0)
     error = np.sqrt(np.maximum(mean_square - mean**2, 0) / n_rows)
     return np.maximum(mean, 0) * total_weight / root_loss, error * total_weight / root_loss
 
 
 def _hold_out(nursery: Nursery, fold: Fold, probes: Floats, lowest_price: float) -> _HeldOut:
     goal = nursery.goal
-    train, test = fold
+    train, test, held_out = fold
     if not len(train) or not len(test):
         return _HeldOut(0.0, np.zeros((len(probes), 2)))
-    rows, weights = drawn_rows(count_codes(train, len(goal.y)), goal.weights)
+    times, counts = count_codes(train, len(goal.y)), nursery.observations.among(train)
+    train_weights = test_weights = goal.weights
+    if held_out is not None:
+        assert counts is not None and goal.weights is not None
+        each, counts = goal.weights / counts, counts - held_out
+        train_weights, test_weights = each * counts, each * held_out
+    rows, weights = drawn_rows(times, train_weights)
     share = float(len(rows) if weights is None else weights.sum()) / goal.total_weight
 
-    tree = nursery.grow_fold(rows, weights, share * lowest_price)
+    tree = nursery.grow_fold(rows, weights, counts, share * lowest_price)
     _prune.set_complexities(tree.nodes)
     test = np.ascontiguousarray(test, np.intp)
     criterion = nursery.settings.criterion
-    sums = _prune.held_out_losses(tree, nursery.table, goal, criterion, test, share * probes)
-    return _HeldOut(float(len(test) if goal.weights is None else goal.weights[test].sum()), sums)
+    sums = _prune.held_out_losses(
+        tree, nursery.table, goal, criterion, test, test_weights, share * probes
+    )
+    return _HeldOut(float(len(test) if test_weights is None else test_weights[test].sum()), sums)

@@ -38,3 +38,30 @@ def by_row(table: Encoded) -> Encoded:
 
     matrix = csc_array((table.data, table.indices, table.indptr), table.shape).tocsr()
     return Sparse(matrix.data, matrix.indices.astype(np.int32), matrix.indptr, table.shape)
+
+
+def count_columns(table: Encoded) -> int:
+    return len(table.arrays) if isinstance(table, Columns) else int(table.shape[1])
+
+
+def stored_values(table: Encoded, feature: int) -> tuple[NDArray[Any] | slice, NDArray[Any]]:
+    """The rows that a training table stores in a column, and their values. The others are 0."""
+    if isinstance(table, Sparse):
+        stored = slice(*table.indptr[feature : feature + 2])
+        return table.indices[stored], table.data[stored]
+    column = table.arrays[feature] if isinstance(table, Columns) else table[:, feature]
+    return slice(None), np.asarray(column)
+
+
+def take_rows(table: Encoded, rows: NDArray[np.intp]) -> Encoded:
+    """Some ascending rows of a training table."""
+    if isinstance(table, Columns):
+        return Columns([np.asarray(array)[rows] for array in table.arrays], len(rows))
+    if not isinstance(table, Sparse):
+        return table[rows]
+    position = np.full(table.shape[0], -1, np.int32)
+    position[rows] = np.arange(len(rows))
+    indices = position[table.indices]
+    kept = np.flatnonzero(indices >= 0)
+    indptr = kept.searchsorted(table.indptr).astype(np.int64)
+    return Sparse(table.data[kept], indices[kept], indptr, (len(rows), table.shape[1]))

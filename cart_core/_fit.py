@@ -1,44 +1,65 @@
-"""From an encoded table to a pruned model."""
+"""From the arguments of a tree's `fit` to a pruned model."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _prune
 from ._class_rows import count_class_rows
 from ._cp_table import CpTable
-from ._cross_validation import Fold, cross_validate
-from ._encoded import Encoded
-from ._goal import Floats, Goal
+from ._cross_validation import cross_validate
+from ._folds import Fold, count_folds, deal_folds, given_folds
+from ._goal import Goal
 from ._growth import Nursery
-from ._model import Model, Target
+from ._model import Model
+from ._progress import progress_bar
 from ._pruning import choose_cp, count_rows_within, subtree
-from ._schema import Schema
 from ._settings import Settings
+from ._training import TrainingSet, read_training_set
 
 #: No split is worth anywhere near this, and prices made from it cannot overflow.
 _MAX_CP = 1e100
 
 
-def fit_model(
-    schema: Schema,
-    table: Encoded,
-    target: Target,
-    y: NDArray[Any],
-    weights: Floats | None,
-    settings: Settings,
-    folds: Sequence[Fold],
-    progress: Callable[[float], None] | None,
+def train_tree(
+    parameters: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    *,
+    classifies: bool,
 ) -> Model:
-    """Grow, cross-validate on any `folds`, and prune.
+    n_folds = count_folds(parameters["cv"], needed=isinstance(parameters["cp"], str))
+    # A splitter reads the groups itself.
+    data = read_training_set(
+        parameters, X, y, sample_weight, groups if n_folds else None, classifies
+    )
+    folds: Sequence[Fold]
+    if n_folds is None:
+        folds = given_folds(parameters["cv"], X, y, groups, data.n_rows, data.kept)
+    else:
+        folds = deal_folds(n_folds, data.observations, data.groups, data.strata, data.settings.seed)
+    if not data.verbose:
+        return fit_model(data, folds, None)
+    with progress_bar("Fitting") as progress:
+        return fit_model(data, folds, progress)
 
-    `y` is rows × outputs, of values or of positions in the target's classes. Weights are positive.
-    """
-    goal = Goal(target, y, weights, settings)
-    nursery = Nursery(schema, table, goal, settings, 1 + len(folds), progress)
+
+def fit_model(
+    data: TrainingSet, folds: Sequence[Fold], progress: Callable[[float], None] | None
+) -> Model:
+    """Grow, cross-validate on any `folds`, and prune."""
+    schema, target, observations, settings = (
+        data.schema,
+        data.target,
+        data.observations,
+        data.settings,
+    )
+    goal = Goal(target, data.y, data.weights, settings)
+    nursery = Nursery(schema, data.table, goal, observations, settings, 1 + len(folds), progress)
     grown = nursery.grow_main()
     _prune.set_complexities(grown.nodes)
     impurity, risk = _prune.divide_by_root(grown, goal.weight_unit)
@@ -56,11 +77,21 @@ def fit_model(
     cp_table = CpTable(columns)
     cp = _final_cp(cp_table, settings, (len(grown.nodes) + 1) // 2)
     root_impurity, root_risk = goal.in_users_units(impurity), goal.in_users_units(risk)
-    model = Model(schema, target, subtree(grown, cp), cp_table, cp, root_impurity, root_risk)
-    is_plain = weights is None and goal.class_masses is None and settings.monotonic is None
+    model = Model(
+        schema,
+        target,
+        subtree(grown, cp),
+        cp_table,
+        cp,
+        root_impurity,
+        root_risk,
+        repeats=observations.account,
+    )
+    is_plain = data.weights is None and goal.class_masses is None and settings.monotonic is None
     if is_plain or not target.classes:
         return model
-    return dataclasses.replace(model, class_rows=count_class_rows(model, table, y, None))
+    sizes = observations.counts if observations.kind == "counts" else None
+    return dataclasses.replace(model, class_rows=count_class_rows(model, data.table, data.y, sizes))
 
 
 def _final_cp(table: CpTable, settings: Settings, n_leaves: int) -> float | None:

@@ -1,28 +1,35 @@
 """Turn the `cv` parameter into (train, test) rows for cross-validation."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._observations import Counts, Observations
 from ._parameters import invalid, is_whole
-from ._tally import split_rows
-from ._targets import factorize, read_column
+from ._tally import count_codes, split_rows
 
 Rows = NDArray[np.intp]
-Fold = tuple[Rows, Rows]
 
 _DEFAULT_N_FOLDS = 10
+_MAX_SCATTERED_FOLDS = 1000
 _FORMS = "Use a count of 2 or more, a scikit-learn splitter, (train, test) pairs, or None."
 
 
-class Partition(Sequence[Fold]):
-    """Folds that hold each row out once. Only a small id per row is stored."""
+class Fold(NamedTuple):
+    train: Rows
+    test: Rows
+    #: In a table of counts, how many of each row's observations are held out. Such a row is on
+    #: both sides if only some are.
+    held_out: Counts | None = None
 
-    def __init__(self, fold_ids: NDArray[Any], n_folds: int) -> None:
-        self._fold_ids = fold_ids
-        self._n_folds = n_folds
+
+class Partition(Sequence[Fold]):
+    """Folds that hold each observation out once. Each is made when it is asked for."""
+
+    def __init__(self, n_folds: int, make_fold: Callable[[int], Fold]) -> None:
+        self._n_folds, self._make_fold = n_folds, make_fold
 
     def __len__(self) -> int:
         return self._n_folds
@@ -34,46 +41,87 @@ class Partition(Sequence[Fold]):
     def __getitem__(self, index: int | slice) -> Fold | list[Fold]:
         folds = range(self._n_folds)
         if isinstance(index, slice):
-            return [self[fold] for fold in folds[index]]
-        return split_rows(self._fold_ids, folds[index])
+            return [self._make_fold(fold) for fold in folds[index]]
+        return self._make_fold(folds[index])
 
 
-def make_folds(
-    cv: Any,
-    X: Any,
-    y: Any,
-    groups: Any,
-    *,
-    n_rows: int,
-    kept: Rows | None,
-    strata: NDArray[np.int32] | None,
-    needed: bool,
-    seed: int,
-) -> Sequence[Fold]:
-    """The folds, as positions among the kept rows.
+def count_folds(cv: Any, *, needed: bool) -> int | None:
+    """The number of folds that `cv` asks for; None if it gives the folds themselves.
 
-    `X`, `y` and `groups` are the user's own, with `n_rows` rows. `kept` lists the rows of positive
-    weight, if some have none, and `strata` is the class of each kept row. `needed` says whether
-    cp is to be chosen by cross-validation.
+    `needed` says whether cp is to be chosen by cross-validation.
     """
     if cv is None:
-        cv = _DEFAULT_N_FOLDS if needed else 0
+        return _DEFAULT_N_FOLDS if needed else 0
     if not is_whole(cv):
-        return _given_folds(cv, _pairs(cv, X, y, groups, n_rows), n_rows, kept)
-    if cv == 0:
-        if needed:
-            remedy = "cp='min' and cp='1se' need folds. Use cv=None, or give cp a number or None."
-            raise invalid("cv", cv, remedy)
-        return ()
-    if cv < 2:
+        return None
+    if cv == 0 and needed:
+        remedy = "cp='min' and cp='1se' need folds. Use cv=None, or give cp a number or None."
+        raise invalid("cv", cv, remedy)
+    if cv != 0 and cv < 2:
         raise invalid("cv", cv, _FORMS)
-    n_kept = n_rows if kept is None else len(kept)
-    if n_kept < 2:
+    return int(cv)
+
+
+def deal_folds(
+    n_folds: int,
+    observations: Observations,
+    groups: Rows | None,
+    strata: NDArray[np.int32] | None,
+    seed: int,
+) -> Sequence[Fold]:
+    """Shuffled folds. `groups` and `strata` have a code for each row's group and class."""
+    if not n_folds or observations.total < 2:
         return ()
-    if groups is None:
-        return Partition(*_deal(n_kept, int(cv), [] if strata is None else [strata], seed))
-    column = read_column("groups", groups, n_rows)
-    return _grouped_folds(column if kept is None else column[kept], int(cv), strata, seed)
+    if groups is not None:
+        return _by_row(*_deal_groups(groups, n_folds, strata, seed))
+    if observations.counts is None:
+        return _by_row(
+            *_deal(observations.total, n_folds, [] if strata is None else [strata], seed)
+        )
+    counts, rows = observations.counts, observations.listed()
+    if rows is None:
+        return _by_count(counts, _scatter(counts, n_folds, seed))
+    fold_ids, n_folds = _deal(len(rows), n_folds, [] if strata is None else [strata[rows]], seed)
+    if observations.of_row is not None:
+        return _by_row(fold_ids[observations.of_row], n_folds)
+    return Partition(
+        n_folds, lambda fold: _share_rows(counts, count_codes(rows[fold_ids == fold], len(counts)))
+    )
+
+
+def given_folds(cv: Any, X: Any, y: Any, groups: Any, n_rows: int, kept: Rows | None) -> list[Fold]:
+    """The folds of a splitter or of pairs, as positions among the `kept` rows.
+
+    `X`, `y` and `groups` are the user's own, with `n_rows` rows.
+    """
+    return _checked_folds(cv, _pairs(cv, X, y, groups, n_rows), n_rows, kept)
+
+
+def _by_row(fold_ids: NDArray[Any], n_folds: int) -> Partition:
+    return Partition(n_folds, lambda fold: Fold(*split_rows(fold_ids, fold)))
+
+
+def _by_count(counts: Counts, held_out: list[Counts]) -> Partition:
+    return Partition(len(held_out), lambda fold: _share_rows(counts, held_out[fold]))
+
+
+def _share_rows(counts: Counts, held_out: NDArray[Any]) -> Fold:
+    train, test = np.flatnonzero(counts > held_out), np.flatnonzero(held_out)
+    return Fold(train, test, held_out.astype(np.int32))
+
+
+def _random(seed: int) -> np.random.RandomState:
+    # NumPy freezes RandomState's stream, but may change Generator's between versions.
+    return np.random.RandomState(np.random.PCG64(seed))
+
+
+def _scatter(counts: Counts, n_folds: int, seed: int) -> list[Counts]:
+    """Send each observation to a random fold. Even shares would hide the noise from the folds."""
+    random, held_out = _random(seed), []
+    for n_left in range(min(n_folds, _MAX_SCATTERED_FOLDS), 0, -1):
+        held_out.append(np.asarray(random.binomial(counts, 1 / n_left), np.int32))
+        counts = counts - held_out[-1]
+    return held_out
 
 
 def _deal(
@@ -84,8 +132,7 @@ def _deal(
     Items with equal keys end up spread evenly. Returns a fold id per item, and how many folds.
     """
     n_folds = min(n_folds, n_items)
-    # NumPy freezes RandomState's stream, but may change Generator's between versions.
-    order = np.random.RandomState(np.random.PCG64(seed)).permutation(n_items)
+    order = _random(seed).permutation(n_items)
     for key in keys:
         # NumPy's stable sort is a radix sort for integers of up to 16 bits.
         narrow = key.astype(np.min_scalar_type(key.max()))
@@ -95,22 +142,16 @@ def _deal(
     return fold_ids, n_folds
 
 
-def _grouped_folds(
-    groups: NDArray[Any], n_folds: int, strata: NDArray[np.int32] | None, seed: int
-) -> Partition:
-    labels, group_of_row = factorize("groups", groups)
-    if len(labels) < 2:
-        raise ValueError(
-            f"groups puts every row in the group {labels.tolist()[0]!r}, so none can be held out. "
-            "Give two groups or more, or leave groups out."
-        )
+def _deal_groups(
+    group_of_row: Rows, n_folds: int, strata: NDArray[np.int32] | None, seed: int
+) -> tuple[NDArray[Any], int]:
     sizes = np.bincount(group_of_row)
     # Groups within a factor of two in size are alike, which leaves the shuffle something to do.
     keys = [np.frexp(sizes)[1]]
     if strata is not None:
         keys.append(_commonest(strata, group_of_row))
-    fold_of_group, n_folds = _deal(len(labels), n_folds, keys, seed)
-    return Partition(fold_of_group[group_of_row], n_folds)
+    fold_of_group, n_folds = _deal(len(sizes), n_folds, keys, seed)
+    return fold_of_group[group_of_row], n_folds
 
 
 def _commonest(strata: NDArray[np.int32], group_of_row: NDArray[Any]) -> NDArray[Any]:
@@ -130,7 +171,7 @@ def _pairs(cv: Any, X: Any, y: Any, groups: Any, n_rows: int) -> Iterable[Any]:
         raise invalid("cv", cv, _FORMS)
     if hasattr(cv, "split"):
         # A splitter would take the length of a dict of columns for its number of rows.
-        X, y = (_by_row(data, n_rows) for data in (X, y))
+        X, y = (_as_rows(data, n_rows) for data in (X, y))
         cv = cv.split(X, y, groups)
     try:
         return iter(cv)  # type: ignore[no-any-return]
@@ -138,7 +179,7 @@ def _pairs(cv: Any, X: Any, y: Any, groups: Any, n_rows: int) -> Iterable[Any]:
         raise invalid("cv", cv, _FORMS) from None
 
 
-def _by_row(data: Any, n_rows: int) -> Any:
+def _as_rows(data: Any, n_rows: int) -> Any:
     if not isinstance(data, Mapping):
         return data
     rows = np.empty((n_rows, len(data)), object)
@@ -147,7 +188,7 @@ def _by_row(data: Any, n_rows: int) -> Any:
     return rows
 
 
-def _given_folds(cv: Any, pairs: Iterable[Any], n_rows: int, kept: Rows | None) -> list[Fold]:
+def _checked_folds(cv: Any, pairs: Iterable[Any], n_rows: int, kept: Rows | None) -> list[Fold]:
     position = None
     if kept is not None:
         position = np.full(n_rows, -1, np.intp)
@@ -165,7 +206,7 @@ def _given_folds(cv: Any, pairs: Iterable[Any], n_rows: int, kept: Rows | None) 
         if not len(train):
             remedy = f"Fold {number} trains on no row of positive weight. Give it some, or drop it."
             raise invalid("cv", cv, remedy)
-        folds.append((train, test))
+        folds.append(Fold(train, test))
     if not folds:
         if isinstance(cv, Iterator):
             remedy = (

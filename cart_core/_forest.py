@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._cached import cached_property
-from ._model import Target
+from ._model import Repeats, Target
 from ._schema import Schema
 from ._tree import Tree
 
 
 def spares_surrogates(parameters: Mapping[str, Any]) -> bool:
-    """Whether a forest's trees find surrogates only for the columns that have gaps."""
+    """Whether a forest's trees search all rows for surrogates only in columns with gaps."""
     return isinstance(parameters["max_surrogates"], str) and parameters["max_surrogates"] == "auto"
 
 
@@ -46,6 +46,9 @@ class Forest:
     oob_score: float | None = None
     #: For each feature, how much a tree's out-of-bag loss rises when it is shuffled.
     oob_importances: NDArray[np.float64] | None = None
+    #: Each feature's share of what the splits gain on the rows that their tree left out.
+    held_out_gains: NDArray[np.float64] | None = None
+    repeats: Repeats | None = None
 
     @cached_property
     def baseline(self) -> NDArray[np.float64]:
@@ -54,6 +57,8 @@ class Forest:
 
     @cached_property
     def importances(self) -> NDArray[np.float64]:
-        """The mean of the trees' shares of improvement."""
+        """The held-out gains or, if there are none, the mean of the trees' own importances."""
+        if self.held_out_gains is not None:
+            return self.held_out_gains
         totals = sum(tree.importances(len(self.schema.features)) for tree in self.trees)
         return np.asarray(totals / (np.sum(totals) or 1.0))

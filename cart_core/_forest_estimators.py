@@ -71,12 +71,15 @@ class ForestEstimator(Predictor[Forest, Scorer]):
     rules = _OnlyForTrees()
     summary = _OnlyForTrees()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. The arguments are as for a single tree, and a failure changes nothing."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the trees. The arguments are as for a single tree, and a failure changes nothing.
+
+        Rows are drawn in proportion to their weights. With `groups`, whole groups are drawn.
+        """
         from ._forest_training import train_forest
 
         classifies = self._estimator_type == "classifier"
-        self.model_ = train_forest(vars(self), X, y, sample_weight, classifies=classifies)
+        self.model_ = train_forest(vars(self), X, y, sample_weight, groups, classifies=classifies)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -101,7 +104,7 @@ class ForestEstimator(Predictor[Forest, Scorer]):
     def estimators_(self) -> Members:
         """The trees, each with rules, a summary and pictures of its own."""
         known = self._member_kind._defaults().keys() - {"class_weight"}
-        shared = {name: value for name, value in self.get_params().items() if name in known}
+        shared = {name: value for name, value in self._all_parameters().items() if name in known}
         return Members(self._model, self._member_kind, member_parameters(shared))
 
     @property
@@ -135,7 +138,7 @@ class ForestClassifier(ForestEstimator, Classifier):
     max_features : int, float, "sqrt", "log2" or None, default="sqrt"
         How many random columns each split chooses among.
     bootstrap : bool, default=True
-        Grow each tree on rows drawn with replacement. A row's weight is multiplied by its draws.
+        Grow each tree on rows drawn with replacement, in proportion to their weights.
     max_samples : int or float, optional
         The number of draws, or their share of the rows. By default, as many as there are rows.
     oob_score : bool or callable, default=False
@@ -145,7 +148,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         Measure ``oob_importances_``.
     min_samples_leaf : int or float, default=1
     max_surrogates : int or "auto", default="auto"
-        "auto" keeps 5, but only for splits on columns that have gaps in training.
+        "auto" keeps 5 for splits on columns that have gaps in training. Other splits get up to 3
+        in the larger nodes, from a sample of the rows.
     class_weight : dict, list of dicts, "balanced" or "balanced_subsample", optional
         The last balances the classes within each tree's draws.
     random_state : int, Generator, RandomState or None, default=0
@@ -154,6 +158,7 @@ class ForestClassifier(ForestEstimator, Classifier):
     The other parameters are those of `CARTClassifier`.
     """
 
+    __module__ = "cart_core"
     _saved_as = "ForestClassifier"
     _member_kind = CARTClassifier
 
@@ -176,6 +181,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         min_level_size: int = 5,
         level_penalty: float = 1.0,
         categorical_features: Any = "from_dtype",
+        repeats: str = "auto",
+        round_cuts: bool = True,
         class_weight: Any = None,
         monotonic_cst: Any = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
@@ -198,6 +205,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         self.min_level_size = min_level_size
         self.level_penalty = level_penalty
         self.categorical_features = categorical_features
+        self.repeats = repeats
+        self.round_cuts = round_cuts
         self.class_weight = class_weight
         self.monotonic_cst = monotonic_cst
         self.random_state = random_state
@@ -220,6 +229,7 @@ class ForestRegressor(ForestEstimator, Regressor):
     R².
     """
 
+    __module__ = "cart_core"
     _saved_as = "ForestRegressor"
     _member_kind = CARTRegressor
 
@@ -242,6 +252,8 @@ class ForestRegressor(ForestEstimator, Regressor):
         min_level_size: int = 5,
         level_penalty: float = 1.0,
         categorical_features: Any = "from_dtype",
+        repeats: str = "auto",
+        round_cuts: bool = True,
         monotonic_cst: Any = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
         n_jobs: int | None = None,
@@ -263,6 +275,8 @@ class ForestRegressor(ForestEstimator, Regressor):
         self.min_level_size = min_level_size
         self.level_penalty = level_penalty
         self.categorical_features = categorical_features
+        self.repeats = repeats
+        self.round_cuts = round_cuts
         self.monotonic_cst = monotonic_cst
         self.random_state = random_state
         self.n_jobs = n_jobs

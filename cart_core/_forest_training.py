@@ -9,14 +9,20 @@ import numpy as np
 
 from . import metrics
 from ._bagging import Bagging, Member
+from ._bags import Bags
 from ._forest import Forest, member_parameters, spares_surrogates
+from ._goal import Goal
 from ._limits import MAX_TREES
+from ._observations import MAX_LISTED
 from ._out_of_bag import out_of_bag_values, permutation_importances
 from ._parameters import as_number, check_count, check_flag, invalid, is_whole
 from ._progress import progress_bar
 from ._training import read_training_set
 
 _MAX_TARGET = 1e140
+#: Nothing prunes a forest's trees, so a Poisson leaf may be without events only if that is no
+#: accident: this many were due, and chance gives none once in 150 times.
+_MIN_EXPECTED_EVENTS = 5.0
 
 #: Grows all the trees in order, reporting the fraction done if it is given a function for that.
 GrowAll = Callable[[Bagging, Callable[[float], None] | None], list[Member]]
@@ -31,6 +37,7 @@ def train_forest(
     X: Any,
     y: Any,
     sample_weight: Any,
+    groups: Any,
     *,
     classifies: bool,
     grow_all: GrowAll = grow_here,
@@ -48,31 +55,32 @@ def train_forest(
     class_weight = parameters.get("class_weight")
     balances_samples = isinstance(class_weight, str) and class_weight == "balanced_subsample"
     if balances_samples:
-        for_members["class_weight"] = None
+        for_members["class_weight"] = "balanced"
 
-    data = read_training_set(for_members, X, y, sample_weight, classifies)
+    data = read_training_set(for_members, X, y, sample_weight, groups, classifies)
     largest = 0.0 if classifies else max(float(data.y.max()), -float(data.y.min()))
     if largest > _MAX_TARGET:
         raise ValueError(
             f"y reaches {largest:g}, but a forest adds up its trees' values and squared errors, "
             f"so it takes at most {_MAX_TARGET:g}. Divide y by a constant."
         )
-    n_draws = _count_draws(parameters["max_samples"], len(data.y)) if bootstrap else None
-    bagging = Bagging(
-        data.schema,
-        data.table,
-        data.target,
-        data.y,
-        data.weights,
-        data.settings,
-        n_trees,
-        n_draws,
-        balances_samples,
-        spares_surrogates(parameters),
-    )
+    data = data._replace(settings=data.settings._replace(min_expected_events=_MIN_EXPECTED_EVENTS))
+    goal, bags = Goal(data.target, data.y, data.weights, data.settings), None
+    if bootstrap:
+        n_draws = _count_draws(parameters["max_samples"], data.observations.total)
+        bags = Bags(data.observations, goal.weights, data.groups, n_draws)
+    bagging = Bagging(data, goal, n_trees, bags, balances_samples, spares_surrogates(parameters))
     with progress_bar("Growing trees") if data.verbose else nullcontext() as progress:
-        trees, root_impurities = zip(*grow_all(bagging, progress), strict=True)
-    forest = Forest(data.schema, data.target, trees, root_impurities)
+        trees, root_impurities, gains = zip(*grow_all(bagging, progress), strict=True)
+    credit = np.maximum(np.sum(gains, axis=0), 0)
+    forest = Forest(
+        data.schema,
+        data.target,
+        trees,
+        root_impurities,
+        held_out_gains=credit / credit.sum() if credit.any() else None,
+        repeats=data.observations.account,
+    )
     if wants_importances:
         importances = permutation_importances(bagging, trees)
         forest = dataclasses.replace(forest, oob_importances=importances)
@@ -99,12 +107,16 @@ def _count_draws(max_samples: Any, n_rows: int) -> int:
 
 
 def _score(bagging: Bagging, values: Any, scorer: Any) -> float:
-    target = bagging.target
+    target, counts = bagging.data.target, bagging.data.observations.counts
     rows = np.flatnonzero(~np.isnan(values[:, 0]))
     if not len(rows):
         raise ValueError("oob_score has no rows: every tree drew them all. Raise n_estimators.")
-    y, predicted = bagging.y[rows], target.predictions(values[rows])
+    y, predicted = bagging.data.y[rows], target.predictions(values[rows])
     actual = target.classes_at(y) if target.classes else y.reshape(predicted.shape)
-    if callable(scorer):
-        return float(scorer(actual, predicted))
-    return float((metrics.accuracy if target.classes else metrics.r2)(actual, predicted))
+    sizes = counts[rows] if counts is not None and bagging.data.observations.is_summary else None
+    if not callable(scorer):
+        return float((metrics.accuracy if target.classes else metrics.r2)(actual, predicted, sizes))
+    if sizes is not None:  # a scorer takes no weights, so it gets the rows in their proportions
+        each = np.repeat(np.arange(len(rows)), -(-sizes // -(-sizes.sum() // MAX_LISTED)))
+        actual, predicted = actual[each], predicted[each]
+    return float(scorer(actual, predicted))

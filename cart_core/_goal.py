@@ -55,8 +55,16 @@ class Goal:
         else:
             self.y_unit = _unit_of(y)
             self.y = np.divide(y, self.y_unit, dtype=np.float64, order="C")
+        #: Poisson: the events that the root's rate is worth in each node's.
+        self.prior_events = self._one_event() if settings.criterion == "poisson" else 0.0
         power = 2 if settings.criterion == "squared_error" else 1
         self._impurity_unit = math.prod([self.weight_unit] + [self.y_unit] * power)
+
+    def _one_event(self) -> float:
+        """One event, as in rpart; but less if the rows with events average less than one each."""
+        events = self.y if self.weights is None else self.y * self.weights[:, None]
+        mean = float(events.sum()) / max(np.count_nonzero(events), 1)
+        return max(min(1 / self.weight_unit / self.y_unit, mean), mean * 1e-100)
 
     def _alter_priors(
         self, y: NDArray[Any], n_classes: int, priors: Floats | None, loss: Floats | None

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ._encoded import Encoded
 from ._goal import Goal
+from ._observations import Observations
 from ._settings import Settings
 
 KERNELS: str
@@ -16,7 +17,9 @@ class Presort:
     def sort(self, first: int, last: int, monitor: Callable[[float], None]) -> None: ...
 
 class Training:
-    def __init__(self, presort: Presort, goal: Goal, settings: Settings) -> None: ...
+    def __init__(
+        self, presort: Presort, goal: Goal, observations: Observations, settings: Settings
+    ) -> None: ...
 
 class Sample:
     def __init__(
@@ -24,12 +27,14 @@ class Sample:
         training: Training,
         ids: NDArray[np.int32],
         weights: NDArray[np.float64] | None,
+        counts: NDArray[np.int32] | None,
         monitor: Callable[[float], None],
         *,
         seed: int,
         price: float,
         price_share: float,
         keeps_details: bool,
+        samples_surrogates: bool,
         takes_presort: bool,
     ) -> None: ...
 

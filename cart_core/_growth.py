@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _grow
 from ._encoded import Encoded
 from ._goal import Floats, Goal
+from ._observations import Counts, Observations
 from ._schema import Schema
 from ._settings import Settings
 from ._threads import Team, count_threads, spans
@@ -30,11 +31,13 @@ class Nursery:
         schema: Schema,
         table: Encoded,
         goal: Goal,
+        observations: Observations,
         settings: Settings,
         n_trees: int,
         progress: Callable[[float], None] | None,
     ) -> None:
         self.table, self.goal, self.settings = table, goal, settings
+        self.observations = observations
         self._n_trees, self._progress = n_trees, progress
         self._done, self._lock = 0.0, threading.Lock()
         kinds = _kinds_of_split(schema)
@@ -49,7 +52,7 @@ class Nursery:
             )
         else:
             presort.sort(0, len(kinds), lambda _: None)
-        self._training = _grow.Training(presort, goal, settings)
+        self._training = _grow.Training(presort, goal, observations, settings)
 
     def grow_main(self) -> TreeArrays:
         """The tree of all rows, with every surrogate and competitor. It uses the whole team."""
@@ -59,32 +62,47 @@ class Nursery:
         return self._grow_tree(
             rows,
             self.goal.weights,
+            self.observations.counts,
             price_share=price_share,
             keeps_details=True,
             is_alone=True,
         )
 
     def grow_fold(
-        self, rows: NDArray[np.int32], weights: Floats | None, price: float
+        self, rows: NDArray[np.int32], weights: Floats | None, counts: Counts | None, price: float
     ) -> TreeArrays:
         """The tree of some ascending rows, stopping at nodes of no more risk than `price`."""
-        return self._grow_tree(rows, weights, price=price)
+        return self._grow_tree(rows, weights, counts, price=price)
 
     def grow_member(
-        self, rows: NDArray[np.int32], weights: Floats | None, seed: int, keeps_details: bool
+        self,
+        rows: NDArray[np.int32],
+        weights: Floats | None,
+        counts: Counts | None,
+        seed: int,
+        keeps_details: bool,
     ) -> TreeArrays:
         """A forest's tree of some ascending rows."""
-        return self._grow_tree(rows, weights, seed=seed, keeps_details=keeps_details)
+        return self._grow_tree(
+            rows,
+            weights,
+            counts,
+            seed=seed,
+            keeps_details=keeps_details,
+            samples_surrogates=not keeps_details,
+        )
 
     def _grow_tree(
         self,
         rows: NDArray[np.int32],
         weights: Floats | None,
+        counts: Counts | None,
         *,
         seed: int | None = None,
         price: float = -1.0,
         price_share: float = -1.0,
         keeps_details: bool = False,
+        samples_surrogates: bool = False,
         is_alone: bool = False,
     ) -> TreeArrays:
         """A tree that `is_alone` has all rows and the whole team; others, the calling thread."""
@@ -105,11 +123,13 @@ class Nursery:
             self._training,
             rows,
             weights,
+            counts,
             monitor,
             seed=self.settings.seed if seed is None else seed,
             price=price,
             price_share=price_share,
             keeps_details=keeps_details,
+            samples_surrogates=samples_surrogates,
             takes_presort=is_alone and self._n_trees == 1,
         )
         if is_alone and self._is_large and self.team.size > 1:

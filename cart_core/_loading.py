@@ -27,6 +27,7 @@ def load(
     CARTClassifier, CARTRegressor, ForestClassifier or ForestRegressor
     """
     from ._model_file import read
+    from ._pickling import EARLIER_VALUES
 
     model, name, parameters = read(path)
     kinds = (CARTRegressor, CARTClassifier) if isinstance(model, Model) else _forest_kinds()
@@ -37,7 +38,7 @@ def load(
             "The file is damaged, or needs a newer cart-core."
         )
     # A parameter that only a later version knows has no bearing on a tree that is already fitted.
-    known = estimator.get_params()
+    known, parameters = estimator.get_params(), EARLIER_VALUES | parameters
     estimator.set_params(**{key: value for key, value in parameters.items() if key in known})
     estimator.model_ = model
     return estimator

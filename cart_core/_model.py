@@ -1,7 +1,7 @@
 """The fitted model: all that scoring, rules and exports read."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,19 @@ from ._tree import Tree
 
 #: Scores that differ by less than this share are equal. Mirrors src/nodes.pxd.
 TIE = 1e-11
+
+
+#: A row is one observation; its weight counts observations, or is in proportion to their number;
+#: or identical rows may be copies of one observation.
+RepeatsKind = Literal["rows", "counts", "shares", "copies"]
+
+
+class Repeats(NamedTuple):
+    """How a fit counted its rows, if not as one observation each."""
+
+    kind: RepeatsKind
+    n_rows: int
+    n_observations: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +86,7 @@ class Model:
     #: The training rows of each class at each node, laid out as `Tree.values`. It is kept only
     #: where the values do not tell them; read `observed`.
     class_rows: NDArray[np.int64] | None = None
+    repeats: Repeats | None = None
 
     @cached_property
     def observed(self) -> NDArray[np.int64] | None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._bagging import Bagging
-from ._encoded import Columns, Encoded, Sparse, by_row
+from ._encoded import Columns, Encoded, Sparse, by_row, stored_values
 from ._goal import Floats
 from ._scorer import TreeScorer
 from ._threads import Team, count_threads
@@ -20,40 +20,40 @@ _MAX_SPARSE_CELLS = 2**28
 
 def out_of_bag_values(bagging: Bagging, trees: Sequence[Tree]) -> Floats:
     """Each row's mean values over the trees that did not draw it; NaN if all did."""
-    table, n_rows = by_row(bagging.table), len(bagging.y)
+    table, n_rows = by_row(bagging.data.table), len(bagging.data.y)
     sums, n_votes = np.zeros((n_rows, trees[0].values.shape[1])), np.zeros((n_rows, 1))
     for index, tree in enumerate(trees):
-        is_out = (bagging.counts(index) == 0)[:, None]
-        scorer = TreeScorer(tree, len(bagging.schema.features))
-        sums += is_out * scorer.values(table, bagging.settings.n_jobs)
-        n_votes += is_out
+        out = bagging.bag(index).out[:, None]
+        scorer = TreeScorer(tree, len(bagging.data.schema.features))
+        sums += out * scorer.values(table, bagging.data.settings.n_jobs)
+        n_votes += out
     return np.asarray(sums / np.where(n_votes, n_votes, np.nan))
 
 
 def permutation_importances(bagging: Bagging, trees: Sequence[Tree]) -> Floats:
     """The mean rise of a tree's out-of-bag squared error, or Brier score, when a column is
     shuffled among those rows (Breiman 2001)."""
-    n_visits = len(trees) * len(bagging.y) * len(bagging.schema.features)
-    team = Team(count_threads(bagging.settings.n_jobs, n_visits // _VISITS_PER_THREAD))
+    n_visits = len(trees) * len(bagging.data.y) * len(bagging.data.schema.features)
+    team = Team(count_threads(bagging.data.settings.n_jobs, n_visits // _VISITS_PER_THREAD))
     rises = team.map(lambda _, index: _rises(bagging, trees[index], index), range(len(trees)))
     return np.asarray(np.mean(rises, axis=0))
 
 
 def _rises(bagging: Bagging, tree: Tree, index: int) -> Floats:
-    n_features = len(bagging.schema.features)
+    n_features = len(bagging.data.schema.features)
     rises = np.zeros(n_features)
-    rows = np.flatnonzero(bagging.counts(index) == 0)
+    rows, weights = bagging.left_out(bagging.bag(index))
     if not len(rows):
         return rises
     scorer = TreeScorer(tree, n_features)
-    table = _take(bagging.table, rows, scorer.used, n_features)
-    y = bagging.y[rows]
-    weights = None if bagging.weights is None else bagging.weights[rows]
-    starts = np.cumsum([0, *map(len, bagging.target.classes)])[:-1]
+    table = _take(bagging.data.table, rows, scorer.used, n_features)
+    y = bagging.data.y[rows]
+    weights = None if weights is None else weights[rows]
+    starts = np.cumsum([0, *map(len, bagging.data.target.classes)])[:-1]
 
     def loss() -> float:
         errors = scorer.values(table, 1)
-        if bagging.target.classes:
+        if bagging.data.target.classes:
             errors[np.arange(len(y))[:, None], y + starts] -= 1
         else:
             errors -= y
@@ -82,11 +82,9 @@ def _take(table: Encoded, rows: NDArray[np.intp], used: Sequence[int], n_feature
 
 
 def _column(table: Encoded, feature: int) -> NDArray[Any]:
-    if isinstance(table, Columns):
-        return np.asarray(table.arrays[feature])
+    rows, values = stored_values(table, feature)
     if not isinstance(table, Sparse):
-        return table[:, feature]
-    stored = slice(*table.indptr[feature : feature + 2])
+        return values
     column = np.zeros(table.shape[0])
-    column[table.indices[stored]] = table.data[stored]
+    column[rows] = values
     return column

@@ -123,6 +123,10 @@ def check_criterion(value: Any, *, classifies: bool) -> str:
     return "entropy" if criterion == "log_loss" else criterion
 
 
+def check_repeats(value: Any) -> str:
+    return _choice("repeats", value, ("auto", "rows", "counts", "copies"))
+
+
 def make_settings(
     parameters: Mapping[str, Any],
     schema: Schema,
@@ -130,7 +134,7 @@ def make_settings(
     n_rows: int,
     priors: NDArray[np.float64] | None,
 ) -> Settings:
-    """Resolve a tree's parameters for a table with `n_rows` rows of positive weight."""
+    """Resolve a tree's parameters for a table of `n_rows` observations."""
     prune_by: Any = _choice("prune_by", parameters["prune_by"], ("auto", "impurity", "error"))
     if prune_by == "auto":
         prune_by = "impurity" if target.loss_matrix is None else "error"
@@ -154,6 +158,7 @@ def make_settings(
         max_leaves=_limit("max_leaves", parameters["max_leaves"]),
         priors=priors,
         n_jobs=check_n_jobs(parameters["n_jobs"]),
+        round_cuts=check_flag("round_cuts", parameters["round_cuts"]),
     )
 
 

@@ -5,7 +5,6 @@ Only what scoring needs is imported here; the rest is imported by the method tha
 
 import copyreg
 import os
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -73,7 +72,12 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
         """
         from ._model_file import write
 
-        write(path, self._model, self._saved_as, without_pandas(self.get_params()))
+        write(path, self._model, self._saved_as, without_pandas(self._all_parameters()))
+
+    def _all_parameters(self) -> dict[str, Any]:
+        """As `get_params`, with those that a user's subclass fixes in its constructor."""
+        ours: Any = next(kind for kind in type(self).__mro__ if "_saved_as" in vars(kind))
+        return {name: getattr(self, name) for name in ours._defaults()}
 
     @property
     def n_outputs_(self) -> int:
@@ -95,7 +99,11 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each feature's share of the improvement, with credit for surrogates as in rpart."""
+        """Each feature's share of the improvement.
+
+        A tree gives credit for surrogates, as rpart does. A forest measures its splits on the rows
+        that their tree did not draw, so that noise earns nothing.
+        """
         return self._model.importances.copy()
 
     @property
@@ -135,21 +143,14 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     def __getstate__(self) -> dict[str, Any]:
-        from ._model_file import dumps
+        from ._pickling import pack_state
 
-        state = dict(vars(self))
-        if "model_" in state:  # the parameters are pickled as they are, beside it
-            # Labels that no model file can hold, such as enums, leave the model as an object.
-            with suppress(ValueError):
-                state["model_"] = dumps(self.model_, self._saved_as, {})
-        return state
+        return pack_state(vars(self), self._saved_as)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from ._model_file import loads
+        from ._pickling import unpack_state
 
-        vars(self).update(state)
-        if isinstance(state.get("model_"), bytes):
-            vars(self)["model_"], _, _ = loads(state["model_"])
+        vars(self).update(unpack_state(state, self._saved_as))
 
 
 class Classifier(Predictor[Any, Any], _score.ClassRowMethods):

@@ -17,5 +17,14 @@ def held_out_losses(
     goal: Goal,
     criterion: str,
     row_array: NDArray[np.intp],
+    weight_array: NDArray[np.float64] | None,
     price_array: NDArray[np.float64],
+) -> NDArray[np.float64]: ...
+def held_out_credit(
+    tree: TreeArrays,
+    encoded: Encoded,
+    goal: Goal,
+    criterion: str,
+    row_array: NDArray[np.intp],
+    weight_array: NDArray[np.float64] | None,
 ) -> NDArray[np.float64]: ...

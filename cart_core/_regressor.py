@@ -54,6 +54,13 @@ class CARTRegressor(TreeEstimator, Regressor):
     categorical_features : "from_dtype" or list of str or int, default="from_dtype"
         Names or positions of columns to treat as categories. Text and categorical columns are
         recognised by their type.
+    repeats : {"auto", "rows", "counts", "copies"}, default="auto"
+        How many observations a row is, for folds, leaf sizes and rare levels. With "rows" it is
+        one; with "counts", as many as its weight; with "copies", identical rows are one together.
+        "auto" tells from the table, and `summary` says what it found.
+    round_cuts : bool, default=True
+        Keep each cut clear of the decimals that its column holds, so that a float32 copy of a row
+        goes the same way. False puts it midway between two values, as rpart does.
     monotonic_cst : list of int or dict, optional
         For each column, or by name: 1 if the prediction may only rise with it,
         -1 if it may only fall, and 0 if it is free. For one output.
@@ -90,6 +97,7 @@ class CARTRegressor(TreeEstimator, Regressor):
     [100.0, 250.0]
     """
 
+    __module__ = "cart_core"
     _saved_as = "CARTRegressor"
 
     def __init__(
@@ -110,6 +118,8 @@ class CARTRegressor(TreeEstimator, Regressor):
         min_level_size: int = 5,
         level_penalty: float = 1.0,
         categorical_features: Any = "from_dtype",
+        repeats: str = "auto",
+        round_cuts: bool = True,
         monotonic_cst: Any = None,
         max_features: int | float | str | None = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
@@ -131,6 +141,8 @@ class CARTRegressor(TreeEstimator, Regressor):
         self.min_level_size = min_level_size
         self.level_penalty = level_penalty
         self.categorical_features = categorical_features
+        self.repeats = repeats
+        self.round_cuts = round_cuts
         self.monotonic_cst = monotonic_cst
         self.max_features = max_features
         self.random_state = random_state

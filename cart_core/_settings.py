@@ -26,3 +26,6 @@ class Settings(NamedTuple):
     max_leaves: int | None
     priors: NDArray[np.float64] | None
     n_jobs: int | None
+    round_cuts: bool
+    #: Poisson: a child may have no events only if it would expect so many at its parent's rate.
+    min_expected_events: float = 0.0

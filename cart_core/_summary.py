@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._model import Model
+from ._model import Model, Repeats
 from ._node_view import Node, NodeSplit, NodeView
 from ._wording import Outcomes, aligned, count, quote
 
@@ -18,7 +18,8 @@ class Summary:
     def __repr__(self) -> str:
         model = self._model
         outcomes = Outcomes(model)
-        parts = [self._headline(), repr(model.cp_table), "\n".join(self._importance_lines())]
+        headline = "\n".join(filter(None, [self._headline(), repeats_text(model.repeats)]))
+        parts = [headline, repr(model.cp_table), "\n".join(self._importance_lines())]
         parts += ["\n".join(_node_lines(node, outcomes)) for node in NodeView(model)]
         return "\n\n".join(part for part in parts if part)
 
@@ -38,6 +39,24 @@ class Summary:
         if ranked:
             yield "Importance"
             yield from aligned([(quote(features[i].name), f"{shares[i]:6.1%}") for i in ranked], 2)
+
+
+def repeats_text(repeats: Repeats | None, override: str = "repeats='rows'") -> str:
+    """How the rows were counted, if not as one observation each."""
+    if repeats is None:
+        return ""
+    rows, observations = count(repeats.n_rows, "row"), count(repeats.n_observations, "observation")
+    if repeats.kind == "copies":
+        found = (
+            f"Identical rows were taken as copies, and held out together: {rows} are {observations}"
+        )
+    elif repeats.kind == "counts":
+        found = f"The weights were taken as counts: {rows} stand for {observations}"
+    else:
+        found = (
+            f"The weights were taken as a table's shares: {rows} stand for at least {observations}"
+        )
+    return f"{found}.\nTo count each row once, give {override}."
 
 
 def _node_lines(node: Node, outcomes: Outcomes) -> Iterator[str]:

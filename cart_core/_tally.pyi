@@ -4,6 +4,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._encoded import Encoded
+
+def hash_rows(encoded: Encoded, first_column: int = 0) -> NDArray[np.uint64]: ...
+def code_hashes(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]: ...
 def extremes(values: NDArray[Any]) -> tuple[float, float]: ...
 def code_small_numbers(
     values: NDArray[Any], limit: int

@@ -70,6 +70,10 @@ def read_column(what: str, values: Any, n_rows: int, table: str = "X") -> NDArra
     return column
 
 
+#: Weights keep the user's unit up to this power of two, which leaves room for their sum.
+MAX_EXPONENT = 960
+
+
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     """Weights of 0 or more, not all zero, with a finite sum. May be the caller's own array."""
     if sample_weight is None:
@@ -77,7 +81,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     weights = read_raw_weights(sample_weight, n_rows)
     if not weights.any():
         raise ValueError("sample_weight is zero in every row. Give some row a positive weight.")
-    return within_range(weights)
+    return within_range(weights, MAX_EXPONENT)
 
 
 def read_raw_weights(sample_weight: Any, n_rows: int, table: str = "X") -> NDArray[np.float64]:
@@ -94,10 +98,10 @@ def read_raw_weights(sample_weight: Any, n_rows: int, table: str = "X") -> NDArr
     return weights
 
 
-def within_range(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def within_range(weights: NDArray[np.float64], max_exponent: int = 200) -> NDArray[np.float64]:
     """Rescale extreme weights, exactly, so that their sums and products stay finite."""
     _, exponent = math.frexp(extremes(weights)[1])
-    return weights if abs(exponent) <= 200 else np.ldexp(weights, -exponent)
+    return weights if abs(exponent) <= max_exponent else np.ldexp(weights, -exponent)
 
 
 def check_counts(y: NDArray[np.float64]) -> None:

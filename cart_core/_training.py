@@ -1,30 +1,32 @@
-"""From the arguments of a tree's `fit` to a fitted model."""
+"""Reads and checks the arguments of a `fit`, for trees and forests alike."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._class_costs import apply_class_weight, apply_priors, with_loss_matrix
-from ._encoded import Encoded
-from ._fit import fit_model
-from ._folds import make_folds
-from ._model import Model, Target
+from ._encoded import Encoded, stored_values
+from ._limits import MAX_LEVELS
+from ._model import Target
 from ._model_file import Described
+from ._observations import Observations
 from ._parameters import (
     check_count,
     check_criterion,
+    check_repeats,
     check_verbose,
     make_settings,
     without_pandas,
 )
-from ._progress import progress_bar
-from ._schema import Schema
+from ._repeats import count_observations
+from ._schema import OTHER, Schema
 from ._settings import Settings
 from ._table import learn, read
 from ._tally import types_of
-from ._targets import check_counts, read_classes, read_numbers, read_weights
+from ._targets import check_counts, factorize, read_classes, read_column, read_numbers, read_weights
 
 
 class Responses(NamedTuple):
@@ -32,6 +34,8 @@ class Responses(NamedTuple):
 
     target: Target
     y: NDArray[Any]
+    #: As the user gave them, and with the classes' weights multiplied in.
+    given_weights: NDArray[np.float64] | None
     weights: NDArray[np.float64] | None
     priors: NDArray[np.float64] | None
     #: Which rows of the user's table these are; None if they are all of them.
@@ -44,7 +48,7 @@ def read_responses(
     criterion = check_criterion(parameters["criterion"], classifies=classifies)
     target, values = read_classes(y, n_rows) if classifies else read_numbers(y, n_rows)
     outputs: NDArray[Any] = values
-    weights = read_weights(sample_weight, n_rows)
+    given = weights = read_weights(sample_weight, n_rows)
     priors = kept = None
     if classifies:
         weights = apply_class_weight(parameters.get("class_weight"), target, outputs, weights)
@@ -53,9 +57,10 @@ def read_responses(
     if weights is not None and not weights.all():
         kept = weights.nonzero()[0]
         outputs, weights = outputs[kept], weights[kept]
+        given = None if given is None else given[kept]
     if criterion == "poisson":
         check_counts(outputs)
-    return Responses(target, outputs, weights, priors, kept)
+    return Responses(target, outputs, given, weights, priors, kept)
 
 
 class TrainingSet(NamedTuple):
@@ -64,13 +69,22 @@ class TrainingSet(NamedTuple):
     schema: Schema
     table: Encoded
     target: Target
+    #: Rows × outputs, of values or of positions in the target's classes.
     y: NDArray[Any]
     weights: NDArray[np.float64] | None
+    observations: Observations
+    #: A code for each row's group.
+    groups: NDArray[np.intp] | None
     settings: Settings
     #: The rows of the user's table, and which of them these are if not all.
     n_rows: int
     kept: NDArray[np.intp] | None
     verbose: bool
+
+    @property
+    def strata(self) -> NDArray[np.int32] | None:
+        """What folds spread evenly."""
+        return self.y[:, 0] if self.target.classes else None
 
 
 def _check_refittable(parameters: Mapping[str, Any]) -> None:
@@ -84,52 +98,67 @@ def _check_refittable(parameters: Mapping[str, Any]) -> None:
 
 
 def read_training_set(
-    parameters: Mapping[str, Any], X: Any, y: Any, sample_weight: Any, classifies: bool
+    parameters: Mapping[str, Any], X: Any, y: Any, sample_weight: Any, groups: Any, classifies: bool
 ) -> TrainingSet:
     _check_refittable(parameters)
     parameters = without_pandas(parameters)
     verbose = check_verbose(parameters["verbose"])
+    repeats = check_repeats(parameters["repeats"])
+    min_level_size = check_count("min_level_size", parameters["min_level_size"], 1)
     table = read(X)
     if not table.n_rows:
         raise ValueError("X has no rows. Give at least one to fit on.")
-    target, outputs, weights, priors, kept = read_responses(
+    target, outputs, given, weights, priors, kept = read_responses(
         parameters, y, sample_weight, table.n_rows, classifies=classifies
     )
-    schema, encoded = learn(
-        table,
-        categorical_features=parameters["categorical_features"],
-        min_level_size=check_count("min_level_size", parameters["min_level_size"], 1),
-        rows=kept,
+    groups = None if groups is None else _read_groups(groups, table.n_rows, kept)
+    encode = partial(
+        learn, table, categorical_features=parameters["categorical_features"], rows=kept
     )
-    settings = make_settings(parameters, schema, target, len(outputs), priors)
+    schema, encoded = encode(min_level_size=min_level_size)
+
+    def unpooled() -> Encoded:
+        """Pooling would make a count table's cells look alike."""
+        can_differ = len(outputs) <= MAX_LEVELS and _has_pooled_rows(schema, encoded)
+        return encode(min_level_size=1)[1] if can_differ else encoded
+
+    task = (
+        "classes" if classifies else "rates" if parameters["criterion"] == "poisson" else "values"
+    )
+    observations = count_observations(repeats, encoded, unpooled, outputs, given, groups, task)
+    if observations.counts is not None and any(f.kind == "category" for f in schema.features):
+        schema, encoded = encode(min_level_size=min_level_size, counts=observations.counts)
+    if observations.is_summary and (class_weight := parameters.get("class_weight")) is not None:
+        weights = apply_class_weight(class_weight, target, outputs, given, sizes=given)
+    settings = make_settings(parameters, schema, target, observations.total, priors)
     return TrainingSet(
-        schema, encoded, target, outputs, weights, settings, table.n_rows, kept, verbose
-    )
-
-
-def train_tree(
-    parameters: Mapping[str, Any],
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    groups: Any,
-    *,
-    classifies: bool,
-) -> Model:
-    data = read_training_set(parameters, X, y, sample_weight, classifies)
-    folds = make_folds(
-        parameters["cv"],
-        X,
-        y,
+        schema,
+        encoded,
+        target,
+        outputs,
+        weights,
+        observations,
         groups,
-        n_rows=data.n_rows,
-        kept=data.kept,
-        strata=data.y[:, 0] if classifies else None,
-        needed=isinstance(data.settings.cp, str),
-        seed=data.settings.seed,
+        settings,
+        table.n_rows,
+        kept,
+        verbose,
     )
-    problem = (data.schema, data.table, data.target, data.y, data.weights, data.settings, folds)
-    if not data.verbose:
-        return fit_model(*problem, None)
-    with progress_bar("Fitting") as progress:
-        return fit_model(*problem, progress)
+
+
+def _read_groups(groups: Any, n_rows: int, kept: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    column = read_column("groups", groups, n_rows)
+    labels, codes = factorize("groups", column if kept is None else column[kept])
+    if len(labels) < 2 <= len(codes):
+        raise ValueError(
+            f"groups puts every row in the group {labels.tolist()[0]!r}, so none can be held out. "
+            "Give two groups or more, or leave groups out."
+        )
+    return codes.astype(np.intp, copy=False)
+
+
+def _has_pooled_rows(schema: Schema, table: Encoded) -> bool:
+    return not schema.all_numeric and any(
+        feature.kind == "category" and (stored_values(table, position)[1] == OTHER).any()
+        for position, feature in enumerate(schema.features)
+    )

@@ -84,6 +84,17 @@ class Tree:
     def depth(self) -> int:
         return int(self.nodes["depth"].max())
 
+    def sum_leaves(self, at_leaves: NDArray[np.int64]) -> NDArray[np.int64]:
+        """For each node, the sum over its leaves. The inner nodes' rows of `at_leaves` are 0."""
+        # In preorder, a subtree runs from its root to the leaf at the end of its right-hand edge.
+        right = self.nodes["right"]
+        last = np.where(right == LEAF, np.arange(len(right)), right)
+        for _ in range(self.depth.bit_length()):
+            last = last[last]
+        so_far = at_leaves.cumsum(axis=0)
+        sums: NDArray[np.int64] = so_far[last] - so_far + at_leaves
+        return sums
+
     def importances(self, n_features: int) -> NDArray[np.float64]:
         """Each feature's improvement as a primary or a surrogate, as a share of the total."""
         nodes, splits = self.nodes, self.splits

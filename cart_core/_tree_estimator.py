@@ -31,13 +31,15 @@ _RPART_DEFAULTS: dict[str, Any] = {
     "split_on_missing": False,
     "min_level_size": 1,
     "level_penalty": 0.0,
+    "repeats": "rows",
+    "round_cuts": False,
 }
 
 
 @cache
 def _trainer() -> Callable[..., Model]:
     """An import statement in `fit` would run Python's import code at every call."""
-    from ._training import train_tree
+    from ._fit import train_tree
 
     return train_tree
 
@@ -51,8 +53,8 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
 
         They are ``cp=0.01``, ``prune_by="error"``, ``min_samples_split=20``,
         ``min_samples_leaf=7``, ``max_depth=30``, ``split_on_missing=False``,
-        ``min_level_size=1`` and ``level_penalty=0``. Add ``cv=10`` for rpart's cross-validated
-        errors in ``cp_table_``.
+        ``min_level_size=1``, ``level_penalty=0``, ``repeats="rows"`` and ``round_cuts=False``.
+        Add ``cv=10`` for rpart's cross-validated errors in ``cp_table_``.
 
         Parameters
         ----------
@@ -73,7 +75,8 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             The target, with no missing values.
         sample_weight : array-like of shape (n_rows,), optional
-            Weights of 0 or more. A row of weight 0 is left out.
+            Weights of 0 or more. A row of weight 0 is left out. In a table of counts, they are
+            the counts: see `repeats`.
         groups : array-like of shape (n_rows,), optional
             Rows of one group stay in one fold of the cross-validation. If `cv` is a splitter, it
             is given these.

@@ -6,6 +6,7 @@ import threading
 import numpy as np
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from kernels cimport prepare_kernels
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
@@ -31,6 +32,8 @@ include "level_sums.pxi"
 include "all_subsets.pxi"
 include "subsets.pxi"
 include "state.pxi"
+include "counting.pxi"
+include "level_charge.pxi"
 include "running_medians.pxi"
 include "medians.pxi"
 include "describe.pxi"
@@ -42,6 +45,7 @@ include "partition.pxi"
 include "drawing.pxi"
 include "ranking.pxi"
 include "recording.pxi"
+include "sampled_surrogates.pxi"
 include "growth.pxi"
 
 CRITERIA = {
@@ -60,13 +64,13 @@ cdef class Training:
     cdef Presort presort
     cdef const double[:, ::1] y
     cdef object arrays, lock
-    cdef uint32_t[:, ::1] ranks
 
-    def __init__(self, Presort presort, goal, settings):
+    def __init__(self, Presort presort, goal, observations, settings):
         cdef Problem* problem = &self.problem
         cdef const int8_t[::1] monotonic
-        cdef Py_ssize_t n_rows = presort.table.n_rows
-        self.presort, self.y, self.ranks, self.lock = presort, goal.y, None, threading.Lock()
+        cdef int8_t* decimals
+        cdef Py_ssize_t feature, n_rows = presort.table.n_rows
+        self.presort, self.y, self.lock = presort, goal.y, threading.Lock()
         problem.table, problem.kinds = &presort.table, presort.kinds
         problem.has_gaps = presort.has_gaps
         if settings.monotonic is not None and any(settings.monotonic):
@@ -83,37 +87,53 @@ cdef class Training:
         problem.costs = <double*>data_of(goal.costs)
         problem.prunes_by_error = goal.prunes_by_error
         problem.max_depth = min(settings.max_depth or n_rows, n_rows)
-        problem.min_split = min(settings.min_samples_split, n_rows + 1)
-        problem.min_leaf = max(min(settings.min_samples_leaf, n_rows), 1)
+        problem.min_split = problem.min_split_count = settings.min_samples_split
+        problem.min_leaf = problem.min_leaf_count = settings.min_samples_leaf
+        problem.min_voters, problem.reports_counts = MIN_VOTERS, observations.kind == "counts"
+        if observations.is_summary:
+            problem.min_split, problem.min_leaf, problem.min_voters = 2, 1, 1
         problem.min_mass_share = settings.min_weight_fraction_leaf
         problem.max_surrogates = min(settings.max_surrogates, presort.table.n_features - 1, 0xFFFF)
         problem.max_competitors = min(settings.max_competitors, MAX_COMPETITORS)
         problem.max_features = settings.max_features or presort.table.n_features
         problem.splits_on_missing = settings.split_on_missing
         problem.level_penalty = settings.level_penalty
+        problem.prior_events = goal.prior_events
+        problem.min_expected_events = settings.min_expected_events * goal.prior_events
+        if settings.round_cuts:
+            problem.decimals = decimals = <int8_t*>allocate(
+                presort.memory, presort.table.n_features
+            )
+            for feature in range(presort.table.n_features):
+                decimals[feature] = count_decimals(problem.table, presort.segments + feature)
 
-    cdef const uint32_t* ranks_for(self, bint keeps_details) except? NULL:
-        """The rows' ranks in each column, if a tree had better sort what it draws; else NULL."""
+    cdef bint needs_lists(self, bint keeps_details) noexcept:
+        cdef Problem* problem = &self.problem
+        if not is_sorting_quicker(problem, self.presort.segments):
+            return True
+        # A full search for surrogates takes all the columns.
+        return problem.max_surrogates and (
+            keeps_details or memchr(problem.has_gaps, True, problem.table.n_features)
+        )
+
+    cdef int rank_rows(self) except -1:
+        """Find the rows' ranks in each column, once for all trees."""
         cdef Problem* problem = &self.problem
         cdef Py_ssize_t n_rows = problem.table.n_rows, n_features = problem.table.n_features
         cdef Py_ssize_t feature
-        cdef uint32_t[:, ::1] ranks
-        if not is_sorting_quicker(problem, self.presort.segments):
-            return NULL
-        if problem.max_surrogates and (keeps_details or memchr(problem.has_gaps, True, n_features)):
-            return NULL  # surrogates come from all the columns
+        cdef uint32_t* ranks
         with self.lock:
-            if self.ranks is None:
-                ranks = np.empty((n_features, n_rows), np.uint32)
+            if not problem.ranks:
+                ranks = <uint32_t*>allocate(self.presort.memory, 4 * n_features * n_rows)
                 problem.missing_ranks = <uint32_t*>allocate(self.presort.memory, 4 * n_features)
                 for feature in range(n_features):
                     PyErr_CheckSignals()
                     problem.missing_ranks[feature] = rank_rows(
                         self.presort.segments + feature, n_rows, problem.kinds[feature] == SUBSET,
-                        &ranks[feature, 0],
+                        ranks + feature * n_rows,
                     )
-                self.ranks = ranks
-        return &self.ranks[0, 0]
+                problem.ranks = ranks
+        return 0
 
 
 cdef class Sample:
@@ -126,10 +146,14 @@ cdef class Sample:
     cdef list memory
 
     def __init__(
-        self, Training training, const int32_t[::1] ids, const double[::1] weights, monitor, *,
-        uint64_t seed, double price, double price_share, bint keeps_details, bint takes_presort,
+        self, Training training, const int32_t[::1] ids, const double[::1] weights,
+        const int32_t[::1] counts, monitor, *, uint64_t seed, double price, double price_share,
+        bint keeps_details, bint samples_surrogates, bint takes_presort,
     ):
-        """`ids` ascend. `takes_presort`, only for all rows, uses up the lists and spares a copy."""
+        """`ids` ascend, with a weight for each. `counts` has an entry for every row of the table.
+
+        `takes_presort`, only for all rows, uses up the lists and spares a copy.
+        """
         cdef Rows* rows = &self.rows
         cdef Py_ssize_t slot, k, n = ids.shape[0], n_outputs = training.problem.n_outputs
         cdef list memory = []
@@ -142,6 +166,10 @@ cdef class Sample:
         rows.sides = <uint8_t*>allocate(memory, n)
         rows.new_slots = <uint32_t*>allocate(memory, training.y.shape[0] * sizeof(uint32_t))
         rows.keeps_details, rows.price, rows.price_share = keeps_details, price, price_share
+        rows.root_values = <double*>allocate(memory, n_outputs * sizeof(double))
+        if counts is not None:
+            memory.append(counts)
+            rows.counts = &counts[0]
         if weights is not None:
             rows.weights = <double*>allocate(memory, n * sizeof(double))
             memcpy(rows.weights, &weights[0], n * sizeof(double))
@@ -157,8 +185,13 @@ cdef class Sample:
         )
         self.segments = <Segment*>allocate(memory, self.root.n_segments * sizeof(Segment))
         memcpy(self.segments, training.presort.segments, self.root.n_segments * sizeof(Segment))
-        rows.ranks = training.ranks_for(keeps_details)
-        if rows.ranks:
+        rows.has_lists, rows.min_sampled = training.needs_lists(keeps_details), PY_SSIZE_T_MAX
+        # A sparse table has no room for ranks, and its absent values are zeros.
+        if samples_surrogates and not training.problem.table.indptr:
+            rows.min_sampled = affordable_sample_size(&training.problem, self.segments, n)
+        if not rows.has_lists or rows.min_sampled < PY_SSIZE_T_MAX:
+            training.rank_rows()
+        if not rows.has_lists:
             return
         if not takes_presort:
             self.copy_segments(monitor)

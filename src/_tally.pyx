@@ -27,6 +27,9 @@ cdef inline cnp.ndarray as_contiguous(values, int dtype):
     return cnp.PyArray_FROM_OTF(values, dtype, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
 
 
+include "hashing.pxi"
+
+
 cdef inline bint holds(cnp.ndarray values, int dtype) noexcept:
     return cnp.PyArray_TYPE(values) == dtype and cnp.PyArray_ISBEHAVED_RO(values)
 

@@ -36,6 +36,7 @@ cdef struct Targets:
     Measure measure
     double scale  # of the gain
     double centre
+    double min_expected  # Poisson: the events that a side with none must be expected to have
     double* total  # the node's sums
 
 
@@ -130,6 +131,15 @@ cdef inline void add_rows(
             add_row(targets, slot_of(entries[i]), sums)
 
 
+cdef inline bint is_empty_by_chance(
+    const Targets* targets, Py_ssize_t k, double events, double mass
+) noexcept nogil:
+    """Whether a side has no events, and would expect few at the node's rate."""
+    return events < ROUNDING * targets.total[k] and (
+        mass * targets.total[k] * (1 + ROUNDING) < targets.min_expected * targets.total[0]
+    )
+
+
 cdef inline double gain_of(
     const Targets* targets, const double* left, const double* total
 ) noexcept nogil:
@@ -138,10 +148,11 @@ cdef inline double gain_of(
     cdef Py_ssize_t k
     if targets.measure == AGREEMENT:
         return fabs(2 * left[1] - total[1])
-    if targets.measure == LOGARITHMIC and targets.amounts:
-        # A Poisson child without events would predict a rate of zero.
+    if targets.min_expected:
         for k in range(1, targets.width + 1):
-            if min(left[k], total[k] - left[k]) < ROUNDING * targets.total[k]:
+            if is_empty_by_chance(targets, k, left[k], left[0]):
+                return -INFINITY
+            if is_empty_by_chance(targets, k, total[k] - left[k], right_mass):
                 return -INFINITY
     if left[0] <= 0 or right_mass <= ROUNDING * targets.total[0]:
         return 0

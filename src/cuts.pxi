@@ -2,9 +2,12 @@
 
 from libc.float cimport DBL_EPSILON, DBL_MAX, FLT_EPSILON
 from libc.math cimport INFINITY, fabs, rint
+from table cimport Table, value_at
 
 cdef enum:
     MAX_EXACT_POWER = 22
+    MAX_FLOAT32_STEPS = 1 << 22  # float32 keeps so many steps of a decimal grid well apart
+    N_GRID_SAMPLES = 512
 
 
 cdef double[MAX_EXACT_POWER + 1] POWERS_OF_TEN = [
@@ -42,3 +45,37 @@ cdef double cut_between(double low, double high, bint is_float32) noexcept nogil
         epsilon = FLT_EPSILON / 2
     cut = without_noise(middle, epsilon * max(fabs(low), fabs(high)))
     return cut if low < cut <= high else middle
+
+
+cdef int count_decimals(const Table* table, const Segment* segment) noexcept nogil:
+    """The most decimals among evenly spaced values of a column, if float32 can hold them."""
+    cdef Py_ssize_t i, n = min(segment.count, <Py_ssize_t>N_GRID_SAMPLES), n_too_long = 0
+    cdef int decimals, most = 0
+    cdef double value, steps
+    for i in range(n):
+        value = value_at(table, slot_of(segment.entries[i * segment.count // n]), segment.feature)
+        for decimals in range(most, MAX_EXACT_POWER):
+            steps = fabs(value) * POWERS_OF_TEN[decimals]
+            if not steps <= MAX_FLOAT32_STEPS:
+                n_too_long += 1
+                break
+            if fabs(steps - rint(steps)) <= steps * FLT_EPSILON / 2:
+                most = decimals
+                break
+        if n_too_long > 8 + i // 4:  # these are not short decimals
+            break
+    return most
+
+
+cdef inline double clear_of_float32(double cut, double low, int decimals) noexcept nogil:
+    """Move a cut half a step down, if it parts a value of the column from its float32 copy.
+
+    float32(0.7) is below 0.7, so `x < 0.7` would send the two different ways.
+    """
+    cdef double scale = POWERS_OF_TEN[decimals], steps = rint(cut * scale), moved
+    if not fabs(steps) <= MAX_FLOAT32_STEPS:
+        return cut
+    if (steps / scale < cut) == (<float>(steps / scale) < cut):
+        return cut
+    moved = (steps - 0.5) / scale
+    return moved if moved > low else cut

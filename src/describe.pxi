@@ -69,6 +69,20 @@ cdef inline Moments centre_rows(
     return Moments(sum_of(totals, 4), sum_of(squares, 4))
 
 
+cdef inline double rate_with_prior(
+    const Hand* hand, double events, double exposure, Py_ssize_t output
+) noexcept nogil:
+    """The mean under a gamma prior that is centred on the root's rate, which is never zero.
+
+    A forest's leaves are single rows, which a prior would swamp. There, only those without events
+    take it, and they are large.
+    """
+    cdef double prior = hand.problem.prior_events, root_rate = hand.rows.root_values[output]
+    if hand.problem.min_expected_events and events > 0:
+        return events / exposure
+    return root_rate * ((events + prior) / (exposure * root_rate + prior))
+
+
 cdef inline void describe_means(
     Hand* hand, Visit* visit, double* values, Py_ssize_t stride
 ) noexcept nogil:
@@ -77,7 +91,7 @@ cdef inline void describe_means(
     cdef const double* y
     cdef double* amounts
     cdef Targets* targets = &visit.targets
-    cdef double mean, amount, total, impurity
+    cdef double mean, value, amount, total, impurity
     cdef Moments moments
     if weights:
         weights += visit.pending.start
@@ -86,7 +100,7 @@ cdef inline void describe_means(
         amounts = hand.rows.amounts + visit.pending.start * stride + output
         # Summing from the first value keeps a constant exact and ignores any offset.
         mean = y[0] + centre_rows(y, weights, n, stride, y[0], NULL).total / visit.node.weight
-        total = impurity = 0
+        value, total, impurity = mean, 0, 0
         if targets.measure == QUADRATIC:
             moments = centre_rows(y, weights, n, stride, mean, amounts)
             total = moments.total
@@ -98,7 +112,11 @@ cdef inline void describe_means(
                 total += amount
                 impurity += 2 * weight_at(weights, i) * divergence(LOGARITHMIC, y[i * stride], mean)
         targets.total[1 + output] = total
-        values[output] = clip(mean, &visit.pending)
+        if visit.pending.depth == 0:
+            hand.rows.root_values[output] = mean
+        elif targets.measure == LOGARITHMIC:
+            value = rate_with_prior(hand, total, visit.node.weight, output)
+        values[output] = clip(value, &visit.pending)
         visit.node.impurity += max(impurity, 0.0)
         visit.node.risk += max(impurity, 0.0) + (
             targets.scale * visit.node.weight * divergence(targets.measure, mean, values[output])
@@ -249,6 +267,9 @@ cdef int describe(Hand* hand, Visit* visit, double* values) except -1 nogil:
     targets.n_outputs = targets.width = problem.n_outputs
     targets.measure = LOGARITHMIC if problem.criterion in (ENTROPY, POISSON) else QUADRATIC
     targets.scale, targets.centre = 2 if problem.criterion == POISSON else 1, 0
+    targets.min_expected = problem.min_expected_events
+    visit.count = count_node(rows, &visit.pending)
+    visit.node.n_rows = visit.count if problem.reports_counts else n
     visit.node.weight = sum_of(rows.weights + visit.pending.start, n) if rows.weights else n
     if problem.has_classes:
         describe_classes(hand, visit, values, counts)
@@ -267,6 +288,7 @@ cdef int describe(Hand* hand, Visit* visit, double* values) except -1 nogil:
     visit.pending.budget = min(visit.pending.budget, visit.node.risk)
     if not (
         may_split(problem, n, visit.pending.depth) and visit.pending.n_segments
+        and visit.count >= max(problem.min_split_count, 2 * problem.min_leaf_count)
         and 0 < visit.node.impurity < INFINITY and visit.node.risk > rows.price
         and (rows.price <= 0 or visit.pending.budget + rows.margin > rows.price)
     ):
@@ -280,16 +302,5 @@ cdef int describe(Hand* hand, Visit* visit, double* values) except -1 nogil:
         visit.tolerance += (
             32 * DBL_EPSILON * sqrt(visit.node.impurity) * sqrt(sum_of(total + 1, n_values))
         )
-    visit.level_charge = problem.level_penalty * chance_gain(hand, visit)
+    price_levels(problem, visit, values)
     return True
-
-
-cdef inline double chance_gain(Hand* hand, const Visit* visit) noexcept nogil:
-    """About what one more level gains by chance: the impurity per row.
-
-    A likelihood ratio's chance gain does not shrink as events get rare, though its impurity does.
-    """
-    cdef double per_row = visit.node.impurity / visit.pending.n_rows
-    if hand.problem.criterion == ENTROPY:
-        return max(per_row, 0.5 * visit.targets.total[0] / visit.pending.n_rows)
-    return per_row

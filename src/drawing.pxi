@@ -54,7 +54,7 @@ cdef uint32_t rank_rows(
 
 
 cdef inline const uint32_t* ranks_of(Hand* hand, Py_ssize_t feature) noexcept nogil:
-    return hand.rows.ranks + feature * hand.problem.table.n_rows
+    return hand.problem.ranks + feature * hand.problem.table.n_rows
 
 
 cdef inline void sort_few_ranks(
@@ -164,7 +164,7 @@ cdef Py_ssize_t draw_segments(
     cdef const uint32_t* ranks
     cdef Entry* entries
     n_wanted = min(n_wanted, deck.size - deck.n_dealt)
-    if not hand.rows.ranks:
+    if hand.rows.has_lists:
         visit.drawn = deck.cards + deck.n_dealt
         for n in range(n_wanted):
             deal(deck, &visit.pending.seed)

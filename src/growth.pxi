@@ -19,22 +19,6 @@ cdef inline double work_below(Py_ssize_t n_rows) noexcept nogil:
     return n_rows * log2(n_rows + 1)
 
 
-cdef int record_surrogates(Hand* hand, Visit* visit) except -1 nogil:
-    cdef Ranking ranking
-    cdef Split* split
-    cdef Py_ssize_t i
-    cdef double heavier = visit.side_weights[visit.node.heavier]
-    cdef double lighter = visit.side_weights[1 - visit.node.heavier]
-    cast_votes(hand, visit)
-    rank_segments(hand, visit, visit.pending.n_segments, hand.problem.max_surrogates, &ranking)
-    for i in range(ranking.count):
-        split = record_split(hand, visit, ranking.candidates + i)
-        split.adjusted = min((split.score - heavier) / lighter, 1.0)
-        split.score = min(split.score / (heavier + lighter), 1.0)
-    visit.node.n_surrogates = ranking.count
-    return 0
-
-
 cdef int split_node(Hand* hand, Visit* visit, Candidate* primary) except -1 nogil:
     """Record the node's splits and give each row a side; tell whether there is a split."""
     cdef const Problem* problem = hand.problem
@@ -58,7 +42,9 @@ cdef int split_node(Hand* hand, Visit* visit, Candidate* primary) except -1 nogi
     mark_sides(hand, visit, primary)
     if problem.max_surrogates and primary.kind != IS_MISSING:
         if hand.rows.keeps_details or problem.has_gaps[feature]:
-            record_surrogates(hand, visit)
+            record_surrogates(hand, visit, problem.max_surrogates, 0)
+        elif visit.count >= hand.rows.min_sampled:
+            record_sampled_surrogates(hand, visit)
     for i in range(n_competitors):
         record_split(hand, visit, competitors + i)
     visit.node.n_competitors = n_competitors
@@ -116,7 +102,7 @@ cdef int make_children(
             child.low = middle
         if not may_split(problem, child.n_rows, child.depth):
             child.n_segments = 0
-    if children[0].n_segments and not hand.rows.ranks:
+    if children[0].n_segments and hand.rows.has_lists:
         hand_down_segments(hand, visit, children)
     return 0
 
@@ -139,7 +125,7 @@ cdef int visit_node(Hand* hand, Visit* visit, Pending* stack) except -1 nogil:
     )
     memset(&visit.node, 0, sizeof(Node))
     visit.node.left = visit.node.right = LEAF
-    visit.node.n_rows, visit.node.depth = pending.n_rows, pending.depth
+    visit.node.depth = pending.depth
     is_split = describe(hand, visit, values) and split_node(hand, visit, &primary)
     memcpy(append(&hand.records.nodes, sizeof(Node)), &visit.node, sizeof(Node))
     if pending.parent != LEAF:

@@ -17,7 +17,13 @@ cdef enum Loss:
     BRIER
     COST
 
-LOSSES = {"squared_error": SQUARED, "absolute_error": ABSOLUTE, "poisson": POISSON}
+LOSSES = {
+    "gini": BRIER,
+    "entropy": BRIER,
+    "squared_error": SQUARED,
+    "absolute_error": ABSOLUTE,
+    "poisson": POISSON,
+}
 
 
 cdef struct Judge:
@@ -35,6 +41,18 @@ cdef struct Judge:
 cdef struct Span:
     Py_ssize_t start
     Py_ssize_t n_rows
+
+
+cdef Judge make_judge(goal, str criterion, weight_array) except *:
+    if criterion not in LOSSES:
+        raise ValueError(f"There is no held-out loss for the criterion {criterion!r}.")
+    return Judge(
+        loss=COST if goal.prunes_by_error else LOSSES[criterion],
+        n_outputs=goal.y.shape[1], n_values=len(goal.output_starts),
+        output_starts=<int32_t*>data_of(goal.output_starts), costs=<double*>data_of(goal.costs),
+        y=<double*>data_of(goal.y), weights=<double*>data_of(weight_array),
+        class_masses=<double*>data_of(goal.class_masses),
+    )
 
 
 cdef inline void prepare_node(
@@ -133,10 +151,10 @@ cdef void sum_by_price(
         totals[k] += sums[k] if k < 2 else totals[k - 2]
 
 
-def held_out_losses(tree, encoded, goal, str criterion, row_array, price_array):
+def held_out_losses(tree, encoded, goal, str criterion, row_array, weight_array, price_array):
     """Σ w·loss and Σ w·loss² over some rows, with the tree pruned at each descending price.
 
-    All arrays are contiguous.
+    `weight_array` has every row's weight, or is None. All arrays are contiguous.
     """
     cdef const Node* nodes = <Node*>data_of(tree.nodes)
     cdef const double* values = <double*>data_of(tree.values)
@@ -144,13 +162,7 @@ def held_out_losses(tree, encoded, goal, str criterion, row_array, price_array):
     cdef const int32_t* levels = <int32_t*>data_of(tree.levels)
     cdef const double* prices = <double*>data_of(price_array)
     cdef Py_ssize_t at, start, n, n_left, n_nodes = len(tree.nodes), n_rows = len(row_array)
-    cdef Judge judge = Judge(
-        loss=LOSSES.get(criterion, COST if goal.prunes_by_error else BRIER),
-        n_outputs=goal.y.shape[1], n_values=len(goal.output_starts),
-        output_starts=<int32_t*>data_of(goal.output_starts), costs=<double*>data_of(goal.costs),
-        y=<double*>data_of(goal.y), weights=<double*>data_of(goal.weights),
-        class_masses=<double*>data_of(goal.class_masses),
-    )
+    cdef Judge judge = make_judge(goal, criterion, weight_array)
     numbers = zeros(2 * n_nodes + judge.n_outputs, cnp.NPY_DOUBLE)
     cdef double* sums = <double*>data_of(numbers)  # over the rows that reach a node
     cdef double* memo = sums + 2 * n_nodes

@@ -20,14 +20,19 @@ cdef struct Levels:
     double* keys
     Entry* order
     int32_t* starts  # in the segment, with one more for the end
+    int32_t* counts  # of observations, if sizes are not numbers of rows
     uint8_t* sides
     double* left  # room for one set of sums
     double* direction  # and another
     Buffer* sort_scratch
 
 
-cdef inline Py_ssize_t level_size(const Levels* levels, Py_ssize_t level) noexcept nogil:
+cdef inline Py_ssize_t level_rows(const Levels* levels, Py_ssize_t level) noexcept nogil:
     return levels.starts[level + 1] - levels.starts[level]
+
+
+cdef inline Py_ssize_t level_size(const Levels* levels, Py_ssize_t level) noexcept nogil:
+    return levels.counts[level] if levels.counts else level_rows(levels, level)
 
 
 cdef inline double* level_sums(const Levels* levels, Py_ssize_t level) noexcept nogil:
@@ -60,13 +65,13 @@ cdef int gather_levels(
     cdef const Entry* entries = layout.entries
     cdef Py_ssize_t n = layout.n_stored, stride = n_sums(targets), start = 0, end
     cdef Py_ssize_t room = min(n, <Py_ssize_t>(rank_of(entries[n - 1]) - rank_of(entries[0]) + 1))
-    levels.left = <double*>reserve(memory, ((room + 2) * stride + 3 * room + 1) * sizeof(double))
+    levels.left = <double*>reserve(memory, ((room + 2) * stride + 4 * room + 1) * sizeof(double))
     levels.direction = levels.left + stride
     levels.sums = levels.direction + stride
     levels.keys = levels.sums + room * stride
     levels.order = <Entry*>(levels.keys + room)
     levels.starts = <int32_t*>(levels.order + room)
-    levels.sides = <uint8_t*>(levels.starts + room + 1)
+    levels.sides, levels.counts = <uint8_t*>(levels.starts + 2 * room + 1), NULL
     levels.stride, levels.count, levels.sort_scratch = stride, 0, sort_scratch
     if is_scalar(targets) and n < SHORT_RUN * room:
         start = n

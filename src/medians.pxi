@@ -109,6 +109,7 @@ cdef int scan_median_subsets(
     cdef Py_ssize_t n_outputs = hand.problem.n_outputs
     cdef Entry* entries = <Entry*>reserve(&hand.scratch.entries, n * sizeof(Entry))
     cdef double* remaining
+    cdef Layout reordered = layout[0]
     memset(entries, 0xFF, n * sizeof(Entry))
     for level in range(levels.count):
         level_sums(levels, level)[0] /= 2
@@ -128,9 +129,11 @@ cdef int scan_median_subsets(
         level = slot_of(levels.order[j])
         memcpy(
             entries + end, layout.entries + levels.starts[level],
-            level_size(levels, level) * sizeof(Entry),
+            level_rows(levels, level) * sizeof(Entry),
         )
-        end += level_size(levels, level)
+        end += level_rows(levels, level)
+    reordered.entries = entries
+    keep_leaves_large(hand, visit, &reordered, search)
     scan_medians(hand, visit, search, entries, end)
     take_prefix(levels, search.best.n_below)
     return 0

@@ -67,7 +67,9 @@ cdef int route_missing(Hand* hand, Visit* visit) except -1 nogil:
             hand.rows.ids[slot], &decider,
         )
         visit.n_left += side == LEFT
-        splits[visit.node.first_split + decider].n_rows += decider > 0
+        splits[visit.node.first_split + decider].n_rows += (decider > 0) * (
+            count_at(hand.rows, slot) if hand.problem.reports_counts else 1
+        )
         beat(&hand.pulse, 16)
     return 0
 
@@ -190,7 +192,7 @@ cdef Py_ssize_t drop_idle(
     cdef Py_ssize_t i, count = 0, min_count = problem.min_leaf
     cdef Segment segment
     if problem.max_surrogates:
-        min_count = min(min_count, <Py_ssize_t>MIN_VOTERS)
+        min_count = min(min_count, problem.min_voters)
     for i in range(n):
         # Field by field, as they were just written: a wider read would wait for those writes.
         segment = Segment(segments[i].entries, segments[i].count, segments[i].feature)

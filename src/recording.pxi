@@ -6,7 +6,7 @@
 from hints cimport prefetch
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
-from nodes cimport CUT, ORDERED, SUBSET, Split
+from nodes cimport CUT, IS_MISSING, ORDERED, SUBSET, Split
 from table cimport Column, Table, column_of, value_at
 
 cdef enum:
@@ -42,6 +42,8 @@ cdef void place_cuts(Hand* hand) noexcept nogil:
         split.cut = cut_between(
             values[0], values[1], not table.indptr and column_of(table, split.feature).is_float32
         )
+        if hand.problem.decimals:
+            split.cut = clear_of_float32(split.cut, values[0], hand.problem.decimals[split.feature])
     hand.scratch.unplaced.size = 0
 
 
@@ -69,9 +71,13 @@ cdef Split* record_split(
     """Its cut is not there until `place_cuts`."""
     cdef Split* split = <Split*>append(&hand.records.splits, sizeof(Split))
     cdef size_t size
+    cdef Layout layout
     memset(split, 0, sizeof(Split))
     split.feature, split.kind = visit.segments[candidate.segment].feature, candidate.kind
     split.flipped, split.n_rows = candidate.flipped, candidate.n_usable
+    if hand.problem.reports_counts and candidate.n_usable:
+        layout = layout_of(visit.segments + candidate.segment, visit.pending.n_rows)
+        split.n_rows = visit.count - (split.kind != IS_MISSING) * count_missing(hand.rows, &layout)
     split.score = max(candidate.gain, 0.0)
     if split.kind == SUBSET:
         size = candidate.n_levels * sizeof(int32_t)
@@ -84,3 +90,22 @@ cdef Split* record_split(
     elif split.kind == CUT or split.kind == ORDERED:
         note_cut(hand, visit, candidate)
     return split
+
+
+cdef int record_surrogates(
+    Hand* hand, Visit* visit, Py_ssize_t max_surrogates, double min_adjusted
+) except -1 nogil:
+    cdef Ranking ranking
+    cdef Split* split
+    cdef Py_ssize_t i
+    cdef double adjusted, heavier = max(visit.side_weights[0], visit.side_weights[1])
+    cdef double lighter = min(visit.side_weights[0], visit.side_weights[1])
+    cast_votes(hand, visit)
+    rank_segments(hand, visit, visit.pending.n_segments, max_surrogates, &ranking)
+    for i in range(ranking.count):
+        adjusted = min((ranking.candidates[i].gain - heavier) / lighter, 1.0)
+        if adjusted >= min_adjusted:
+            split = record_split(hand, visit, ranking.candidates + i)
+            split.score, split.adjusted = min(split.score / (heavier + lighter), 1.0), adjusted
+            visit.node.n_surrogates += 1
+    return 0

@@ -48,7 +48,7 @@ cdef inline bint is_worth_screening(
         return False
     if hand.problem.criterion == ABSOLUTE_ERROR and not is_vote:
         return False
-    if n < max(2 * (MIN_VOTERS if is_vote else hand.problem.min_leaf), 3):
+    if n < max(2 * (hand.problem.min_voters if is_vote else hand.problem.min_leaf), 3):
         return False
     if targets.measure == LOGARITHMIC:
         return targets.width <= MAX_SCREENED_CLASSES
@@ -95,6 +95,10 @@ cdef int prepare_screen(Hand* hand, Visit* visit) except -1 nogil:
             targets.amounts + start, n, per_amount, targets.measure == LOGARITHMIC, wholes
         )
         screen.rows.values, screen.rows.n_classes = shifted(wholes, start), 0
+        if targets.measure == LOGARITHMIC:  # a little low, so that no allowed cut is lost
+            screen.rows.min_empty_mass = <int32_t>(
+                WHOLE_TOTAL * min(0.98 * targets.min_expected / size, 1.0)
+            )
     else:
         screen.rows.values, screen.rows.n_classes = targets.labels, targets.width
         for k in range(1, targets.width + 1):
@@ -103,7 +107,7 @@ cdef int prepare_screen(Hand* hand, Visit* visit) except -1 nogil:
             screen.total[targets.labels[start + k]] += wholes[n + k]
 
     screen.precision, screen.root_error, screen.error = 1, 0, 4 * visit.tolerance
-    screen.min_rows = MIN_VOTERS if is_vote else hand.problem.min_leaf
+    screen.min_rows = hand.problem.min_voters if is_vote else hand.problem.min_leaf
     if is_vote:
         screen.unit = 0.5 / per_mass
         screen.error += 2 * n / per_mass + 1e-6 * mass

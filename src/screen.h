@@ -23,6 +23,7 @@ typedef struct {
     const int32_t *values; /* by slot: an amount, or a class from 1 */
     const int32_t *masses; /* by slot; NULL if all are `unit_mass` */
     int32_t start, n_rows, unit_mass, n_classes, measure;
+    int32_t min_empty_mass; /* of a side that has no events */
 } cart_screen;
 
 /* The cuts that have from `first` to `last` of `n` entries below them, as well as the sums `left`.

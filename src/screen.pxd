@@ -14,7 +14,7 @@ cdef extern from "screen.h" nogil:
     ctypedef struct WholeRows "cart_screen":
         const int32_t* values
         const int32_t* masses
-        int32_t start, n_rows, unit_mass, n_classes, measure
+        int32_t start, n_rows, unit_mass, n_classes, measure, min_empty_mass
 
     ctypedef struct Stretch "cart_stretch":
         const int32_t* left

@@ -111,8 +111,12 @@ LANEWISE float WIDE(estimate_list)(
         } else {
             ints left = WIDE(sums_before)(values, &carried_amount);
             gain = WIDE(gain_term)(measure, left, total[1], left_mass, right_mass);
-            if (measure == CART_LOGARITHMIC)
-                is_cut &= WIDE(above)(left, zero) & WIDE(above)(zero + total[1], left);
+            if (measure == CART_LOGARITHMIC) {
+                ints least = zero + screen.min_empty_mass;
+                is_cut &= WIDE(above)(left, zero) | WIDE(above)(mass, least);
+                is_cut &= WIDE(above)(zero + total[1], left) |
+                          WIDE(above)(WIDE(minus)(zero + total[0], mass), least);
+            }
         }
         if (measure == CART_QUADRATIC) gain *= WIDE(inverse)(left_mass * right_mass);
         gain = (floats)WIDE(pick)(is_cut, (ints)gain, (ints)nothing);

@@ -1,7 +1,7 @@
 # One segment's best primary split.
 
 from libc.math cimport INFINITY
-from nodes cimport IS_MISSING, SUBSET
+from nodes cimport IS_MISSING, LEFT, SUBSET
 
 
 cdef inline Search start_search(
@@ -36,15 +36,20 @@ cdef int find_subset(
     cdef Candidate* best = search.best
     cdef Levels levels
     cdef double charge
+    cdef Py_ssize_t level
     gather_levels(&levels, &visit.targets, layout, &hand.scratch.levels, &hand.scratch.sort)
     if levels.count < 2:
         return 0
-    charge = visit.level_charge * (levels.count - 2)
+    charge = charge_for(visit, levels.count)
     if search.floor > 0:
         search.floor += charge
     if problem.criterion == ABSOLUTE_ERROR:
         scan_median_subsets(hand, visit, search, layout, &levels)
     else:
+        if hand.rows.counts:
+            count_levels(hand.rows, layout, &levels)
+            search.min_below = problem.min_leaf_count
+            search.max_below = visit.count - count_missing(hand.rows, layout) - search.min_below
         scan_subsets(
             search, &levels, problem.n_values <= 1 + problem.has_classes, problem.has_classes,
             charge, &hand.pulse,
@@ -55,6 +60,10 @@ cdef int find_subset(
     if best.score < -visit.tolerance:
         best.score = -INFINITY
         return 0
+    if levels.counts:
+        best.n_below = 0
+        for level in range(levels.count):
+            best.n_below += level_rows(&levels, level) * (levels.sides[level] == LEFT)
     return keep_levels(best, &levels, layout, &hand.scratch.level_sets)
 
 
@@ -65,7 +74,7 @@ cdef inline int find_split(
     cdef const Problem* problem = hand.problem
     cdef const Segment* segment = visit.segments + index
     cdef Py_ssize_t n_rows = visit.pending.n_rows, min_leaf = problem.min_leaf
-    cdef Py_ssize_t stride = n_sums(&visit.targets)
+    cdef Py_ssize_t n_missing, stride = n_sums(&visit.targets)
     cdef Layout layout = layout_of(segment, n_rows)
     cdef double* left = <double*>reserve(&hand.scratch.sums, 3 * stride * sizeof(double))
     cdef const double* present = sum_present(&visit.targets, &layout, left + stride)
@@ -81,13 +90,17 @@ cdef inline int find_split(
             find_subset(hand, visit, &layout, &search)
         else:
             search.monotonic = problem.monotonic[segment.feature] if problem.monotonic else 0
+            keep_leaves_large(hand, visit, &layout, &search)
             if has_medians:
                 scan_medians(
                     hand, visit, &search, with_zeros(hand, visit, &layout), layout.n_present
                 )
             else:
                 scan_cuts(&search, &layout, left, &hand.scratch.blocks)
-    if not problem.splits_on_missing or min(layout.n_present, layout.n_missing) < min_leaf:
+    if not problem.splits_on_missing or not layout.n_missing:
+        return 0
+    n_missing = count_missing(hand.rows, &layout)
+    if min(visit.count - n_missing, n_missing) < problem.min_leaf_count:
         return 0
 
     floor = max(floor, best.score + visit.tolerance)

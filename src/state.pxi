@@ -24,7 +24,9 @@ cdef struct Problem:
     const Table* table
     const uint8_t* kinds  # the kind of split that each feature takes
     const uint8_t* has_gaps
-    uint32_t* missing_ranks  # of each feature, once there are ranks
+    const int8_t* decimals  # that each feature's values have; NULL if cuts are plain midpoints
+    const uint32_t* ranks  # of the table's rows in each column, once some tree needs them
+    uint32_t* missing_ranks  # of each feature
     const int8_t* monotonic  # or NULL
     Criterion criterion
     bint has_classes
@@ -35,14 +37,23 @@ cdef struct Problem:
     bint prunes_by_error
     const double* costs  # [true][predicted], per unit of mass; NULL for zero-one
     Py_ssize_t max_depth
+    # The fewest observations, and the fewest rows that could hold so many.
+    Py_ssize_t min_split_count
+    Py_ssize_t min_leaf_count
     Py_ssize_t min_split
     Py_ssize_t min_leaf
+    Py_ssize_t min_voters
+    bint reports_counts  # the tree's numbers of rows are those of observations
     double min_mass_share
     Py_ssize_t max_surrogates
     Py_ssize_t max_competitors
     Py_ssize_t max_features
     bint splits_on_missing
     double level_penalty
+    # Poisson: the events that a node's rate borrows from the root, and the fewest that a side must
+    # be expected to have if it has none.
+    double prior_events
+    double min_expected_events
 
 
 cdef struct Rows:
@@ -56,8 +67,11 @@ cdef struct Rows:
     int32_t* labels
     uint8_t* sides
     uint32_t* new_slots
-    const uint32_t* ranks  # of the table's rows in each column, if the tree keeps no lists
+    const int32_t* counts  # by id, the observations that a row stands for; NULL if each is one
+    double* root_values
+    bint has_lists  # otherwise each node sorts the columns that it draws
     bint keeps_details  # competitors, and surrogates that no row needs yet
+    Py_ssize_t min_sampled  # otherwise, a node of so many observations samples such surrogates
     double min_mass
     double price  # a node with no more risk than this cannot pay for a split
     double margin  # for the rounding in a budget
@@ -108,18 +122,21 @@ cdef enum Step:
 cdef struct Visit:
     Pending pending
     Node node
+    Py_ssize_t count  # of its observations
     Py_ssize_t serial  # differs from the last visit's
     Segment* segments  # only those that are not constant here
     Targets targets
     double tolerance
     double ceiling  # no score is higher
     double level_charge
+    double direction_charge
     double lightest  # the least mass of a row
     bint has_faint_rows
     Screen screen
     # What the primary split did with the rows that have its value.
     Py_ssize_t primary
     Py_ssize_t n_unrouted
+    Py_ssize_t n_voters  # the other rows' observations
     double[2] side_weights
     Py_ssize_t n_left
     # The work that threads share.
@@ -155,6 +172,7 @@ cdef struct Scratch:
     Buffer windows
     Buffer estimates
     Buffer unplaced
+    Buffer sampled
     Buffer heap  # the entries of small nodes, or of the drawn columns
 
 

@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t
 from nodes cimport LEFT, NO_SIDE, RIGHT, SUBSET, TIE
 
 cdef enum:
-    MIN_VOTERS = 2  # on each side of a surrogate
+    MIN_VOTERS = 2  # observations on each side of a surrogate
 
 
 cdef void cast_votes(Hand* hand, Visit* visit) noexcept nogil:
@@ -27,9 +27,11 @@ cdef void cast_votes(Hand* hand, Visit* visit) noexcept nogil:
     targets.flagged_amounts[LEFT], targets.flagged_amounts[RIGHT] = signs[LEFT], signs[RIGHT]
     targets.n_outputs = targets.width = 1
     targets.measure, targets.scale, targets.centre = AGREEMENT, 1, 0
+    visit.n_voters = visit.count
     if visit.n_unrouted:
         for slot in range(start, end):
             rows.masses[slot] = fabs(votes[slot])
+            visit.n_voters -= count_at(rows, slot) * (rows.sides[slot] == NO_SIDE)
         targets.masses = rows.masses
     total[0] = visit.side_weights[LEFT] + visit.side_weights[RIGHT]
     total[1] = visit.side_weights[LEFT] - visit.side_weights[RIGHT]
@@ -38,33 +40,9 @@ cdef void cast_votes(Hand* hand, Visit* visit) noexcept nogil:
     visit.tolerance, visit.ceiling = TIE * total[0], total[0]
 
 
-cdef inline Py_ssize_t count_voters(
-    const Visit* visit, const uint8_t* sides, const Entry* entries, Py_ssize_t n
-) noexcept nogil:
-    cdef Py_ssize_t i, count = n
-    if visit.n_unrouted:
-        for i in range(n):
-            count -= sides[slot_of(entries[i])] == NO_SIDE
-    return count
-
-
-cdef Py_ssize_t reach_of_voters(
-    const Visit* visit, const uint8_t* sides, const Layout* layout, bint from_below
-) noexcept nogil:
-    """How many rows from one end of a segment it takes to hold `MIN_VOTERS` voters."""
-    cdef Py_ssize_t i, n_voters = 0, reach = 0, n = layout.n_stored
-    cdef Py_ssize_t n_before_zeros = layout.n_negative if from_below else n - layout.n_negative
-    for i in range(n + 1):
-        if i == n_before_zeros and layout.n_zeros:
-            n_voters += visit.pending.n_rows - visit.n_unrouted
-            n_voters -= count_voters(visit, sides, layout.entries, n + layout.n_missing)
-            reach += layout.n_zeros
-        if n_voters < MIN_VOTERS and i < n:
-            n_voters += sides[slot_of(layout.entries[i if from_below else n - 1 - i])] != NO_SIDE
-            reach += 1
-        if n_voters >= MIN_VOTERS:
-            break
-    return reach
+cdef inline const uint8_t* voters_among(const Hand* hand, const Visit* visit) noexcept nogil:
+    """The rows' sides, if some have none and so no vote."""
+    return hand.rows.sides if visit.n_unrouted else NULL
 
 
 cdef int find_surrogate_subset(
@@ -78,9 +56,9 @@ cdef int find_surrogate_subset(
     cdef int side
     gather_levels(&levels, &visit.targets, layout, &hand.scratch.levels, &hand.scratch.sort)
     for level in range(levels.count):
-        count = count_voters(
-            visit, hand.rows.sides, layout.entries + levels.starts[level],
-            level_size(&levels, level),
+        count = count_listed(
+            hand.rows, layout.entries + levels.starts[level], level_rows(&levels, level),
+            voters_among(hand, visit),
         )
         levels.sides[level] = NO_SIDE
         if count:
@@ -110,10 +88,11 @@ cdef inline int find_surrogate(
     cdef const Problem* problem = hand.problem
     cdef Layout layout = layout_of(segment, visit.pending.n_rows)
     cdef Py_ssize_t n_low = MIN_VOTERS, n_high = MIN_VOTERS
+    cdef const uint8_t* sides = voters_among(hand, visit)
     cdef double[3] left, sums, spare
     cdef const double* present
     cdef Search search
-    if index == visit.primary or layout.n_present < 2 * MIN_VOTERS:
+    if index == visit.primary or layout.n_present < 2 * problem.min_voters:
         return 0
     if problem.monotonic and problem.monotonic[segment.feature]:
         return 0
@@ -123,9 +102,9 @@ cdef inline int find_surrogate(
     best.kind, best.n_usable = problem.kinds[segment.feature], 0
     if best.kind == SUBSET:
         return find_surrogate_subset(hand, visit, &layout, present, floor, best)
-    if visit.n_unrouted:
-        n_low = reach_of_voters(visit, hand.rows.sides, &layout, True)
-        n_high = reach_of_voters(visit, hand.rows.sides, &layout, False)
+    if sides or hand.rows.counts:
+        n_low = rows_to_reach(hand.rows, &layout, sides, visit.n_voters, MIN_VOTERS, True)
+        n_high = rows_to_reach(hand.rows, &layout, sides, visit.n_voters, MIN_VOTERS, False)
     search = start_search(
         hand, visit, best, present, spare, 2 * floor - present[0], n_low, layout.n_present - n_high,
         window,

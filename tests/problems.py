@@ -69,7 +69,12 @@ class Problem:
         return self.impurities(rows, np.ones((1, len(rows)), bool))[0]
 
     def value(self, rows):
-        """Class shares or means. (A median need not be unique: judge it by its loss.)"""
+        """Class shares, means or rates. (A median need not be unique: judge it by its loss.)"""
+        if self.criterion == "poisson":
+            events, weight = self.weight[:, None] * self.y, self.weight[rows].sum()
+            prior = min(1, events[events > 0].mean())
+            prior_weight = prior * self.weight.sum() / events.sum(axis=0)
+            return (events[rows].sum(axis=0) + prior) / (weight + prior_weight)
         columns = np.hstack(self.indicators) if self.has_classes else self.y
         return np.average(columns[rows], axis=0, weights=self.risk_weight[rows])
 
@@ -84,7 +89,7 @@ class Problem:
         return self.class_losses[y[:, 0], np.argmax(costs <= costs.min() + 1e-12)]
 
     def risk(self, rows, prune_by):
-        if self.has_classes and prune_by == "error":
+        if self.criterion == "poisson" or (self.has_classes and prune_by == "error"):
             return self.risk_weight[rows] @ self.losses(rows, self.value(rows), prune_by)
         return self.impurity(rows)
 
@@ -108,8 +113,9 @@ class Problem:
         return pd.DataFrame(columns)
 
     def estimator(self, **parameters):
-        """With the many-level guard off and, unless told otherwise, growing the tree in full."""
+        """With the guards off, plain midpoints and, unless told otherwise, growing the tree in full."""
         settings = {"criterion": self.criterion, "min_level_size": 1, "level_penalty": 0.0}
+        settings |= {"repeats": "rows", "round_cuts": False}
         settings |= {"cp": None, "min_samples_leaf": 1, "n_jobs": 1} | parameters
         if self.has_classes:
             return CARTClassifier(priors=self.priors, loss_matrix=self.loss_matrix, **settings)

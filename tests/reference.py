@@ -68,8 +68,6 @@ def scored(problem, rows, rules, min_rows=1, min_weight=0.0):
     for members in (sides == LEFT, sides == RIGHT):
         allowed &= members.sum(axis=1) >= min_rows
         allowed &= members @ problem.weight[rows] >= min_weight
-        if problem.criterion == "poisson":
-            allowed &= (members @ problem.y[rows] > 0).all(axis=1)
     rules, sides = [rule for rule, ok in zip(rules, allowed, strict=True) if ok], sides[allowed]
     if rules:
         placed = sides != NO_SIDE

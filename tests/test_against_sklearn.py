@@ -31,7 +31,7 @@ def compare(problem, ours, rows, limits):
         theirs = tree.value[number].ravel()
         if problem.has_classes:  # the two number their classes differently after a refit
             assert node.value[node.value > 1e-12] == pytest.approx(theirs[theirs > 1e-12])
-        else:
+        elif problem.criterion != "poisson":  # our rates have a prior
             assert node.value == pytest.approx(theirs)
         if (problem.y[rows] == problem.y[rows[0]]).all():
             assert not node.children  # rounding can make scikit-learn split a pure node
@@ -68,6 +68,8 @@ def test_tree_equals_scikit_learns_up_to_ties(
     problem = generate([n_classes, weighted], criterion, n_rows, NUMERIC, **options)
     # scikit-learn works in float32, and takes values within 1e-7 for equal.
     problem = replace(problem, X=np.round(problem.X * 4096) / 4096)
+    if criterion == "poisson":  # scikit-learn allows no child without events
+        problem = replace(problem, y=problem.y + 1)
     limits = {"min_samples_leaf": min_samples_leaf}
     n_splits, n_ties = compare(problem, unfold(problem.fit(**limits)), np.arange(n_rows), limits)
     assert n_splits > n_ties

@@ -94,6 +94,7 @@ def test_groups_are_held_out_together(tmp_path):
     rng = np.random.default_rng(0)
     once = {"who": np.arange(100), "x": rng.random(100), "y": rng.integers(2, size=100)}
     repeats = {name: np.repeat(column, 6) for name, column in once.items()}
+    repeats["x"] += 1e-6 * rng.random(600)  # exact copies need no groups
     assert fitted(tmp_path, repeats, "--drop", "who", "--cp", "none")["score"]["accuracy"] > 0.9
     assert fitted(tmp_path, repeats, "--group", "who", "--cp", "none")["score"]["accuracy"] < 0.7
 

@@ -5,15 +5,20 @@ import pytest
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from cart_core import CARTClassifier, CARTRegressor
-from cart_core._folds import make_folds
+from cart_core._folds import count_folds, deal_folds, given_folds
+from cart_core._observations import Observations
+from cart_core._training import _read_groups
 
 
 def folds_of(cv, n_rows, *, groups=None, kept=None, strata=None, needed=True, seed=0):
     X = np.zeros((n_rows, 1))
-    folds = make_folds(
-        cv, X, None, groups, n_rows=n_rows, kept=kept, strata=strata, needed=needed, seed=seed
-    )
-    return [(train.tolist(), test.tolist()) for train, test in folds]
+    if (n_folds := count_folds(cv, needed=needed)) is None:
+        folds = given_folds(cv, X, None, groups, n_rows, kept)
+    else:
+        observations = Observations.of_rows(n_rows if kept is None else len(kept))
+        groups = None if groups is None else _read_groups(groups, n_rows, kept)
+        folds = deal_folds(n_folds, observations, groups, strata, seed)
+    return [(fold.train.tolist(), fold.test.tolist()) for fold in folds]
 
 
 @pytest.fixture
@@ -132,5 +137,6 @@ def test_groups_stop_repeated_rows_from_leaking():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(60), 8)
     X, noise = rng.normal(size=(60, 2))[groups], rng.normal(size=60)[groups]
+    X += 1e-6 * rng.normal(size=X.shape)  # exact copies need no groups
     assert CARTRegressor().fit(X, noise).get_n_leaves() > 30
     assert CARTRegressor(cp="1se").fit(X, noise, groups=groups).get_n_leaves() == 1

@@ -103,17 +103,17 @@ def test_sparse_equals_dense():
     assert sparse.oob_score_ == dense.oob_score_
 
 
-def test_surrogates_are_found_only_for_columns_with_gaps_unless_asked_for():
+def test_a_column_without_gaps_gets_surrogates_only_in_large_nodes_unless_asked_for():
     a = np.arange(40.0)
     X = {"a": a, "b": np.where(a % 10 == 5, np.nan, a)}
 
-    def roots(**parameters):
-        forest = ForestRegressor(20, max_features=1, **parameters).fit(X, a > 20)
-        nodes = [member.nodes_[0] for member in forest.estimators_]
-        return {(node.split.feature, len(node.surrogates)) for node in nodes}
+    def splits(depth, **parameters):
+        forest = ForestRegressor(20, max_features=1, **parameters).fit(X, a)
+        nodes = [n for member in forest.estimators_ for n in member.nodes_ if n.depth == depth]
+        return {(node.split.feature, len(node.surrogates)) for node in nodes if node.n_rows > 9}
 
-    assert roots() == {("a", 0), ("b", 1)}
-    assert roots(max_surrogates=5) == {("a", 1), ("b", 1)}
+    assert splits(0) == splits(1, max_surrogates=5) == {("a", 1), ("b", 1)}
+    assert splits(1) == {("a", 0), ("b", 1)}
 
 
 def test_sampling_options():

@@ -121,9 +121,10 @@ def test_max_features_follows_the_seed(criterion):
     assert_same_tree(problem.fit(max_features=8, random_state=1), problem.fit(), exactly=True)
 
 
-@every_criterion
+@pytest.mark.parametrize("criterion", [name for name in CRITERIA if name != "poisson"])
 @pytest.mark.parametrize("factor", [3, 1e-9, 1e9])
 def test_scaling_all_weights_changes_nothing(criterion, factor):
+    """Poisson weights are exposures: more exposure at the same rate is more evidence."""
     problem = generate(6, criterion, 300, n_classes=3, weighted=True, gaps=0.1)
     scaled = replace(problem, weight=problem.weight * factor)
     settings = {"cp": 0.002, "cv": 4, "min_samples_leaf": 3, "level_penalty": 1.0}

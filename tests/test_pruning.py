@@ -118,9 +118,11 @@ def refitted_losses(problem, folds, cps, prune_by, settings):
     everything = np.arange(len(problem.y))
     losses = np.zeros((len(cps), len(everything)))
     for train, held in folds:
-        root = unfold(problem.only(train).fit(**settings))
+        part = problem.only(train)
+        root = unfold(part.fit(**settings))
         for node, rows in root.walk(problem.X, train):
-            node.risk = problem.risk(rows, prune_by)
+            # A rate's prior comes from the fold, but classes keep the whole table's factors.
+            node.risk = (problem if problem.has_classes else part).risk(rows, prune_by)
         prices, reached = reference.weakest_link_prices(root), dict(root.walk(problem.X, held))
         share = problem.weight[train].sum() / problem.weight.sum()
         unit = share * problem.risk(everything, prune_by)

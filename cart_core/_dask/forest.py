@@ -22,16 +22,22 @@ _MAX_TASKS = 10_000
 
 
 def fit_forest(
-    forest: AnyForest, X: Any, y: Any, sample_weight: Any = None, *, client: Any = None
+    forest: AnyForest,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+    *,
+    client: Any = None,
 ) -> AnyForest:
     """Fit a forest with its trees shared among a cluster's workers, and return it.
 
-    The result is exactly that of ``forest.fit(X, y, sample_weight)``, even if a worker is lost.
+    The result is exactly that of the forest's own ``fit``, even if a worker is lost.
 
     Parameters
     ----------
     forest : ForestClassifier or ForestRegressor
-    X, y, sample_weight
+    X, y, sample_weight, groups
         As for ``fit``: in memory, because every tree draws from all the rows. They are encoded
         here, and each worker receives and sorts them once.
     client : distributed.Client, optional
@@ -54,6 +60,7 @@ def fit_forest(
         X,
         y,
         sample_weight,
+        groups,
         classifies=forest._estimator_type == "classifier",
         grow_all=partial(_grow_on, client),
     )
@@ -87,7 +94,8 @@ def _grow_on(
     client: Any, bagging: Bagging, progress: Callable[[float], None] | None
 ) -> list[Member]:
     # A task takes one of a worker's threads, so it starts none of its own.
-    bagging = dataclasses.replace(bagging, settings=bagging.settings._replace(n_jobs=1))
+    settings = bagging.data.settings._replace(n_jobs=1)
+    bagging = dataclasses.replace(bagging, data=bagging.data._replace(settings=settings))
     with warnings.catch_warnings():
         # Scattered data would be lost with its workers. The scheduler can always run a task again.
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -104,7 +112,11 @@ def _grow_on(
     finally:
         client.cancel([site, *tasks])
     # Rebuilding a tree makes its arrays read-only again.
-    return [(dataclasses.replace(tree), unit) for task in tasks for tree, unit in grown[task.key]]
+    return [
+        member._replace(tree=dataclasses.replace(member.tree))
+        for task in tasks
+        for member in grown[task.key]
+    ]
 
 
 def _grow_span(span: tuple[int, int], site: _Site) -> bytes:

@@ -12,6 +12,7 @@ from .arrays import ArrayReader, ArrayWriter
 from .faults import FileFault
 from .header import Header, pack_header, unpack_header
 from .models import pack_model, unpack_model
+from .training import pack_training
 from .values import Described
 
 __all__ = ["Described", "dumps", "loads", "read", "write"]
@@ -26,7 +27,15 @@ def dumps(model: Model | Forest, estimator_name: str, parameters: Mapping[str, A
     try:
         trees, forest = pack_model(model, arrays)
         text = pack_header(
-            Header(estimator_name, parameters, model.schema, model.target, trees, forest)
+            Header(
+                estimator_name,
+                parameters,
+                model.schema,
+                model.target,
+                trees,
+                forest,
+                pack_training(model),
+            )
         )
         unpack_header(text)  # Never write what could not be read back.
     except FileFault as fault:

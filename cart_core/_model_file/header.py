@@ -57,6 +57,8 @@ class Header(NamedTuple):
     target: Target
     trees: list[TreeEntry]
     forest: ForestEntry | None
+    #: As JSON, since it is checked against the trees.
+    training: dict[str, Any]
 
 
 def pack_header(header: Header) -> bytes:
@@ -73,6 +75,8 @@ def pack_header(header: Header) -> bytes:
         document["spellings"] = _pack_spellings(spellings)
     if forest := header.forest:
         document["forest"] = {**forest._asdict(), "oob_score": encode_scalar(forest.oob_score)}
+    if header.training:
+        document["training"] = header.training
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode("ascii")
 
 
@@ -96,6 +100,7 @@ def unpack_header(text: bytes) -> Header:
             _unpack_target(document["target"], decoder),
             [_unpack_entry(form, decoder, forest is None) for form in document["trees"]],
             forest,
+            _typed(document, "training", dict) if "training" in document else {},
         )
     except FileFault:
         raise

@@ -12,6 +12,7 @@ from .._model import Model
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
 from .header import ForestEntry, Header, Pruning, TreeEntry
+from .training import unpack_class_rows, unpack_gains, unpack_repeats
 from .trees import pack_tree, unpack_tree
 
 
@@ -37,15 +38,30 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
         for entry in header.trees
     )
     units = tuple(entry.root_impurity for entry in header.trees)
+    repeats = unpack_repeats(header.training)
     if (forest := header.forest) is None:
         pruning = header.trees[0].pruning
         assert pruning is not None
         table = _unpack_cp_table(pruning, arrays)
-        return Model(schema, target, trees[0], table, pruning.cp, units[0], pruning.root_risk)
+        class_rows = unpack_class_rows(header.training, trees[0], target)
+        return Model(
+            schema,
+            target,
+            trees[0],
+            table,
+            pruning.cp,
+            units[0],
+            pruning.root_risk,
+            class_rows,
+            repeats,
+        )
     values = _unpack_gappy("oob_values", (forest.oob_rows, check.width), arrays)
     n_importances = len(schema.features) * forest.oob_importances
     importances = _unpack_gappy("oob_importances", (n_importances,), arrays)
-    return Forest(schema, target, trees, units, values, forest.oob_score, importances)
+    gains = unpack_gains(header.training, len(schema.features))
+    return Forest(
+        schema, target, trees, units, values, forest.oob_score, importances, gains, repeats
+    )
 
 
 def _pack_pruning(model: Model, arrays: ArrayWriter) -> Pruning:

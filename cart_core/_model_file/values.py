@@ -24,6 +24,8 @@ class Described:
     A loaded model predicts without it. Set the parameter again before fitting.
     """
 
+    __module__ = "cart_core"
+
     description: str
 
 

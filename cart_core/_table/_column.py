@@ -74,7 +74,7 @@ class Coded:
     def coded(self, name: str) -> "Coded":
         return self
 
-    def counts(self, per_row: NDArray[np.float64] | None = None) -> NDArray[np.intp]:
+    def counts(self, per_row: NDArray[np.int32] | None = None) -> NDArray[np.intp]:
         """The number of observations with each label. A row is one, unless `per_row` says."""
         if per_row is None:
             return count_codes(self.codes, len(self.labels))

@@ -37,7 +37,7 @@ def infer(
     *,
     categorical: bool,
     min_level_size: int,
-    counts: NDArray[np.float64] | None = None,
+    counts: NDArray[np.int32] | None = None,
 ) -> tuple[Feature, Column]:
     """The column's feature, and the column in the form that is now quickest to encode."""
     if not categorical:

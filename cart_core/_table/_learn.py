@@ -25,7 +25,7 @@ def learn(
     categorical_features: Any = "from_dtype",
     min_level_size: int = 5,
     rows: NDArray[np.intp] | None = None,
-    counts: NDArray[np.float64] | None = None,
+    counts: NDArray[np.int32] | None = None,
 ) -> tuple[Schema, Encoded]:
     """Infer and encode every column, from the given `rows` or else from all.
 

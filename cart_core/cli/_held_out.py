@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._evaluation import Evaluation, evaluate_predictions
-from .._folds import make_folds
+from .._folds import Fold, deal_folds
+from .._forest import Forest, member_parameters
+from .._observations import Observations
+from .._training import read_training_set
 from ._console import progress
 from ._training_set import TrainingSet
 
@@ -36,31 +39,30 @@ def score(
 
     classes = fitted.classes_ if data.classifies else None
     strata = None if classes is None else classes.searchsorted(data.y).astype(np.int32)
-    folds = make_folds(
-        n_folds or _N_FOLDS,
-        data.X,
-        data.y,
-        data.groups,
-        n_rows=n_rows,
-        kept=None,
-        strata=strata,
-        needed=True,
-        seed=seed,
-    )
-    if n_folds is None and n_rows >= _MANY_ROWS:
+    observations = _observations(fitted, data)
+    groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
+    folds = deal_folds(n_folds or _N_FOLDS, observations, groups, strata, seed)
+    if not folds:
+        return "No score: there are too few rows or groups to hold any out.", None
+    if n_folds is None and min(n_rows, observations.total) >= _MANY_ROWS:
         folds = folds[:1]
-        method = f"Held-out score: {len(folds[0][1]):,} rows, predicted by a fit to the others"
+        method = f"Held-out score: {len(folds[0].test):,} rows, predicted by a fit to the others"
     else:
         method = f"Cross-validated score: {len(folds)} folds, each predicted by a fit to the others"
 
-    rows, predicted, shares = [], [], []
+    rows, predicted, shares, weights = [], [], [], []
     with progress("Scoring", is_long) as advance_to:
-        for done, (train, test) in enumerate(folds, 1):
-            model, X = data.take(train).fit(make()), data.X.take(test)
-            rows.append(test)
+        for done, fold in enumerate(folds, 1):
+            train, test = _sides(data, fold, observations)
+            model, X = make(), test.X
+            if observations.kind == "counts":
+                model.set_params(repeats="counts")
+            train.fit(model)
+            rows.append(fold.test)
+            weights.append(test.weights)
             predicted.append(model.predict(X))
             if classes is not None:  # a rare class may be absent from this fold's training rows
-                shares.append(np.zeros((len(test), len(classes))))
+                shares.append(np.zeros((len(test.y), len(classes))))
                 shares[-1][:, classes.searchsorted(model.classes_)] = model.predict_proba(X)
             advance_to(done / len(folds))
     held_out = np.concatenate(rows)
@@ -68,6 +70,29 @@ def score(
         data.y[held_out],
         np.concatenate(predicted),
         np.concatenate(shares) if shares else None,
-        None if data.weights is None else data.weights[held_out],
+        None if data.weights is None else np.concatenate(weights),
         model=fitted,
     )
+
+
+def _observations(fitted: Any, data: TrainingSet) -> Observations:
+    """Those of the fit. A model keeps only their number, so they are found again."""
+    if fitted.model_.repeats is None:
+        return Observations.of_rows(len(data.y))
+    parameters = fitted.get_params()
+    if isinstance(fitted.model_, Forest):
+        parameters = member_parameters(parameters)
+    arguments = data.X, data.y, data.weights, data.groups, data.classifies
+    return read_training_set(parameters, *arguments).observations
+
+
+def _sides(
+    data: TrainingSet, fold: Fold, observations: Observations
+) -> tuple[TrainingSet, TrainingSet]:
+    """The rows to fit and those to score. A table of counts shares a row's weight between them."""
+    if fold.held_out is None:
+        return data.take(fold.train), data.take(fold.test)
+    assert data.weights is not None and observations.counts is not None
+    held_out = data.weights / observations.counts * fold.held_out
+    train = data._replace(weights=data.weights - held_out).take(fold.train)
+    return train, data._replace(weights=held_out).take(fold.test)

@@ -1,0 +1,61 @@
+"""The header's optional account of the training rows. No prediction depends on it."""
+
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._forest import Forest
+from .._model import Model, Repeats, RepeatsKind, Target
+from .._tree import LEAF, Tree
+from .arrays import MAX_INT32
+from .faults import require
+
+
+def pack_training(model: Model | Forest) -> dict[str, Any]:
+    form: dict[str, Any] = {}
+    if model.repeats is not None:
+        form["repeats"] = list(model.repeats)
+    if isinstance(model, Forest):
+        if model.held_out_gains is not None:
+            form["held_out_gains"] = model.held_out_gains.tolist()
+    elif model.class_rows is not None:
+        form["class_rows"] = model.class_rows[model.tree.nodes["left"] == LEAF].ravel().tolist()
+    return form
+
+
+def unpack_repeats(form: dict[str, Any]) -> Repeats | None:
+    if "repeats" not in form:
+        return None
+    entries = form["repeats"]
+    is_valid = type(entries) is list and len(entries) == 3 and entries[0] in get_args(RepeatsKind)
+    require(is_valid and _are_within(entries[1:], int, MAX_INT32), "its repeats are malformed")
+    return Repeats(*entries)
+
+
+def unpack_gains(form: dict[str, Any], n_features: int) -> NDArray[np.float64] | None:
+    if "held_out_gains" not in form:
+        return None
+    gains = form["held_out_gains"]
+    is_valid = _are_within(gains, float, 1) and len(gains) == n_features
+    require(is_valid, "its importances are not a share for each column")
+    return np.array(gains)
+
+
+def unpack_class_rows(form: dict[str, Any], tree: Tree, target: Target) -> NDArray[np.int64] | None:
+    if "class_rows" not in form:
+        return None
+    entries, width = form["class_rows"], tree.values.shape[1]
+    is_valid = _are_within(entries, int, MAX_INT32) and len(entries) == tree.n_leaves * width
+    require(is_valid and target.classes, "its classes' rows are malformed")
+    at_leaves = np.zeros(tree.values.shape, np.int64)
+    at_leaves[tree.nodes["left"] == LEAF] = np.reshape(entries, (-1, width))
+    rows = tree.sum_leaves(at_leaves)
+    starts = np.cumsum([0, *map(len, target.classes)])[:-1]
+    add_up = np.add.reduceat(rows, starts, axis=1) == tree.nodes["n_rows"][:, None]
+    require(add_up.all(), "its classes' rows do not add up")
+    return rows
+
+
+def _are_within(values: Any, kind: type, most: int) -> bool:
+    return type(values) is list and all(type(v) is kind and 0 <= v <= most for v in values)

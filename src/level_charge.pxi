@@ -1,0 +1,48 @@
+# What a split on an unordered column pays for its levels, so that one does not win by chance.
+#
+# Noise in m levels and d independent directions gives a best split of about (√(m − 1) + √d)²
+# units of gain (the largest eigenvalue of a Wishart matrix). Two classes or a number have one
+# direction, and each further level then adds about one unit. More classes share the impurity
+# among more directions, and one split can serve only one of them.
+
+from libc.math cimport log, sqrt
+from nodes cimport output_size
+
+
+cdef inline double count_directions(const Problem* problem, const double* shares) noexcept nogil:
+    """One less than the number of classes if they are equally common, and else fewer."""
+    cdef Py_ssize_t k, start = 0, end
+    cdef double squares, cubes, spread = 0, per_direction = 0
+    while start < problem.n_values:
+        end = start + output_size(problem.output_starts, start, problem.n_values)
+        squares = cubes = 0
+        for k in range(start, end):
+            squares += shares[k] * shares[k]
+            cubes += shares[k] * shares[k] * shares[k]
+        # The traces of the classes' covariance matrix, and of its square.
+        if squares < 1 - 1e-6:
+            spread += 1 - squares
+            per_direction += (squares - 2 * cubes + squares * squares) / (1 - squares)
+        start = end
+    return max(spread / per_direction, 1.0) if per_direction > 0 else 1
+
+
+cdef inline void price_levels(
+    const Problem* problem, Visit* visit, const double* values
+) noexcept nogil:
+    cdef double unit = visit.node.impurity / visit.count, n_directions = 1
+    cdef double mass = visit.targets.total[0] / visit.count
+    if problem.has_classes and visit.targets.width > 2 and problem.level_penalty > 0:
+        n_directions = count_directions(problem, values)
+    if problem.criterion == ENTROPY:
+        # A likelihood ratio's chance gain does not shrink as events get rare, nor grow with the
+        # number of classes, though its impurity does both.
+        unit = max(min(unit, log(2) * problem.n_outputs * mass), 0.5 * mass)
+    else:
+        unit /= n_directions
+    visit.level_charge = problem.level_penalty * unit
+    visit.direction_charge = visit.level_charge * 2 * (sqrt(n_directions) - 1)
+
+
+cdef inline double charge_for(const Visit* visit, Py_ssize_t n_levels) noexcept nogil:
+    return visit.level_charge * (n_levels - 2) + visit.direction_charge * (sqrt(n_levels - 1) - 1)
