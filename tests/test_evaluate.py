@@ -40,10 +40,10 @@ def fitted(kind, y, **options):
 
 
 @weighted
-def test_regression_beside_the_training_mean(w):
+def test_regression_beside_the_mean_of_the_rows(w):
     tree, y = fitted(CARTRegressor, VALUES), VALUES[TEST]
     result = evaluate(tree, X[TEST], y, w)
-    null = np.full(200, VALUES[TRAIN].mean())
+    null = np.full(200, np.average(y, weights=w))
     for side, predicted in ((result, tree.predict(X[TEST])), (result.null, null)):
         for name in ("rmse", "mae", "r2"):
             assert getattr(side, name) == approx(getattr(metrics, name)(y, predicted, w))
@@ -53,10 +53,11 @@ def test_regression_beside_the_training_mean(w):
 
 @weighted
 @pytest.mark.parametrize(("labels", "loss"), [(TWO, [[0, 4], [1, 0]]), (THREE, LOSS)])
-def test_classification_beside_the_root(labels, loss, w):
+def test_classification_beside_a_root_fitted_to_the_rows(labels, loss, w):
     tree, y = fitted(CARTClassifier, labels, loss_matrix=loss), labels[TEST]
     result = evaluate(tree, X[TEST], y, w)
-    for side, model in ((result.figures, tree), (result.null, tree.prune(max_leaves=1))):
+    root = CARTClassifier(cp=1e9, loss_matrix=loss).fit(X[TEST], y, w)
+    for side, model in ((result.figures, tree), (result.null, root)):
         chosen, p = model.predict(X[TEST]), model.predict_proba(X[TEST])
         expected = {"expected_cost": metrics.expected_cost(y, chosen, loss, w)}
         for name in ("accuracy", "precision", "recall", "f1"):
@@ -90,7 +91,7 @@ def test_several_outputs_are_matched_by_name():
     tree = fitted(CARTClassifier, y)
     result = evaluate(tree, X, y[["three", "two"]])
     assert result.accuracy == tree.score(X, y)
-    assert result.null.accuracy == tree.prune(max_leaves=1).score(X, y)
+    assert result.null.accuracy == CARTClassifier(cp=1e9).fit(X, y).score(X, y)
     assert [output.target for output in result.outputs] == ["two", "three"]
     assert result.outputs[1].auc == approx(metrics.auc(THREE, tree.predict_proba(X)[1]))
     assert str(result).count("Confusion matrix") == 2

@@ -152,7 +152,10 @@ def test_probabilities_at_the_edges():
     "hold", [tuple, np.array, pd.Series, pd.Categorical, pl.Series, pa.array, lambda v: {"y": v}]
 )
 def test_any_container(hold):
-    assert metrics.recall(hold(["a", "b", "b"]), hold(["a", "a", "b"]), hold([1, 1, 3])) == 0.75
+    assert (
+        metrics.recall(hold(["a", "b", "b"]), hold(["a", "a", "b"]), hold([1, 1, 3]), positive="b")
+        == 0.75
+    )
     assert metrics.mae(hold([1, 2]), hold([2.0, 4.0])) == 1.5
 
 

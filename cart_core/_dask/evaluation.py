@@ -1,9 +1,9 @@
 """Evaluation by sums that are gathered from each partition and merged on the workers."""
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
-from .._evaluation import Evaluation, Sums, gather
+from .._evaluation import Evaluation, Sums, Terms, gather
 from .._extras import require
 from .._shipping import target_of
 from .inputs import is_array, is_dask, read_features, send
@@ -11,7 +11,9 @@ from .inputs import is_array, is_dask, read_features, send
 _SUMS_PER_MERGE = 8
 
 
-def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
+def evaluate(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, *, positive: Any = None
+) -> Evaluation:
     """Compute `cart_core.evaluate` in one pass over Dask data, without collecting any rows.
 
     Parameters
@@ -24,19 +26,23 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluatio
         an array with as many rows.
     sample_weight : column name or Dask collection, optional
         As `y`.
+    positive : label, optional
+        The class of interest.
     """
     delayed = require("dask", "dask").delayed
     target_of(model)
+    Terms.of(model, positive)  # refuses an unknown class before any task runs
     features, sent = read_features(model, X), send(model)
     given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
     if is_array(X):
         arrays = [features, *(_array_beside(X, *item) for item in given.items())]
         blocks = zip(*(array.to_delayed().ravel() for array in arrays), strict=True)
-        sums = [delayed(gather)(sent, *block) for block in blocks]
+        sums = [delayed(partial(gather, positive=positive))(sent, *block) for block in blocks]
     else:
         columns = [_columns_beside(X, *item) for item in given.items()]
         meta = require("pandas", "dask").Series(dtype=object)
-        boxes = features.map_partitions(_gather_partition, sent, *columns, meta=meta)
+        task = partial(_gather_partition, positive)
+        boxes = features.map_partitions(task, sent, *columns, meta=meta)
         sums = [box.item() for box in boxes.to_delayed()]
     while len(sums) > 1:
         starts = range(0, len(sums), _SUMS_PER_MERGE)
@@ -77,11 +83,12 @@ def _columns_beside(X: Any, what: str, values: Any) -> Any:
     return X[values]
 
 
-def _gather_partition(partition: Any, model: Any, *columns: Any) -> Any:
+def _gather_partition(positive: Any, partition: Any, model: Any, *columns: Any) -> Any:
     if not all(column.index.equals(partition.index) for column in columns):
         raise ValueError(
             "X, y and sample_weight must have the same index in each partition. "
             "Join them into one frame, and give the columns' names."
         )
+    sums = gather(model, partition, *columns, positive=positive)
     # A frame's task must return a pandas object.
-    return require("pandas", "dask").Series([gather(model, partition, *columns)], dtype=object)
+    return require("pandas", "dask").Series([sums], dtype=object)

@@ -6,5 +6,6 @@ For data in chunks: ``functools.reduce(Sums.merge, (gather(model, X, y) for ...)
 from ._evaluate import evaluate, evaluate_predictions, gather
 from ._result import Evaluation
 from ._sums import Sums
+from ._terms import Terms
 
-__all__ = ["Evaluation", "Sums", "evaluate", "evaluate_predictions", "gather"]
+__all__ = ["Evaluation", "Sums", "Terms", "evaluate", "evaluate_predictions", "gather"]

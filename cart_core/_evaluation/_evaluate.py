@@ -9,34 +9,19 @@ from .._class_costs import read_loss_matrix
 from .._model import Target
 from .._parameters import by_label
 from .._targets import name_outputs
-from ..metrics._classes import (
-    Classes,
-    Labels,
-    as_classes,
-    both_of_a_pair,
-    check_alike,
-    extended,
-    read_given,
-)
-from ..metrics._errors import Errors
-from ..metrics._inputs import (
-    Floats,
-    Weights,
-    as_numbers,
-    read_chunk_weights,
-    read_pair,
-    read_target,
-    read_values,
-    read_weights,
-)
+from ..metrics._classes import Classes, Labels, both_of_a_pair, check_alike, extended, read_given
+from ..metrics._inputs import read_chunk_weights, read_pair, read_target, read_values, read_weights
 from ._result import Evaluation
 from ._sums import Sums
+from ._terms import Terms
 
 
-def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
+def evaluate(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, *, positive: Any = None
+) -> Evaluation:
     """Measure a fitted model on a data set, beside the null model. Print the result.
 
-    The null model ignores `X`: it is the root of the tree, with the training mean or class shares.
+    The null model ignores `X`: it is the best constant for these rows, as they are weighted here.
 
     Parameters
     ----------
@@ -48,21 +33,28 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluatio
         The actual values. A class that training never saw counts as a mistake.
     sample_weight : array-like of shape (n_rows,), optional
         Weights of 0 or more.
+    positive : label, optional
+        The class that precision, recall, F1 and AUC are of. Of two classes, it is by default 1,
+        True or yes, else the rarer. Of more, the default is the mean over all of them.
 
     Returns
     -------
     Evaluation
     """
-    return gather(model, X, y, sample_weight).result()
+    return _sums(model, X, y, sample_weight, positive).result()
 
 
-def gather(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Sums:
+def gather(model: Any, X: Any, y: Any, sample_weight: Any = None, *, positive: Any = None) -> Sums:
     """The sums of one chunk of rows, which may be empty or weightless."""
-    fitted = _fitted(model)
-    probabilities = model.predict_proba(X) if fitted.target.classes else None
-    actual, predicted = read_pair(read_target(y, fitted.target), model.predict(X))
+    return _sums(model, X, y, sample_weight, positive).condensed()
+
+
+def _sums(model: Any, X: Any, y: Any, sample_weight: Any, positive: Any) -> Sums:
+    terms = Terms.of(model, positive)
+    probabilities = model.predict_proba(X) if terms.classes else None
+    actual, predicted = read_pair(read_target(y, terms.target), model.predict(X))
     weights = read_chunk_weights(sample_weight, len(actual))
-    return Sums.gather(fitted.target, fitted.baseline, actual, predicted, probabilities, weights)
+    return Sums.gather(terms, actual, predicted, probabilities, weights)
 
 
 def evaluate_predictions(
@@ -74,6 +66,7 @@ def evaluate_predictions(
     model: Any = None,
     classes: Any = None,
     loss_matrix: Any = None,
+    positive: Any = None,
 ) -> Evaluation:
     """Give the result of `evaluate` for predictions from anywhere, such as cross-validated ones.
 
@@ -81,48 +74,38 @@ def evaluate_predictions(
     ----------
     y, predicted : array-like of shape (n_rows,) or (n_rows, n_outputs)
         The actual and the predicted values. They are classes if `probabilities`, `classes`,
-        `loss_matrix` or a classifier is given, or if they are text or booleans.
+        `loss_matrix`, `positive` or a classifier is given, or if they are text or booleans.
     probabilities : array-like of shape (n_rows, n_classes), or a list with one for each output
-        For two classes, the second's column is enough. Without them there is no AUC, log loss or
-        Brier score.
+        For two classes, one column is enough: that of `positive` if it is given, else the second
+        class's. Without them there is no AUC, log loss or Brier score.
     sample_weight : array-like of shape (n_rows,), optional
         Weights of 0 or more.
     model : estimator, optional
-        A fitted estimator of this package, which supplies the classes, the loss matrix and the null
-        model. Without one, the null model is the mean or the class shares of `y` itself.
+        A fitted estimator of this package, which supplies the classes and the loss matrix.
     classes : array-like, or a list with one for each output, optional
         The class of each column of `probabilities`. By default, the sorted labels that occur.
     loss_matrix : array-like of shape (n_classes, n_classes) or dict of dicts, optional
         ``loss_matrix[true][predicted]``, for one output.
+    positive : label, optional
+        The class of interest, as for `evaluate`.
     """
     if model is not None:
         if classes is not None or loss_matrix is not None:
             raise ValueError("model supplies the classes and the loss matrix. Give it or them.")
-        fitted = _fitted(model)
-        target, baseline = fitted.target, fitted.baseline
-        actual, predicted = read_pair(read_target(y, target), predicted)
+        terms = Terms.of(model, positive)
+        actual, predicted = read_pair(read_target(y, terms.target), predicted)
     else:
         actual, names = read_values("y", y)
         actual, predicted = read_pair(actual, predicted)
-        relative = read_weights(sample_weight, len(actual))
+        read_weights(sample_weight, len(actual))  # refuses rows that cannot be measured
         target = Target(name_outputs(names, actual.shape[1]))
         is_label = actual.dtype.kind == "b" or isinstance(actual[0, 0], str)
-        if is_label or any(given is not None for given in (probabilities, classes, loss_matrix)):
+        of_classes = (probabilities, classes, loss_matrix, positive)
+        if is_label or any(given is not None for given in of_classes):
             target = _with_classes(target, actual, predicted, classes, loss_matrix)
-        baseline = _own_baseline(target, actual, relative)
+        terms = Terms(target, positive, [None] * len(target.names))
     weights = read_chunk_weights(sample_weight, len(actual))
-    return Sums.gather(target, baseline, actual, predicted, probabilities, weights).result()
-
-
-def _fitted(model: Any) -> Any:
-    if hasattr(getattr(model, "model_", None), "baseline"):
-        return model.model_
-    if hasattr(model, "_not_fitted"):
-        raise model._not_fitted()
-    raise TypeError(
-        f"Expected a fitted cart_core estimator, but got a {type(model).__name__}. "
-        "For any other model, pass its predictions to cart_core.evaluate_predictions."
-    )
+    return Sums.gather(terms, actual, predicted, probabilities, weights).result()
 
 
 def _with_classes(
@@ -147,14 +130,3 @@ def _occurring(actual: NDArray[Any], predicted: NDArray[Any]) -> Classes:
     chosen = Labels.read("the prediction", predicted).distinct
     check_alike(labels, chosen)
     return both_of_a_pair(extended((), labels + chosen))
-
-
-def _own_baseline(target: Target, actual: NDArray[Any], weights: Weights) -> Floats:
-    if not target.classes:
-        return np.array([Errors.gather(a, 0.0, weights).mean for a in as_numbers("y", actual).T])
-    blocks = []
-    for column, classes in zip(actual.T, target.classes, strict=True):
-        codes = Labels.read("y", column).among(as_classes(classes))
-        totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:]
-        blocks.append(totals / totals.sum() if totals.any() else totals + 1 / len(totals))
-    return np.concatenate(blocks)

@@ -52,7 +52,9 @@ class Evaluation:
     figures, null : mapping
         All of those by name, for the model and for the null model: ``result.null.rmse``.
     null_prediction
-        What the null model always predicts.
+        What the null model always predicts: the best constant for these rows.
+    positive
+        The class that precision, recall, F1 and AUC are of; None if they are means over all.
     classes, unseen : tuple
         The model's classes followed by any that it never saw; and the latter alone.
     confusion : ndarray or None
@@ -72,6 +74,9 @@ class Evaluation:
     unseen: tuple[Any, ...] = ()
     confusion: NDArray[Any] | None = None
     outputs: tuple["Evaluation", ...] = ()
+    #: Where `positive` is in `classes`. Of two classes, None means the second.
+    positive_index: int | None = None
+    is_weighted: bool = False
 
     def __getattr__(self, name: str) -> float:
         if name not in _text.TITLES:
@@ -84,7 +89,9 @@ class Evaluation:
 
     @property
     def positive(self) -> Any:
-        """The class that precision, recall, F1 and AUC are of; None unless the model has two."""
+        """The class that precision, recall, F1 and AUC are of; None if they are means over all."""
+        if self.positive_index is not None:
+            return self.classes[self.positive_index]
         return self.classes[1] if len(self.classes) - len(self.unseen) == 2 else None
 
     @property
@@ -99,9 +106,26 @@ class Evaluation:
     def sentences(self) -> dict[str, str]:
         """What each figure means, in plain words."""
         if self.outputs:
-            return {name: _text.over_outputs(name) for name in self.figures}
+            return {name: _text.over_outputs(name, self.is_weighted) for name in self.figures}
         positive = None if self.positive is None else label(self.positive)
-        return {name: _text.sentence(name, value, positive) for name, value in self.figures.items()}
+        sentences = {
+            name: _text.sentence(name, value, positive, self.is_weighted)
+            for name, value in self.figures.items()
+        }
+        if self.positive_index is not None and self.confusion is not None:
+            # A rate with nothing to divide by is 0, which is not a share of anything.
+            if not self.confusion[:, self.positive_index].any():
+                sentences["precision"] = f"Never predicts {positive}."
+            if not self.confusion[self.positive_index].any():
+                sentences["recall"] = f"There are no rows of class {positive} to find."
+        return sentences
+
+    @property
+    def scope(self) -> str:
+        """The rows that were scored, in words."""
+        rows = count(self.n_rows, "row")
+        is_weighted = self.is_weighted or self.weight != self.n_rows
+        return f"{rows} of total weight {_text.amount(self.weight)}" if is_weighted else rows
 
     @property
     def notes(self) -> list[str]:
@@ -138,13 +162,13 @@ class Evaluation:
 
     def __repr__(self) -> str:
         name = f"{len(self.outputs)} outputs" if self.outputs else quote(self.target)
-        title = f"Predicting {name} on {count(self.n_rows, 'row')}"
-        if self.weight != self.n_rows:
-            title += f" of total weight {_text.amount(self.weight)}"
+        title = f"Predicting {name} on {self.scope}"
         rows = [("", "Model", "Null model", ""), *self.table()]
         parts = ["\n".join([title, *columns(rows, "<>><"), *self.notes])]
         if self.confusion is not None:
-            parts.append(_text.confusion(self.classes, self.confusion, self.per_class))
+            parts.append(
+                _text.confusion(self.classes, self.confusion, self.per_class, self.is_weighted)
+            )
         return "\n\n".join([*parts, *map(repr, self.outputs)])
 
 

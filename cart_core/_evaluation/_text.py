@@ -41,8 +41,8 @@ def figure(name: str, value: float) -> str:
     return amount(value) if name in _IN_USER_UNITS or abs(value) >= 1000 else f"{value:z.3f}"
 
 
-def sentence(name: str, value: float, positive: str | None) -> str:
-    """What a figure means. `positive` is the class that is measured, if there are two."""
+def sentence(name: str, value: float, positive: str | None, is_weighted: bool) -> str:
+    """What a figure means. `positive` is the class that is measured, if one is."""
     if math.isnan(value):
         if name == "auc":
             return "Undefined: it needs rows of a known class and of another."
@@ -55,22 +55,23 @@ def sentence(name: str, value: float, positive: str | None) -> str:
             "mae": "Off by {} on average.",
             "expected_cost": "Mistakes cost {} a row on average.",
         }[name].format(amount(value, 2))
-    of_two = {
+    of_one = {
         "precision": "Right {0} of the times that it predicts {1}.",
-        "recall": "Finds {0} of the rows of class {1}.",
+        "recall": "Finds {0} of the {2} of class {1}.",
         "f1": "Precision and recall in one figure; 1 is perfect.",
         "auc": "Ranks a row of class {1} above another {0} of the time.",
     }
     of_any = {
-        "accuracy": "Right for {0} of the rows.",
+        "accuracy": "Right for {0} of the {2}.",
         "precision": "Right {0} of the times that it predicts a class, on average.",
-        "recall": "Finds {0} of a class's rows, on average.",
+        "recall": "Finds {0} of a class's {2}, on average.",
         "f1": "Precision and recall in one figure, averaged over the classes.",
         "auc": "Ranks a row of a class above another {0} of the time, on average.",
         "log_loss": "Surprise at the actual class; 0 is perfect.",
         "brier": "Squared error of the probabilities; 0 is perfect.",
     }
-    return (of_any if positive is None else of_any | of_two)[name].format(percent(value), positive)
+    pattern = (of_any if positive is None else of_any | of_one)[name]
+    return pattern.format(percent(value), positive, "weight" if is_weighted else "rows")
 
 
 def _explained(r2: float) -> str:
@@ -81,8 +82,18 @@ def _explained(r2: float) -> str:
     return f"Explains {f'{r2:.0%}' if 0.01 <= r2 <= 0.99 else percent(r2)} of the variance."
 
 
-def over_outputs(name: str) -> str:
-    return "Rows with every output right." if name == "accuracy" else "The mean over the outputs."
+def over_outputs(name: str, is_weighted: bool) -> str:
+    if name != "accuracy":
+        return "The mean over the outputs."
+    return f"Rows with every output right{_by(is_weighted)}."
+
+
+def confusion_title(is_weighted: bool) -> str:
+    return f"Confusion matrix{_by(is_weighted)}: actual down, predicted across"
+
+
+def _by(is_weighted: bool) -> str:
+    return ", by weight" if is_weighted else ""
 
 
 def null_note(prediction: Any, is_class: bool, has_probabilities: bool) -> str:
@@ -99,16 +110,19 @@ def unseen_note(unseen: Sequence[Any]) -> str:
 
 
 def confusion(
-    classes: Sequence[Any], counts: NDArray[Any], per_class: Mapping[str, NDArray[Any]]
+    classes: Sequence[Any],
+    counts: NDArray[Any],
+    per_class: Mapping[str, NDArray[Any]],
+    is_weighted: bool,
 ) -> str:
     """The matrix with each class's rates or, where that is too wide, the largest classes' rates."""
     support = per_class["support"]
     if len(classes) <= _MAX_MATRIX_CLASSES:
-        title, shown = "Confusion matrix: actual down, predicted across", np.arange(len(classes))
+        title, shown = confusion_title(is_weighted), np.arange(len(classes))
         headings, cells = [label(each) for each in classes], counts
     else:
         shown = np.argsort(-support, kind="stable")[:_MAX_LISTED_CLASSES]
-        title = f"The largest {len(shown)} of {len(classes):,} classes"
+        title = f"The largest {len(shown)} of {len(classes):,} classes{_by(is_weighted)}"
         headings, cells = ["Actual"], support[:, None]
     rates = [name for name in per_class if name in TITLES]
     rows = [["", *headings, *(TITLES[name] for name in rates)]]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._base import short_repr
 from .._targets import check_classes, factorize
-from ._inputs import as_numbers, only_column, read_beside, read_values
+from ._inputs import only_column, read_values
 
 Classes = tuple[Any, ...]
 Codes = NDArray[np.intp]
@@ -80,67 +80,6 @@ def both_of_a_pair(classes: Classes) -> Classes:
     if len(classes) == 1 and _key(classes[0]) in (-1, 0, 1):
         return (-1, 1) if classes[0] == -1 else (0, 1)
     return classes
-
-
-def find_positive(positive: Any, classes: Classes) -> int:
-    """The position of the class of interest: by default the second of two."""
-    if positive is None:
-        if len(classes) > 2:
-            raise ValueError(f"There are {len(classes)} classes. Name one with positive=.")
-        return len(classes) - 1
-    position = int(positions([positive], classes)[0])
-    if position < 0:
-        raise ValueError(
-            f"positive={positive!r} is not among the classes {short_repr(list(classes))}. "
-            "If it is a class that does not occur here, list it in classes=."
-        )
-    return position
-
-
-class Scored(NamedTuple):
-    """Rows with a score for each class, or only for the class at `positive`."""
-
-    classes: Classes
-    codes: Codes
-    scores: NDArray[np.float64]
-    positive: int | None
-
-    @classmethod
-    def read(cls, y: Any, scores: Any, classes: Any, positive: Any) -> "Scored":
-        labels = Labels.read("y", only_column(read_values("y", y)[0]))
-        numbers = read_scores(scores, len(labels.codes))
-        known = labels.distinct if classes is None else read_given(classes, labels.distinct)
-        if classes is None and numbers.shape[1] <= 2:
-            known = both_of_a_pair(known)
-        check_columns(numbers, known)
-        if len(known) == 1 and classes is None and positive is None:
-            raise ValueError(
-                f"y holds only {known[0]!r}, so it is unclear which class the probabilities are "
-                "of. Give classes= or positive=."
-            )
-        is_plural = positive is None and len(known) > 2
-        position = None if is_plural or not known else find_positive(positive, known)
-        return cls(known, labels.among(known), numbers, position)
-
-    def of_positive(self) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
-        """Which rows are of the class of interest, and their scores for it."""
-        position = find_positive(None, self.classes) if self.positive is None else self.positive
-        return self.codes == position, self.scores[:, position if self.scores.shape[1] > 1 else 0]
-
-
-def read_scores(scores: Any, n_rows: int) -> NDArray[np.float64]:
-    return as_numbers("probabilities", read_beside("probabilities", scores, n_rows))
-
-
-def check_columns(scores: NDArray[np.float64], classes: Classes) -> None:
-    """There must be a column for each class, or one for two."""
-    n_columns = scores.shape[1]
-    if classes and len(classes) != n_columns and (len(classes), n_columns) != (2, 1):
-        raise ValueError(
-            f"probabilities has {n_columns} column(s), but the classes are "
-            f"{short_repr(list(classes))}. Give a column for each class, and name the columns "
-            "with classes= if y lacks some."
-        )
 
 
 def _key(label: Any) -> Any:

@@ -16,7 +16,6 @@ from ._classes import (
     both_of_a_pair,
     check_alike,
     extended,
-    find_positive,
     positions,
     read_given,
 )
@@ -30,6 +29,7 @@ from ._inputs import (
     read_pair,
     read_weights,
 )
+from ._interest import find_positive
 
 RATES = ("precision", "recall", "f1")
 _AVERAGES = ("auto", "macro", "weighted", "micro", None)
@@ -131,11 +131,11 @@ def precision(
     Parameters
     ----------
     average : {"auto", "macro", "weighted", "micro"} or None, default="auto"
-        "auto" measures `positive` if it is given, else the second of two classes, and else is
+        "auto" measures `positive` if it is given or there are two classes, and else is
         "macro": the plain mean over the classes that occur or are predicted. "weighted" weighs
         each class by its rows, and "micro" pools them. None gives an array, by class.
     positive : label, optional
-        The class to measure.
+        The class to measure. Of two, it is by default 1, True or yes, else the rarer in `y`.
     classes : array-like, optional
         Every class, in order. By default, the sorted labels of `y` and `predicted`.
     """
@@ -209,7 +209,8 @@ def _rate(name: str, confusion: Confusion, how: str | None, positive: Any) -> fl
         raise ValueError(f"average={how!r} is unknown. Use one of {_AVERAGES}.")
     if how == "auto" and (positive is not None or len(confusion.classes) <= 2):
         confusion = _paired(confusion)
-        return float(confusion.rates(name)[find_positive(positive, confusion.classes)])
+        position = find_positive(confusion.classes, positive, confusion.counts.sum(1))
+        return float(confusion.rates(name)[position])
     if positive is not None:
         raise ValueError(f"positive= picks one class, and average={how!r} takes all. Give one.")
     if how is None:

@@ -70,6 +70,10 @@ class Errors:
             mine * self.absolute + theirs * other.absolute,
         )
 
+    def root_square_of(self, constant: float) -> float:
+        """The `root_square` of always predicting this."""
+        return math.hypot(self.deviation, (self.anchor - constant / _UNIT) + self.offset)
+
     @property
     def mean(self) -> float:
         return _UNIT * (self.anchor + self.offset)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._classes import Codes, Scored
-from ._inputs import Floats, Weights, average, read_weights
+from ._classes import Codes
+from ._inputs import Floats, Weights, average
+from ._scored import Scored
 
 #: Probabilities are kept this far from 0 and 1, so that one sure mistake does not cost infinity.
 _CLIP = float(np.finfo(np.float64).eps)
@@ -70,10 +71,9 @@ def calibration_curve(
     """
     if not isinstance(n_bins, Integral) or n_bins < 1:
         raise ValueError(f"n_bins={n_bins!r} is invalid. Use a whole number of 1 or more.")
-    rows = Scored.read(y, probabilities, classes, positive)
-    weights = read_weights(sample_weight, len(rows.codes))
+    rows = Scored.read(y, probabilities, sample_weight, classes, positive)
     _check_range(rows.scores)
-    is_positive, scores = rows.of_positive()
+    (is_positive, scores), weights = rows.of_positive(), rows.weights
     bins = np.linspace(0, 1, n_bins + 1)[1:-1].searchsorted(scores)
     totals = np.bincount(bins, weights)
     filled = totals > 0
@@ -115,11 +115,10 @@ def completed(scores: Floats, n_classes: int, positive: int | None) -> Floats:
 def _read(
     y: Any, probabilities: Any, sample_weight: Any, classes: Any, positive: Any
 ) -> tuple[Codes, Floats, Weights]:
-    rows = Scored.read(y, probabilities, classes, positive)
-    weights = read_weights(sample_weight, len(rows.codes))
+    rows = Scored.read(y, probabilities, sample_weight, classes, positive)
     # A lone column is one class's against the rest, even if the rest never occurs.
     n_classes = max(2, len(rows.classes))
-    return rows.codes, completed(rows.scores, n_classes, rows.positive), weights
+    return rows.codes, completed(rows.scores, n_classes, rows.positive), rows.weights
 
 
 def _check_range(scores: Floats) -> None:

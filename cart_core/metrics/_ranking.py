@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._classes import Codes, Scored
-from ._inputs import Floats, Weights, read_weights
+from ._classes import Codes
+from ._inputs import Floats, Weights
+from ._scored import Scored
 
 
 class RocCurve(NamedTuple):
@@ -68,10 +69,10 @@ class Ranking:
         return min(1.0, float((np.diff(false) * (true[1:] + true[:-1])).sum() / 2))
 
 
-def rank_classes(codes: Codes, scores: Floats, weights: Weights) -> tuple[Ranking, ...]:
-    """Each class against the rest; of two, only the second."""
-    n_classes = scores.shape[1]
-    ranked = [1] if n_classes == 2 else range(n_classes)
+def rank_classes(
+    codes: Codes, scores: Floats, weights: Weights, ranked: Iterable[int]
+) -> tuple[Ranking, ...]:
+    """Each of the `ranked` classes against the rest."""
     return tuple(Ranking.gather(codes == k, scores[:, k], weights) for k in ranked)
 
 
@@ -102,13 +103,15 @@ def auc(
     classes : array-like, optional
         The class of each column. By default, the sorted labels of `y`.
     positive : label, optional
-        The class to measure against the rest. By default, the second of two.
+        The class to measure against the rest. Of two, it is by default 1, True or yes, else the
+        rarer in `y`; but a single column is the second class's.
     """
-    rows = Scored.read(y, probabilities, classes, positive)
-    weights = read_weights(sample_weight, len(rows.codes))
+    rows = Scored.read(y, probabilities, sample_weight, classes, positive)
     if rows.positive is None:
-        return mean_area(rank_classes(rows.codes, rows.scores, weights))
-    return mean_area([Ranking.gather(*rows.of_positive(), weights)])
+        return mean_area(
+            rank_classes(rows.codes, rows.scores, rows.weights, range(len(rows.classes)))
+        )
+    return mean_area([Ranking.gather(*rows.of_positive(), rows.weights)])
 
 
 def roc_curve(
@@ -123,9 +126,8 @@ def roc_curve(
 
     The arguments are as for `auc`. With three or more classes, `positive` is needed.
     """
-    rows = Scored.read(y, probabilities, classes, positive)
-    weights = read_weights(sample_weight, len(rows.codes))
-    ranking = Ranking.gather(*rows.of_positive(), weights)
+    rows = Scored.read(y, probabilities, sample_weight, classes, positive)
+    ranking = Ranking.gather(*rows.of_positive(), rows.weights)
     if not ranking.has_both:
         found = "only" if ranking.positive.any() else "no"
         raise ValueError(f"y has {found} rows of the positive class. A ROC curve needs both kinds.")
