@@ -14,6 +14,8 @@ from ._wording import label, quote
 
 #: How `OTHER` is printed. A level that is really named so gets quotes.
 OTHER_TEXT = "<other>"
+#: Where no level was rare, up to this many levels are listed in order not to name `OTHER`.
+_MAX_LISTED_FOR_OTHER = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -220,17 +222,15 @@ class _Path:
 def walk(
     model: Model,
     opens: Callable[[int], bool] | None = None,
-    restate: Callable[[Split, range], Split] | None = None,
     *,
     with_conditions: bool = True,
 ) -> Iterator[Visit]:
     """Visit the nodes in preorder.
 
-    `opens` says whether to go below an inner node. `restate` is given a primary split and its
-    node's subtree, and returns the split to show in its place. Listing each node's conditions
-    takes time in proportion to their number, which a caller that needs none can save.
+    `opens` says whether to go below an inner node. Listing each node's conditions takes time in
+    proportion to their number, which a caller that needs none can save.
     """
-    routing, features, pooled = Routing(model.tree), model.schema.features, _pooled_features(model)
+    routing, features, pooled = Routing(model.tree), model.schema.features, pooled_features(model)
     path = _Path()
     # For a feature, the node that ends the latest subtree in which it is known to be present.
     present_until: dict[int, int] = {}
@@ -245,7 +245,7 @@ def walk(
         if len(subtree) == 1 or (opens and not opens(node)):
             yield Visit(subtree, test, conditions, None)
             continue
-        split = restate(routing.primary(node), subtree) if restate else routing.primary(node)
+        split = routing.primary(node)
         feature, on_presence = split.feature, split.kind == IS_MISSING
         tests = both_sides(features[feature], split, routing.heavier(node), feature in pooled)
         earlier = path.on_value(feature)
@@ -335,10 +335,13 @@ def _intersect_sets(earlier: Condition | None, later: LevelSet) -> LevelSet:
     # "in" reads better than "not in", so it wins a tie.
     n_listed = len(listed) - (OTHER in listed)
     n_unlisted = len(later.column.levels) - n_listed
+    n_passing = n_unlisted if negated else n_listed
     if negated and n_unlisted <= n_listed + 1:
         listed, negated = _complement(later.column, listed), False
     elif not negated and n_listed > n_unlisted + 1:
         listed, negated = _complement(later.column, listed), True
+    if negated and OTHER in listed and not later.pooled and n_passing <= _MAX_LISTED_FOR_OTHER:
+        listed, negated = _complement(later.column, listed), False
     return LevelSet(later.column, listed, negated, later.pooled)
 
 
@@ -352,7 +355,7 @@ def _level_texts(column: Feature, codes: Iterable[int]) -> list[str]:
     return [*texts, OTHER_TEXT] if len(texts) < len(ascending) else texts
 
 
-def _pooled_features(model: Model) -> set[int]:
+def pooled_features(model: Model) -> set[int]:
     """The features in which some split saw rows of the level `OTHER`."""
     tree = model.tree
     subsets = tree.splits[tree.splits["kind"] == SUBSET]

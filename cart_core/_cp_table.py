@@ -1,10 +1,13 @@
 """The pruning sequence as a small table."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._cp_text import cp_text
 
 _MAX_PRINTED_ROWS = 60
 
@@ -54,10 +57,25 @@ class CpTable(Mapping[str, NDArray[Any]]):
         n_hidden = max(0, n_rows - _MAX_PRINTED_ROWS)
         shown = [*range(n_rows - n_hidden - 1), n_rows - 1]
         lines = ["".join(f"{name:>13}" for name in self)]
-        lines += ["".join(_cell(column[row]) for column in self.values()) for row in shown]
+        lines += [
+            "".join(
+                _cp_cell(column, row) if name == "cp" else _cell(column[row])
+                for name, column in self.items()
+            )
+            for row in shown
+        ]
         if n_hidden:
             lines.insert(-1, f"{'...':>13} {n_hidden} more rows")
         return "\n".join(lines)
+
+
+def _cp_cell(cps: NDArray[np.float64], row: int) -> str:
+    """A value that gives this row's tree, which rounding to the nearest would often not."""
+    cp = float(cps[row])
+    digits = 7 + math.floor(math.log10(cp)) if cp >= 1e-4 else 3
+    text = cp_text(cp, cps[row - 1] if row else math.inf, digits)
+    cell = _cell(float(text))
+    return cell if float(cell) == float(text) else f" {text:>12}"
 
 
 def _cell(value: Any) -> str:

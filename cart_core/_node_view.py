@@ -1,7 +1,7 @@
 """The public, read-only view of a tree's nodes, in the terms of the training table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -106,6 +106,8 @@ class Node:
         Best first. A row that lacks the primary's value follows the first surrogate that can tell.
     heavier : {"left", "right"} or None
         The side of the rows that no split decides; None at a leaf.
+    observed : ndarray, list of ndarray or None
+        How many of its training rows are of each class, before any weights or priors.
     """
 
     id: int
@@ -124,6 +126,7 @@ class Node:
     surrogates: tuple[NodeSplit, ...] = ()
     competitors: tuple[NodeSplit, ...] = ()
     heavier: Side | None = None
+    observed: NDArray[np.int64] | list[NDArray[np.int64]] | None = field(default=None, repr=False)
 
     @property
     def is_leaf(self) -> bool:
@@ -184,6 +187,7 @@ class NodeView(Sequence[Node]):
             risk=risk * model.root_risk,
             prediction=self._outcomes.value(node),
             probabilities=self._outcomes.probabilities(node),
+            observed=self._outcomes.observed(node),
             **branching,
         )
 

@@ -19,6 +19,7 @@ it has a value for. If there is none, use the fallback, the side with more train
 _NEW_LEVEL_NOTE = "A level not seen in training takes the fallback too, unless a rule covers it."
 _AGAINST_NOTE = '"in {a} against {b}" is yes for a and no for b; for any other level, try the next.'
 _ROUTED_NOTE = '"routed as" gives the answers that the missing value got in this way.'
+_OTHER_NOTE = f"In a stand-in, {OTHER_TEXT} is any level that was rare in training, or is new."
 _HEADINGS = ("Rules", "Test", "Fallback", "Stand-ins, best first")
 
 
@@ -29,7 +30,7 @@ class Notes:
         self._model, self._routing = model, Routing(model.tree)
         self._lines: list[tuple[str, str, str, str]] = []
         self._with_other: dict[str, Feature] = {}
-        self._any_levels = self._any_subsets = self._any_routed = False
+        self._any_levels = self._any_subsets = self._any_routed = self._any_other = False
 
     def add(self, node: int, fork: Fork, rules: range) -> None:
         """`rules` are the numbers of the rules below the node."""
@@ -45,6 +46,7 @@ class Notes:
         features, stand_ins = self._model.schema.features, []
         for split in self._routing.surrogates(node) if fork.meets_gaps else ():
             self._any_subsets |= split.kind == SUBSET
+            self._any_other |= OTHER in split.sides
             stand_ins.append(describe(features[split.feature], split))
         span = f"{rules[0]}-{rules[-1]}"
         fallback = "yes" if self._routing.heavier(node) == LEFT else "no"
@@ -66,7 +68,7 @@ class Notes:
         if not self._lines:
             return []
         asides = compress(
-            (_NEW_LEVEL_NOTE, _AGAINST_NOTE, _ROUTED_NOTE),
-            (self._any_levels, self._any_subsets, self._any_routed),
+            (_NEW_LEVEL_NOTE, _AGAINST_NOTE, _ROUTED_NOTE, _OTHER_NOTE),
+            (self._any_levels, self._any_subsets, self._any_routed, self._any_other),
         )
         return [_MISSING_NOTE, *aligned([_HEADINGS, *self._lines], 2), *asides]

@@ -38,6 +38,8 @@ class Rule:
         The training rows that reached the leaf.
     probabilities : ndarray, list of ndarray or None
         What `predict_proba` returns; None for regression.
+    observed : ndarray, list of ndarray or None
+        How many of `rows` are of each class, before any weights or priors.
     """
 
     node: int
@@ -46,6 +48,10 @@ class Rule:
     rows: int
     probabilities: NDArray[np.float64] | list[NDArray[np.float64]] | None
     _outcomes: Outcomes = field(repr=False)
+
+    @property
+    def observed(self) -> NDArray[np.int64] | list[NDArray[np.int64]] | None:
+        return self._outcomes.observed(self.node)
 
     def __repr__(self) -> str:
         return _if_then(self._outcomes, self.node, self.conditions, " ")

@@ -48,9 +48,10 @@ def _node_lines(node: Node, outcomes: Outcomes) -> Iterator[str]:
         yield figures
         return
     yield f"{figures}, complexity {node.complexity:.6g}"
-    yield f"  Yes goes to {node.left} and no to {node.right}; " + (
-        f"undecided rows go to {node.left if node.heavier == 'left' else node.right}"
-    )
+    rest = f"undecided rows go to {node.left if node.heavier == 'left' else node.right}"
+    if node.split.kind == "missing":
+        rest = f"a missing value goes to {node.right}"
+    yield f"  Yes goes to {node.left} and no to {node.right}; {rest}"
     for heading, splits in [
         ("Split", (node.split,)),
         ("Competitors", node.competitors),

@@ -43,7 +43,8 @@ def test_graphviz_draws_every_node_branch_and_surrogate(name):
         if node.is_leaf:
             continue
         left, right = (f"{node.id}->{child}" for child in (node.left, node.right))
-        assert {left, right} & bold == {left if node.heavier == "left" else right}
+        heavier = {left if node.heavier == "left" else right}
+        assert {left, right} & bold == (set() if node.split.kind == "missing" else heavier)
         assert quote(node.split.feature) in texts[right] != texts[left]
         assert node.split.kind == "subset" or texts[left] == node.split.text
         if node.split.kind != "missing":

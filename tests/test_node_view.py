@@ -78,7 +78,7 @@ def test_the_summary_tells_each_nodes_splits():
     assert table == repr(MODEL.cp_table)
     assert importance.split() == ["Importance", "city", "50.0%", "size", "25.0%", "born", "25.0%"]
     assert root.splitlines() == [
-        "Node 0: y = no  (20 rows; no: 62.5%, yes: 37.5%)",
+        "Node 0: y = no  (20 rows; reweighted to no: 62.5%, yes: 37.5%)",
         "  weight 20, impurity 8, risk 4, complexity 0.5",
         "  Yes goes to 1 and no to 2; undecided rows go to 2",
         "  Split",

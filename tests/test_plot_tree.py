@@ -191,40 +191,29 @@ def printed_cuts(model, **options):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, lambda X: dict(enumerate(X.T))])
-def test_cuts_are_exact_unless_the_training_rows_allow_fewer_digits(form):
+def test_every_cut_is_the_models_even_given_the_training_table(form):
     rng = np.random.default_rng(1)
     X = rng.normal(size=(400, 2)) * [1, 1e-3] + [0, 5]
-    X[::7, 0] = 0
     model = CARTRegressor(cp=None, max_depth=3).fit(form(X), rng.normal(size=400))
-    exact, short = printed_cuts(model), printed_cuts(model, X=form(X))
-    paths = model.decision_path(form(X)).toarray().astype(bool)
-    for node, text in short.items():
-        split = model.nodes_[node].split
-        values = X[paths[:, node], split.feature_index]
-        assert float(exact[node]) == split.cut
-        assert np.array_equal(values < float(text), values < split.cut)
-        assert len(text) < len(exact[node])
+    printed = printed_cuts(model, X=form(X))
+    assert len(printed) > 3
+    assert all(float(text) == model.nodes_[node].split.cut for node, text in printed.items())
 
 
 @pytest.mark.parametrize(
     ("x", "expected"),
     [
+        ([1250, 1300], "1275"),
         ([1.0, np.nextafter(1, 2)], "1.0000000000000002"),
         ([1_800_000_010, 1_800_000_020], "1800000015"),
-        ([2, 3], "2.5"),
-        ([datetime(2020, 1, 1, 7, 1), datetime(2020, 1, 3, 9, 2)], "2020-01-02"),
-        ([timedelta(seconds=100), timedelta(seconds=131)], "0:02:00"),
+        ([datetime(2020, 1, 1, 7, 1), datetime(2020, 1, 3, 9, 2)], "2020-01-02 08:01:30"),
+        ([datetime(2020, 1, 1), datetime(2020, 1, 3)], "2020-01-02"),
+        ([timedelta(seconds=100), timedelta(seconds=130)], "0:01:55"),
     ],
 )
-def test_the_shortest_safe_cut(x, expected):
+def test_a_cut_is_never_rounded(x, expected):
     model = CARTClassifier(**FULL).fit({"x": x}, [0, 1])
     assert printed_cuts(model, X={"x": x}) == {0: expected}
-
-
-def test_part_of_the_training_table_cannot_shorten_cuts():
-    X, _ = load_titanic()
-    with pytest.raises(ValueError, match="not the table"):
-        plot.tree(titanic(3), X={name: column[1:] for name, column in X.items()})
 
 
 def test_names_and_levels_stay_text():

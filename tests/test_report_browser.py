@@ -105,10 +105,11 @@ def test_each_stop_of_the_slider_is_what_prune_gives(page, titanic):
         assert shown_rules(page) == [str(rule) for rule in pruned.rules()]
         rows = [f"{node.n_rows:,} rows" for node in pruned.nodes_]
         assert page.texts(f"{ITEMS} .number") == rows
-        assert tiles(page) == {
+        figures = tiles(page)
+        assert model.prune(cp=float(figures.pop("cp"))).get_n_leaves() == pruned.get_n_leaves()
+        assert figures == {
             "Leaves": str(pruned.get_n_leaves()),
             "Depth": str(pruned.get_depth()),
-            "cp": f"{cp:.3g}",
             "Training loss (root = 1)": f"{table['rel_error'][row]:.3f}",
             "Cross-validated": f"{table['cv_error'][row]:.3f} ± {table['cv_std'][row]:.3f}",
         }
@@ -144,13 +145,77 @@ def test_the_details_give_the_split_its_surrogates_and_its_competitors(page, tit
     assert page.texts("#details table") == []
 
 
+def test_the_details_say_where_a_missing_value_goes(page):
+    income = [None] * 20 + list(range(80))
+    X = {"Income": income, "Age": [70] * 15 + [30] * 85}
+    model = CARTClassifier(cp=0.01).fit(X, ["bad"] * 20 + ["good"] * 80)
+    assert (model.nodes_[0].split.kind, model.nodes_[0].heavier) == ("missing", "left")
+    page.open(to_html(model))
+    assert page.texts("#gaps") == ["A missing value takes its own branch: Income is missing."]
+    assert "Surrogates" not in page.texts("#details h4")
+    page.open(to_html(CARTClassifier(cp=0.01).fit({"Age": X["Age"]}, X["Age"])))
+    assert page.texts("#gaps")[0].endswith("takes the heavier branch: Age < 50.")
+
+
+def type_filter(page, text):
+    """The ids of the rules that remain."""
+    page.find("#search").clear()
+    page.find("#search").send_keys(text)
+    return [int(node) for node in page.texts("#rule-rows button")]
+
+
+def test_the_filter_lists_the_rules_that_can_apply_to_a_level(page):
+    pd = need_module("pandas")
+    rng = np.random.default_rng(0)
+    towns = ["Old_Town", "Old Town East", "Gilbert", "gilbert", "it's", "large", "B", "C", "D"]
+    sizes = ["small", "medium", "large"]
+    town, size = rng.integers(len(towns) + 1, size=900), rng.integers(3, size=900)
+    X = {
+        "town": [[*towns, None][code] for code in town],
+        "size": pd.Categorical.from_codes(size, sizes, ordered=True),
+        "area": rng.integers(3, size=900),
+    }
+    y = rng.normal(size=(len(towns) + 1, 3))[town, X["area"]] + size + 3 * (town == len(towns))
+    model = CARTRegressor(cp=0.001).fit(pd.DataFrame(X), y)
+    assert {"subset", "ordered", "missing"} < {n.split.kind for n in model.nodes_ if n.split}
+    page.open(to_html(model))
+    show_everything(page)
+    grid = pd.MultiIndex.from_product([[*towns, None], sizes, range(3)], names=list(X)).to_frame()
+
+    def reached(column, level):
+        return sorted(set(model.apply(grid[grid[column] == level]).tolist()))
+
+    for level in towns:
+        assert type_filter(page, level) == reached("town", level), level
+    assert type_filter(page, "MEDIUM") == type_filter(page, "medi") == reached("size", "medium")
+    assert type_filter(page, "size=large") == reached("size", "large")
+    type_filter(page, "large")
+    titles = ["Can apply to town = large", "Can apply to size = large", "Containing the text"]
+    assert page.texts("#meaning option") == titles
+    page.find("#meaning option:nth-child(2)").click()
+    assert list(map(int, page.texts("#rule-rows button"))) == reached("size", "large")
+    for text in ("town", "area < 0.5"):
+        assert type_filter(page, text) == [r.node for r in model.rules() if text in str(r)]
+
+
+def test_bars_and_the_order_of_rules_go_by_the_observed_rows(page, titanic):
+    _, X, y = titanic
+    model = CARTClassifier(cp=0.01, class_weight={0: 1, 1: 5}).fit(X, y)
+    page.open(to_html(model, positive=0))
+    widths = page.each("#node-0 .bar span", "parseFloat(e.style.width)")
+    assert widths == pytest.approx([100 * (1 - y.mean()), 100 * y.mean()], abs=0.01)
+    page.find("#order [value=rate]").click()
+    rates = (1 - y).groupby(model.apply(X)).mean().sort_values(ascending=False, kind="stable")
+    assert list(map(int, page.texts("#rule-rows button"))) == list(rates.index)
+
+
 def test_rules_can_be_filtered_sorted_and_followed_to_their_leaf(page, titanic):
     model = titanic[0]
     page.open(to_html(model))
     page.find("#fold-all").click()
     page.find("#search").send_keys("FEMALE")
     page.find("#order [value=rows]").click()
-    wanted = sorted((r for r in model.rules() if "female" in str(r)), key=lambda r: -r.rows)
+    wanted = sorted((r for r in model.rules() if "sex = female" in str(r)), key=lambda r: -r.rows)
     assert shown_rules(page) == [str(rule) for rule in wanted]
     page.find("#rule-rows button").click()
     assert ids(page, ":focus") == [wanted[0].node]

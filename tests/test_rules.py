@@ -16,7 +16,7 @@ from cart_core._tree import LEFT, RIGHT
 from cart_core.datasets import load_titanic
 
 AGE, WIDTH, MEMBER, CITY, ODD, CODE, SIZE, BORN, SEEN, WAIT = range(10)
-NO, YES = [1.0, 0.0], [0.25, 0.75]
+NO, YES = [1.0, 0.0], [0.2, 0.8]
 
 SMALL = Fork(
     Ask(AGE, 3.0),
@@ -44,7 +44,7 @@ def test_flat_rules_merge_ranges_and_say_where_gaps_go():
 1. IF age < 3
    THEN y = no  (10 rows; no: 100%, yes: 0%)
 2. IF 3 <= age < 9
-   THEN y = yes  (10 rows; no: 25%, yes: 75%)
+   THEN y = yes  (10 rows; no: 20%, yes: 80%)
 3. IF age >= 9
    THEN y = no  (10 rows; no: 100%, yes: 0%)
 """
@@ -56,7 +56,7 @@ def test_nested_rules_chain_their_branches():
 IF age < 3 THEN
     y = no  (rule 1: 10 rows; no: 100%, yes: 0%)
 ELSE IF age < 9 THEN
-    y = yes  (rule 2: 10 rows; no: 25%, yes: 75%)
+    y = yes  (rule 2: 10 rows; no: 20%, yes: 80%)
 ELSE
     y = no  (rule 3: 10 rows; no: 100%, yes: 0%)
 """
@@ -72,7 +72,7 @@ def test_rules_are_a_sequence_of_leaves():
     rule = rules[1]
     assert (rule.prediction, rule.rows, rule.probabilities.tolist()) == ("yes", 10, YES)
     assert [(test.feature, test.low, test.high) for test in rule.conditions] == [("age", 3, 9)]
-    assert str(rule) == "IF 3 <= age < 9 THEN y = yes  (10 rows; no: 25%, yes: 75%)"
+    assert str(rule) == "IF 3 <= age < 9 THEN y = yes  (10 rows; no: 20%, yes: 80%)"
 
 
 def test_the_notes_account_for_order_and_for_rare_and_new_levels():
@@ -175,7 +175,8 @@ def test_each_output_has_its_class_shares():
     target = Target(("a", "b"), (np.array([False, True]), np.array([7, 8])))
     (rule,) = Rules(build([0.9999, 0.0001, 0.0, 1.0], target=target))
     assert str(rule) == (
-        "IF true THEN a = false, b = 8  (10 rows; a false: >99.9%, true: <0.1%; b 7: 0%, 8: 100%)"
+        "IF true THEN a = false, b = 8  (10 rows; reweighted to a false: >99.9%, true: <0.1%; "
+        "reweighted to b 7: 0%, 8: 100%)"
     )
     assert rule.probabilities[1].tolist() == [0, 1]
 

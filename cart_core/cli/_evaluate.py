@@ -8,7 +8,7 @@ from . import _options
 from ._console import print_json
 
 _EXAMPLES = """\
-    cart-core evaluate model.cart test.csv
+    cart-core evaluate model.cart test.csv --positive fraud
     cart-core evaluate model.cart test.parquet --target outcome --json
 """
 
@@ -19,6 +19,7 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
     _options.add_model(parser)
     _options.add_columns(parser, "--target", "the actual values (default: the model's target)")
     parser.add_argument("--weight", metavar="COL", help="each row's weight")
+    _options.add_positive(parser)
     _options.add_json(parser)
     _options.add_data(parser)
     return parser

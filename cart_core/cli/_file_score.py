@@ -15,6 +15,7 @@ from ._cells import Column, check_weights
 from ._console import MistakeError, listed, note
 from ._data_file import open_data
 from ._model_inputs import ColumnReader, model_tables, used_features
+from ._positive import read_positive
 
 
 def score_file(estimator: Predictor[Any, Any], options: argparse.Namespace) -> Evaluation:
@@ -24,6 +25,7 @@ def score_file(estimator: Predictor[Any, Any], options: argparse.Namespace) -> E
         raise MistakeError(
             f"The model predicts {listed(target.names)}. Give --target one for each."
         )
+    positive = read_positive(options.positive, target.classes)
     outputs = [Feature(name) for name in target.names]
     if target.classes:
         pairs = zip(target.names, target.classes, strict=True)
@@ -49,7 +51,7 @@ def score_file(estimator: Predictor[Any, Any], options: argparse.Namespace) -> E
                 kept = Column(name, values.filter(keep), numbers[keep])
                 weights = check_weights(kept._replace(values=reader.read(Feature(name), kept)))
             actual = {name: values[keep] for name, values in zip(target.names, y, strict=True)}
-            sums = gather(estimator, table, actual, weights)
+            sums = gather(estimator, table, actual, weights, positive=positive)
             total = sums if total is None else total.merge(sums)
     if total is None:
         raise MistakeError(f"No row has a value for {listed(names)}, so there is nothing to score.")

@@ -5,6 +5,8 @@ import dataclasses
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .. import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
 from .._extras import require
 from .._wording import count
@@ -40,6 +42,7 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
     )
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    _options.add_positive(parser)
     _options.add_json(parser)
 
     columns = parser.add_argument_group("columns")
@@ -92,6 +95,7 @@ def make_estimator(arguments: argparse.Namespace, classifies: bool) -> Any:
 def run(arguments: argparse.Namespace) -> None:
     require("pyarrow", "cli")
     from ._held_out import score
+    from ._positive import read_positive
     from ._training_set import read_training_set
 
     for option in ("max_leaves", "cp", "report"):
@@ -107,6 +111,9 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs([arguments.output, arguments.report], [arguments.data])
 
     data, spellings, account = read_training_set(arguments)
+    positive = None
+    if arguments.positive is not None:  # before the fit, which may be long
+        positive = read_positive(arguments.positive, [np.unique(data.y)] * data.classifies)
     make = partial(make_estimator, arguments, data.classifies)
     is_long = data.X.num_rows * data.X.num_columns * (arguments.trees or 1) > _LONG_FIT_CELLS
     estimator = data.fit(make().set_params(verbose=shows_progress(is_long)))
@@ -119,9 +126,11 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         note("The model is not saved: -o FILE does that.")
 
-    method, evaluation = score(estimator, make, data, arguments.folds, arguments.seed, is_long)
+    method, evaluation = score(
+        estimator, make, data, arguments.folds, arguments.seed, is_long, positive
+    )
     if arguments.report:
-        write_report(estimator, arguments.report, evaluation, method)
+        write_report(estimator, arguments.report, positive, evaluation, method)
     if arguments.json:
         figures = evaluation and {"method": method, **evaluation.to_dict()}
         print_json({**describe(estimator), **account, "score": figures})

@@ -24,6 +24,7 @@ def score(
     n_folds: int | None,
     seed: int,
     is_long: bool,
+    positive: Any,
 ) -> tuple[str, Evaluation | None]:
     """How the score was obtained, or why there is none, and the score."""
     if n_folds == 0:
@@ -70,4 +71,5 @@ def score(
         np.concatenate(shares) if shares else None,
         None if data.weights is None else data.weights[held_out],
         model=fitted,
+        positive=positive,
     )

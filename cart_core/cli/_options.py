@@ -35,6 +35,14 @@ def add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
 
 
+def add_positive(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--positive",
+        metavar="CLASS",
+        help="the class of interest (default, of two: 1, true or yes, else the rarer)",
+    )
+
+
 def add_columns(parser: argparse._ActionsContainer, flag: str, about: str) -> None:
     parser.add_argument(flag, nargs="+", action="extend", default=[], metavar="COL", help=about)
 

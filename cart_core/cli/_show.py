@@ -34,10 +34,14 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
     parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    parser.add_argument("--full-names", action="store_true", help="shorten no name in --plot")
+    _options.add_positive(parser)
     return parser
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ._positive import read_positive
+
     check_outputs([arguments.plot, arguments.report], [arguments.model])
     estimator: Any = load(arguments.model)
     is_tree = isinstance(estimator, TreeEstimator)
@@ -46,10 +50,11 @@ def run(arguments: argparse.Namespace) -> None:
             raise MistakeError(f"--{option.replace('_', '-')} is for a single tree, not a forest.")
     if arguments.max_leaves and arguments.max_leaves < estimator.get_n_leaves():
         estimator = estimator.prune(max_leaves=arguments.max_leaves)
+    positive = read_positive(arguments.positive, estimator.model_.target.classes)
     if arguments.plot:
-        _draw(estimator, arguments.plot)
+        _draw(estimator, arguments.plot, positive, arguments.full_names)
     if arguments.report:
-        write_report(estimator, arguments.report)
+        write_report(estimator, arguments.report, positive)
 
     if arguments.json:
         print_json(describe(estimator))
@@ -83,6 +88,7 @@ def describe(estimator: Any) -> dict[str, Any]:
             "prediction": _listed(rule.prediction),
             "probabilities": _listed(rule.probabilities),
             "rows": rule.rows,
+            "observed": _listed(rule.observed),
         }
         for rule in estimator.rules()
     ]
@@ -107,23 +113,26 @@ def importance_text(estimator: Any) -> str:
     return "\n".join(["Importance", *aligned(shares, 2)])
 
 
-def write_report(estimator: Any, path: str, evaluation: Any = None, method: str = "") -> None:
+def write_report(
+    estimator: Any, path: str, positive: Any, evaluation: Any = None, method: str = ""
+) -> None:
     from ..report import to_html
 
-    page = to_html(estimator, evaluation=evaluation, label=None if evaluation is None else method)
+    label = None if evaluation is None else method
+    page = to_html(estimator, evaluation=evaluation, positive=positive, label=label)
     with output(path) as file:
         file.write(page.encode())
     note(f"Wrote the report to {path}.")
 
 
-def _draw(estimator: TreeEstimator, path: str) -> None:
+def _draw(estimator: TreeEstimator, path: str, positive: Any, full_names: bool) -> None:
     form = os.path.splitext(path)[1].lower().removeprefix(".")
     if form not in _PICTURE_FORMATS:
         raise MistakeError(f"Cannot draw to {path}. End its name in .png, .svg or .pdf.")
     require("matplotlib", "plot").use("agg")  # needs no screen
     from ..plot import tree
 
-    figure: Any = tree(estimator).figure
+    figure: Any = tree(estimator, positive=positive, full_names=full_names).figure
     with output(path) as file:
         figure.savefig(file, format=form, dpi=150)
     require("matplotlib.pyplot", "plot").close(figure)

@@ -18,7 +18,7 @@ def to_dot(model: object, *, surrogates: bool = False) -> str:
     """Return a fitted tree in Graphviz's DOT language. Save it as UTF-8.
 
     Nodes have the ids that `apply` returns. Each branch bears its condition, and the bold one
-    also takes the rows that nothing decides.
+    also takes the rows that nothing decides. A test of presence decides them all, and has none.
 
     Parameters
     ----------
@@ -50,7 +50,7 @@ def _statements(model: Model, surrogates: bool) -> Iterator[str]:
         yield f"{node} [label={_label(lines)}];"
         conditions = both_sides(features[split.feature], split, heavier, pooled=True)
         for side, condition in enumerate(conditions):
-            style = ", style=bold" if side == heavier else ""
+            style = ", style=bold" if side == heavier and split.kind != IS_MISSING else ""
             child = routing.child(node, side)
             yield f"{node} -> {child} [label={_label([str(condition)])}{style}];"
 

@@ -12,7 +12,8 @@ from .._table import Table, decode_cut, encode_value
 from .._table._encode import encode_column
 from .._table._infer import infer
 from .._table._time import DAY, EPOCH, zone_named
-from ._text import literal, plain
+from ._names import level_names
+from ._text import literal
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
@@ -46,10 +47,10 @@ class Scale:
     def has_levels(self) -> bool:
         return self.feature.kind in LEVEL_KINDS
 
-    @property
-    def title(self) -> str:
+    def title(self, name: str) -> str:
+        """The axis's title, given the column's name as the picture shows it."""
         unit = f" ({self._duration_unit()})" if self.feature.kind == "duration" else ""
-        return plain(self.feature.name, 60) + unit
+        return name + unit
 
     def edges(self, cuts: Sequence[Any] | None, n_cells: int) -> Floats:
         """The borders of cells: one per level, or between raw `cuts`, or else `n_cells` alike."""
@@ -102,13 +103,13 @@ class Scale:
             return self.values[rows] + jitter
         return self.position(self.values[rows])
 
-    def put_ticks(self, axis: "Axis") -> None:
+    def put_ticks(self, axis: "Axis", full_names: bool) -> None:
         from matplotlib import dates, ticker
 
         if self.has_levels:
             levels = self.feature.levels
             shown = range(0, len(levels), -(-len(levels) // _MAX_TICKS))
-            names = [plain(levels[i], 20) for i in shown]
+            names = level_names(levels, full_names)[:: shown.step]
             style = literal(*names)
             if len(names) * max(map(len, names)) > 56 and axis is axis.axes.xaxis:
                 style |= {"rotation": 90}

@@ -1,22 +1,24 @@
 """What the picture of a tree says: a card for each node, and the key."""
 
 import textwrap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._conditions import OTHER_TEXT, Condition, LevelSet, levels_of, walk
+from .._conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, walk
 from .._model import Model
 from .._routing import Routing
-from .._schema import OTHER
+from .._schema import OTHER, Feature
 from .._tree import LEFT, RIGHT
-from .._wording import count, label, quote
-from ._short_cuts import CutShortener
-from ._text import plain, rounded, shortened, whole_percent
+from .._wording import Outcomes, count, has_uneven_weights, label, quote
+from ..metrics._interest import interest_of_tree
+from ._names import column_names, level_names, shortened, wrapped
+from ._text import rounded, whole_percent
 
 _LINE_LENGTH = 22
+_NAME_WIDTH = 32
+_LEVEL_LENGTH = 36
 _LIST_LENGTH = 44
-_CLASS_LENGTH = 22
 #: With more classes, a node names its largest shares and leaves the rest to its bar.
 _MAX_LISTED_CLASSES = 4
 _MAX_OUTPUTS = 4
@@ -34,103 +36,136 @@ class Card(NamedTuple):
     details: str
 
 
-def read_cards(model: Model, depth: int, shortener: CutShortener | None) -> dict[int, Card]:
-    """The nodes down to `depth`, in preorder."""
-    routing, depths = Routing(model.tree), model.tree.nodes["depth"]
-    restate = shortener.shorten if shortener else None
-    visits = list(walk(model, lambda node: depths[node] < depth, restate))
-    nodes = [visit.node for visit in visits]
-    return {
-        node: Card(
-            int(depths[node]),
-            (routing.child(node, LEFT), routing.child(node, RIGHT)) if visit.fork else (),
-            visit.n_leaves,
-            _branch(visit.test) if visit.test else "",
-            text,
-            _details(model, node),
+class Words:
+    """The text of one tree's picture."""
+
+    def __init__(self, model: Model, positive: Any = None, full_names: bool = False) -> None:
+        self.model, self._full_names = model, full_names
+        names = model.schema.names
+        self._columns = dict(zip(names, column_names(names, full_names), strict=True))
+        self._levels: dict[str, list[str]] = {}
+        self.targets = column_names(model.target.names, full_names)
+        self._classes = [level_names(output, full_names) for output in model.target.classes]
+        #: The classes that the colours stand for: those of the first output.
+        self.classes = self._classes[0] if self._classes else []
+        self.has_shares = bool(self.classes) and len(self.targets) == 1
+        self._positive = interest_of_tree(model, positive)
+        self._adjustment = Outcomes(model).adjustment
+        #: Whether a node gives the rows of one class, in place of the shares of all.
+        self._counts_rows = positive is not None or bool(self._adjustment)
+        self._shows_weights = has_uneven_weights(model)
+
+    def cards(self, depth: int) -> dict[int, Card]:
+        """The nodes down to `depth`, in preorder."""
+        routing, depths = Routing(self.model.tree), self.model.tree.nodes["depth"]
+        visits = list(walk(self.model, lambda node: depths[node] < depth))
+        nodes = [visit.node for visit in visits]
+        return {
+            node: Card(
+                int(depths[node]),
+                (routing.child(node, LEFT), routing.child(node, RIGHT)) if visit.fork else (),
+                visit.n_leaves,
+                self._branch(visit.test) if visit.test else "",
+                text,
+                "\n".join([*self._outcome_lines(node), *self._size_lines(node)]),
+            )
+            for node, visit, text in zip(nodes, visits, self._predictions(nodes), strict=True)
+        }
+
+    @property
+    def caption(self) -> str:
+        """How to read a node."""
+        target = self.targets[0]
+        if len(self.targets) > 1:
+            return f"Each node: its predictions and its share of the rows. Colour: {target}."
+        if not self.classes:
+            return f"Each node: the predicted {target} and its training rows. Darker is higher."
+        shares = (
+            "class shares" if len(self.classes) <= _MAX_LISTED_CLASSES else "largest class shares"
         )
-        for node, visit, text in zip(nodes, visits, _predictions(model, nodes), strict=True)
-    }
+        if self._counts_rows:
+            shares = (
+                "share of a class," if self.model.observed is None else "observed rows of a class,"
+            )
+        return f"Each node: the predicted class, the {shares} and its share of the rows."
 
+    def _branch(self, condition: Condition) -> str:
+        name, test = self._columns[condition.feature], self._test(condition)
+        # A long cut gets a line of its own, which keeps the picture narrow.
+        is_short = len(name) + len(test) < _LINE_LENGTH
+        if isinstance(condition, LevelSet):
+            test = textwrap.fill(test, _LINE_LENGTH, break_long_words=False, break_on_hyphens=False)
+        return wrapped(name, _NAME_WIDTH) + (" " if is_short else "\n") + test.replace("\xa0", " ")
 
-def class_names(model: Model) -> list[str]:
-    """The classes that the colours stand for: those of the first output."""
-    classes = model.target.classes
-    return [plain(value, _CLASS_LENGTH) for value in classes[0]] if classes else []
-
-
-def caption(model: Model) -> str:
-    """How to read a node."""
-    names, n_classes = model.target.names, len(class_names(model))
-    if len(names) > 1:
-        return f"Each node: its predictions and its share of the rows. Colour: {plain(names[0])}."
-    if not n_classes:
-        return (
-            f"Each node: the predicted {plain(names[0])} and its training rows. Darker is higher."
-        )
-    shares = "class shares" if n_classes <= _MAX_LISTED_CLASSES else "largest class shares"
-    return f"Each node: the predicted class, the {shares} and its share of the rows."
-
-
-def _branch(condition: Condition) -> str:
-    if isinstance(condition, LevelSet) and len(condition.printed) > 1:
-        test = f"{'not in' if condition.negated else 'in'} {{{_level_list(condition)}}}"
-    else:
+    def _test(self, condition: Condition) -> str:
+        """What a branch asks, without the column's name."""
+        if isinstance(condition, LevelSet):
+            levels = self._level_list(condition)
+            if len(condition.printed) == 1:
+                return f"{'≠' if condition.negated else '='}\xa0{levels}"
+            return f"{'not in' if condition.negated else 'in'}\xa0{{{levels}}}"
         sign, _, rest = str(condition).removeprefix(f"{quote(condition.feature)} ").partition(" ")
-        is_level = condition.column.kind in ("category", "ordered")
-        if condition.column.kind == "datetime":
+        if isinstance(condition, LevelRange):
+            rest = self._level(condition.column, condition.codes[-1 if sign == "<=" else 0])
+        elif condition.column.kind == "datetime":
             rest = rest.removesuffix(" 00:00:00")
-        test = f"{_SIGNS.get(sign, sign)} {shortened(rest) if is_level else rest}"
-    name = plain(condition.feature)
-    # A long cut gets a line of its own, which keeps the picture narrow.
-    parts = [f"{name} {test}"] if len(name) + len(test) < _LINE_LENGTH else [name, test]
-    if not isinstance(condition, LevelSet):
-        return "\n".join(parts)
-    wrapper = textwrap.TextWrapper(_LINE_LENGTH, break_long_words=False, break_on_hyphens=False)
-    return "\n".join(map(wrapper.fill, parts)).replace("\xa0", " ")
+        return f"{_SIGNS.get(sign, sign)} {rest}"
 
+    def _level(self, column: Feature, code: int) -> str:
+        if column.name not in self._levels:
+            length = None if self._full_names else _LEVEL_LENGTH
+            self._levels[column.name] = shortened([label(each) for each in column.levels], length)
+        return OTHER_TEXT if code == OTHER else self._levels[column.name][code - 1]
 
-def _level_list(condition: LevelSet) -> str:
-    """As many levels as fit. No-break spaces keep each on one line."""
-    texts: list[str] = []
-    codes = sorted(condition.printed, key=lambda code: (code == OTHER, code))
-    for code in codes:
-        level = levels_of(condition.column, [code])
-        text = shortened(label(level[0]), _LINE_LENGTH) if level else OTHER_TEXT
-        if len(", ".join([*texts, text])) > _LIST_LENGTH and len(texts) < len(codes) - 1:
-            texts.append(f"… {len(codes) - len(texts):,} more")
-            break
-        texts.append(text)
-    return ", ".join(text.replace(" ", "\xa0") for text in texts)
+    def _level_list(self, condition: LevelSet) -> str:
+        """As many levels as fit. No-break spaces keep each on one line."""
+        texts: list[str] = []
+        codes = sorted(condition.printed, key=lambda code: (code == OTHER, code))
+        for code in codes:
+            text = self._level(condition.column, code)
+            if len(", ".join([*texts, text])) > _LIST_LENGTH and 0 < len(texts) < len(codes) - 1:
+                texts.append(f"… {len(codes) - len(texts):,} more")
+                break
+            texts.append(text)
+        return ", ".join(text.replace(" ", "\xa0") for text in texts)
 
+    def _predictions(self, nodes: list[int]) -> list[str]:
+        model, names, outputs = self.model, self.targets, []
+        for output, name in enumerate(names[:_MAX_OUTPUTS]):
+            if self.classes:
+                texts = [self._classes[output][k] for k in model.labels[nodes, output]]
+            else:
+                texts = rounded(model.tree.values[nodes, output].tolist())
+            lead = f"{wrapped(name, _NAME_WIDTH)} = " if names[1:] else ""
+            outputs.append([lead + text for text in texts])
+        rest = [f"… {len(names) - _MAX_OUTPUTS} more"] if len(names) > _MAX_OUTPUTS else []
+        return ["\n".join([*lines, *rest]) for lines in zip(*outputs, strict=True)]
 
-def _predictions(model: Model, nodes: list[int]) -> list[str]:
-    names, outputs = model.target.names, []
-    for output in range(min(len(names), _MAX_OUTPUTS)):
-        if model.target.classes:
-            chosen = model.target.classes[output][model.labels[nodes, output]]
-            texts = [plain(value, _CLASS_LENGTH) for value in chosen]
-        else:
-            texts = rounded(model.tree.values[nodes, output].tolist())
-        outputs.append(
-            [f"{plain(names[output])} = {text}" for text in texts] if names[1:] else texts
-        )
-    rest = [f"… {len(names) - _MAX_OUTPUTS} more"] if len(names) > _MAX_OUTPUTS else []
-    return ["\n".join([*lines, *rest]) for lines in zip(*outputs, strict=True)]
+    def _outcome_lines(self, node: int) -> list[str]:
+        model = self.model
+        n_rows, shares = int(model.tree.nodes["n_rows"][node]), model.tree.values[node]
+        if not self.has_shares:
+            return [count(n_rows, "row")]
+        if self._counts_rows:
+            k = int(model.labels[node, 0]) if self._positive is None else self._positive
+            if model.observed is None:
+                return [f"{self.classes[k]}: {whole_percent(shares[k])} {self._adjustment}"]
+            n = int(model.observed[node, k])
+            adjusted = [f"{self._adjustment} to {whole_percent(shares[k])}"] * bool(
+                self._adjustment
+            )
+            return [
+                self.classes[k] + f": {n:,} of {n_rows:,} ({whole_percent(n / n_rows)})",
+                *adjusted,
+            ]
+        if len(shares) <= _MAX_LISTED_CLASSES:
+            return [" · ".join(whole_percent(share) for share in shares)]
+        largest = np.argsort(-shares, kind="stable")[:2]
+        return [f"{self.classes[k]}: {whole_percent(shares[k])}" for k in largest if shares[k] > 0]
 
-
-def _details(model: Model, node: int) -> str:
-    n_rows, shares = model.tree.nodes["n_rows"], model.tree.values[node]
-    if len(model.target.names) > 1 or not model.target.classes:
-        lines = [count(int(n_rows[node]), "row"), whole_percent(n_rows[node] / n_rows[0])]
-        return "\n".join(lines)
-    if len(shares) <= _MAX_LISTED_CLASSES:
-        lines = [" · ".join(whole_percent(share) for share in shares)]
-    else:
-        classes, largest = model.target.classes[0], np.argsort(-shares, kind="stable")[:2]
-        lines = [
-            f"{plain(classes[k], _CLASS_LENGTH)}: {whole_percent(shares[k])}"
-            for k in largest
-            if shares[k] > 0
-        ]
-    return "\n".join([*lines, f"{whole_percent(n_rows[node] / n_rows[0])} of rows"])
+    def _size_lines(self, node: int) -> list[str]:
+        nodes = self.model.tree.nodes
+        rows, weight = (whole_percent(nodes[f][node] / nodes[f][0]) for f in ("n_rows", "weight"))
+        if self._shows_weights:
+            return [f"{rows} of rows", f"{weight} of weight"]
+        return [f"{rows} of rows" if self.has_shares else rows]

@@ -1,6 +1,5 @@
 """A tree's cards, measured and drawn. One data unit is one point at the natural size."""
 
-from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -14,11 +13,11 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from .._colours import class_colour, node_fills
-from .._model import Model
-from ._cards import Card, caption, class_names
+from .._wording import observed_shares
+from ._cards import Card, Words
 from ._figure import GREY, INK
 from ._layout import Cell, Place, Size, lay_out
-from ._text import literal, plain
+from ._text import literal
 
 _PREDICTION, _BRANCH, _DETAILS = 12.0, 10.0, 9.0  # font sizes
 _LINE_HEIGHT = 1.3
@@ -31,11 +30,11 @@ _MAX_KEY_CLASSES = 12
 class Drawing:
     """A tree that can be measured, and then drawn, folded at any depth of its cards."""
 
-    def __init__(self, model: Model, cards: Mapping[int, Card]) -> None:
-        self._model, self._cards = model, cards
+    def __init__(self, words: Words, depth: int) -> None:
+        self._words, self._model, self._cards = words, words.model, words.cards(depth)
         self._measure = cache(self._measure_text)
-        self._classes = class_names(model)
-        self._has_bars = bool(self._classes) and len(model.target.names) == 1
+        self._classes, self._caption = words.classes, words.caption
+        self._has_bars = words.has_shares
 
     def size(self, depth: int) -> Size:
         tree = lay_out(self._cells(depth), depth).size
@@ -91,7 +90,7 @@ class Drawing:
         pen.write(place.x, top + height / 2, card.prediction, _PREDICTION, gid=f"prediction-{node}")
         top += height
         if self._has_bars:
-            shares, inset = self._model.tree.values[node], 1.5 * _PADDING
+            shares, inset = observed_shares(self._model, [node])[0], 1.5 * _PADDING
             ends = left + inset + (box.width - 2 * inset) * np.append(0, shares.cumsum())
             seen = np.flatnonzero(shares).tolist()
             pen.blocks([(ends[k], ends[k + 1], class_colour(k)) for k in seen], top + 1, _BAR)
@@ -118,7 +117,7 @@ class Drawing:
         """Rows of texts, each with the colour of its swatch if it has one."""
         entries: list[tuple[str, str | None]] = []
         if self._classes:
-            entries.append((f"{plain(self._model.target.names[0])}:", None))
+            entries.append((f"{self._words.targets[0]}:", None))
             entries += [
                 (n, class_colour(k)) for k, n in enumerate(self._classes[:_MAX_KEY_CLASSES])
             ]
@@ -129,7 +128,7 @@ class Drawing:
             if not rows or sum(self._entry_width(*e) for e in [*rows[-1], entry]) > width:
                 rows.append([])
             rows[-1].append(entry)
-        rows.append([(caption(self._model), None)])
+        rows.append([(self._caption, None)])
         tree = self._model.tree
         if depth < tree.depth:
             note = f"Dashed nodes are folded: the tree has {tree.n_leaves:,} leaves and depth"
@@ -145,7 +144,7 @@ class Drawing:
 
     def _width(self, tree: Size) -> float:
         (longest,) = self._key(np.inf, 0)[-1]
-        notes = (self._entry_width(*longest), self._entry_width(caption(self._model), None))
+        notes = (self._entry_width(*longest), self._entry_width(self._caption, None))
         return max(tree.width, *notes)
 
     def _cells(self, depth: int) -> dict[int, Cell]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._extras import require
+from ._names import wrapped
 from ._text import literal
 
 if TYPE_CHECKING:
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 INK, GREY = "#1a1a1a", "#666666"
 _LEGEND_ROWS = 14
+#: In characters.
+_X_LABEL_WIDTH, _Y_LABEL_WIDTH, _LEGEND_WIDTH = 60, 40, 32
 
 
 def require_matplotlib() -> None:
@@ -30,8 +33,8 @@ def axes(ax: "Axes | None", inches: tuple[float, float] = (6.8, 4.6)) -> "Axes":
 
 def finish(ax: "Axes", x_label: str, y_label: str, notes: Sequence[str] = ()) -> "Axes":
     """Label a chart. The notes go above it, and leave the centre title to the user."""
-    ax.set_xlabel(x_label, **literal(x_label))
-    ax.set_ylabel(y_label, **literal(y_label))
+    ax.set_xlabel(wrapped(x_label, _X_LABEL_WIDTH), **literal(x_label))
+    ax.set_ylabel(wrapped(y_label, _Y_LABEL_WIDTH), **literal(y_label))
     if notes:
         ax.set_title("\n".join(notes), loc="left", fontsize="small", color=GREY, **literal(*notes))
     ax.spines[["top", "right"]].set_visible(False)
@@ -53,11 +56,11 @@ def legend(
     box = ax.legend(
         [artist for artist, _ in shown],
         ["-"] * len(shown),
-        title=title,
+        title=wrapped(title, _LEGEND_WIDTH),
         ncols=1 + (len(shown) > _LEGEND_ROWS),
         alignment="left",
         **place,
     )
     box.get_title().set(**literal(title))
     for text, (_, name) in zip(box.get_texts(), shown, strict=True):
-        text.set(text=name, **literal(name))
+        text.set(text=wrapped(name, 2 * _LEGEND_WIDTH), **literal(name))

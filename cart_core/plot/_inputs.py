@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from .._base import short_repr
 from .._targets import factorize, read_outputs
 from ..metrics._classes import as_classes, positions
+from ..metrics._inputs import Weights
+from ..metrics._interest import class_of_interest, training_tallies
 
 
 def feature_names(model: Any) -> list[str]:
@@ -35,6 +37,14 @@ def class_positions(classes: list[Any], y: Any, n_rows: int) -> tuple[NDArray[np
             f"classes, {short_repr(classes)}."
         )
     return found[codes], name
+
+
+def interest_of(
+    model: Any, classes: list[Any], positive: Any, actual: NDArray[np.intp], weights: Weights = None
+) -> int | None:
+    """The position of the class of interest: the one that `evaluate` takes for these rows."""
+    totals = np.bincount(actual, weights, len(classes))
+    return class_of_interest(tuple(classes), positive, training_tallies(model)[0], totals)
 
 
 def one_column(values: NDArray[Any], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:

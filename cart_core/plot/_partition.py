@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from .._colours import class_colour, class_fill
 from .._targets import read_numbers
+from ..metrics._interest import refuse_positive
 from ._axis import Floats, point_area
 from ._figure import GREY, INK, axes, finish, legend, require_matplotlib
-from ._inputs import class_positions, classes_of, one_column
+from ._inputs import class_positions, classes_of, interest_of, one_column
+from ._names import column_names, level_names, wrapped
 from ._plane import Plane
-from ._text import literal, plain
+from ._text import literal
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -24,7 +26,14 @@ _REGION_OPACITY = 0.45
 
 
 def partition(
-    model: Any, X: Any, y: Any, *, features: Any = None, ax: "Axes | None" = None
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    features: Any = None,
+    positive: Any = None,
+    full_names: bool = False,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw the rectangles into which a model cuts two columns, with the rows on top.
 
@@ -38,6 +47,11 @@ def partition(
     features : name or position, or a pair of them, optional
         The columns to show, x first. By default, the two most important that the model splits
         on. Any others are held at their median or commonest level, and the picture says so.
+    positive : label, optional
+        The class whose probability is drawn along one column. Of two, it is by default 1, True or
+        yes, else the rarer.
+    full_names : bool, default=False
+        Never shorten a name.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -46,30 +60,33 @@ def partition(
     """
     require_matplotlib()
     classes = classes_of(model, "partition")
-    plane = Plane(model, X, features)
+    plane = Plane(model, X, features, full_names)
     is_flat = len(plane.scales) == 2
     if classes is None:
+        refuse_positive(positive)
         target, values = read_numbers(y, plane.n_rows)
         actual, name = one_column(values, target.names)
+        (y_label,) = column_names([name], full_names)
         ax = axes(ax)
-        (_value_regions if is_flat else _value_steps)(ax, plane, actual[plane.rows], plain(name))
-        y_label = plain(name, 60)
+        (_value_regions if is_flat else _value_steps)(ax, plane, actual[plane.rows], y_label)
     else:
         actual, name = class_positions(classes, y, plane.n_rows)
+        position = interest_of(model, classes, positive, actual)
+        (name,), names = column_names([name], full_names), level_names(classes, full_names)
         ax = axes(ax)
-        draw = _class_regions if is_flat else _class_steps
-        marks = draw(ax, plane, actual[plane.rows], classes)
-        legend(ax, list(zip(marks, map(plain, classes), strict=True)), None, plain(name))
+        if is_flat:
+            marks = _class_regions(ax, plane, actual[plane.rows], classes)
+        else:
+            marks = _class_steps(ax, plane, actual[plane.rows], classes, position)
+        legend(ax, list(zip(marks, names, strict=True)), None, name)
         y_label = "Predicted probability"
-        if len(classes) == 2:
-            y_label += f" of {plain(name)} = {plain(classes[1])}"
+        if position is not None:
+            y_label += f" of {name} = {names[position]}"
 
     for scale, edges, letter in zip(plane.scales, plane.edges, "xy", strict=False):
-        scale.put_ticks(getattr(ax, f"{letter}axis"))
+        scale.put_ticks(getattr(ax, f"{letter}axis"), full_names)
         ax.set(**{f"{letter}lim": scale.position(edges[[0, -1]])})
-    return finish(
-        ax, plane.scales[0].title, plane.scales[1].title if is_flat else y_label, plane.notes
-    )
+    return finish(ax, plane.titles[0], plane.titles[1] if is_flat else y_label, plane.notes)
 
 
 def _class_regions(
@@ -113,7 +130,7 @@ def _value_regions(ax: "Axes", plane: Plane, actual: Floats, name: str) -> None:
     ends = {(0, 0): "neither", (1, 0): "min", (0, 1): "max", (1, 1): "both"}
     beyond = ends[int(actual.min() < norm.vmin), int(actual.max() > norm.vmax)]
     bar = ax.figure.colorbar(points, ax=ax, extend=beyond)
-    bar.set_label(f"{name} (regions: predicted; points: actual)", **literal(name))
+    bar.set_label(wrapped(f"{name} (regions: predicted; points: actual)", 60), **literal(name))
 
 
 def _regions(ax: "Axes", plane: Plane, cells: NDArray[Any], **colouring: Any) -> None:
@@ -137,12 +154,12 @@ def _borders(leaves: NDArray[Any], xs: Floats, ys: Floats) -> Floats:
 
 
 def _class_steps(
-    ax: "Axes", plane: Plane, actual: NDArray[Any], classes: list[Any]
+    ax: "Axes", plane: Plane, actual: NDArray[Any], classes: list[Any], positive: int | None
 ) -> list["Artist"]:
     shares = plane.ask("predict_proba")
-    if len(classes) == 2:
-        _steps(ax, plane, shares[:, 1], INK)
-        heights = np.where(actual == 1, 1.06, -0.06)
+    if positive is not None:
+        _steps(ax, plane, shares[:, positive], INK)
+        heights = np.where(actual == positive, 1.06, -0.06)
     else:
         for position in range(len(classes)):
             _steps(ax, plane, shares[:, position], class_colour(position))

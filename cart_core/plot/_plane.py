@@ -12,7 +12,7 @@ from .._cached import cached_property
 from .._table import read
 from ._axis import Floats, Scale, rows_to_show
 from ._inputs import feature_names
-from ._text import plain
+from ._names import column_names, plain
 
 #: A larger tree, like a forest, is sampled on an even grid.
 _MAX_EXACT_NODES = 2_001
@@ -22,7 +22,7 @@ _MAX_NOTE_LENGTH = 64
 
 
 class Plane:
-    def __init__(self, model: Any, X: Any, features: Any) -> None:
+    def __init__(self, model: Any, X: Any, features: Any, full_names: bool) -> None:
         self._model, self._table, self._names = model, read(X), feature_names(model)
         self.n_rows = self._table.n_rows
         nodes = getattr(model, "nodes_", None)
@@ -36,6 +36,8 @@ class Plane:
 
         self._shown = self._default() if features is None else self._asked(features)
         self.scales = [self._scale(feature) for feature in self._shown]
+        names = column_names(self._names, full_names)
+        self.titles = [s.title(names[f]) for f, s in zip(self._shown, self.scales, strict=True)]
         self.rows, self.notes = rows_to_show(self.n_rows, self.scales)
         self._held = {
             feature: self._scale(feature).typical()

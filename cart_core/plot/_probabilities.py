@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from .. import metrics
 from .._colours import class_colour
+from ..metrics._inputs import read_weights
 from ._figure import GREY, axes, finish, legend, require_matplotlib
-from ._inputs import class_positions, classes_of
-from ._text import plain
+from ._inputs import class_positions, classes_of, interest_of
+from ._names import column_names, level_names
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -30,9 +31,16 @@ class _Class(NamedTuple):
 
 
 def roc(
-    model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: "Axes | None" = None
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    positive: Any = None,
+    full_names: bool = False,
+    ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw the ROC curve of the second class, or of each of several classes against the rest.
+    """Draw the ROC curve of the class of interest, or of each of several against the rest.
 
     Parameters
     ----------
@@ -40,13 +48,17 @@ def roc(
     X, y
         The rows to judge it on, best held out from the fit.
     sample_weight : array-like of shape (n_rows,), optional
+    positive : label, optional
+        The class to draw. Of two, it is by default 1, True or yes, else the rarer.
+    full_names : bool, default=False
+        Never shorten a name.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    title, classes = _read(model, X, y, "roc")
+    title, classes = _read(model, X, y, sample_weight, positive, full_names, "roc")
     curves, notes = [], []
     for one in classes:
         area = metrics.auc(one.is_actual, one.probabilities, sample_weight)
@@ -74,11 +86,13 @@ def calibration(
     *,
     n_bins: int = 10,
     sample_weight: Any = None,
+    positive: Any = None,
+    full_names: bool = False,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw how often a class occurs against the probability that the model gave it.
 
-    Of two classes, the second is drawn; of more, each. A point's area grows with its rows.
+    The class of interest is drawn, or else each of several. A point's area grows with its rows.
 
     Parameters
     ----------
@@ -88,13 +102,17 @@ def calibration(
     n_bins : int, default=10
         The number of equal ranges of probability. An empty one has no point.
     sample_weight : array-like of shape (n_rows,), optional
+    positive : label, optional
+        The class to draw. Of two, it is by default 1, True or yes, else the rarer.
+    full_names : bool, default=False
+        Never shorten a name.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    title, classes = _read(model, X, y, "calibration")
+    title, classes = _read(model, X, y, sample_weight, positive, full_names, "calibration")
     curves = [
         metrics.calibration_curve(one.is_actual, one.probabilities, sample_weight, n_bins=n_bins)
         for one in classes
@@ -107,10 +125,14 @@ def calibration(
             predicted, observed, 15 + 300 * share, one.style["color"], edgecolors="white", zorder=3
         )
     _frame(ax, entries, "Perfect", title)
-    return finish(ax, "Predicted probability", "Observed share", ["Larger points hold more rows."])
+    note = f"Larger points hold more {'rows' if sample_weight is None else 'weight'}."
+    observed_title = "Observed share" + " of the weight" * (sample_weight is not None)
+    return finish(ax, "Predicted probability", observed_title, [note])
 
 
-def _read(model: Any, X: Any, y: Any, picture: str) -> tuple[str, list[_Class]]:
+def _read(
+    model: Any, X: Any, y: Any, sample_weight: Any, positive: Any, full_names: bool, picture: str
+) -> tuple[str, list[_Class]]:
     """The target's name, and the classes to draw."""
     require_matplotlib()
     classes = classes_of(model, picture)
@@ -118,16 +140,20 @@ def _read(model: Any, X: Any, y: Any, picture: str) -> tuple[str, list[_Class]]:
         raise TypeError(f"{picture} needs a classifier. For a regressor, use plot.residuals.")
     probabilities = model.predict_proba(X)
     actual, name = class_positions(classes, y, len(probabilities))
+    position = interest_of(
+        model, classes, positive, actual, read_weights(sample_weight, len(actual))
+    )
+    names = level_names(classes, full_names)
     drawn = [
         _Class(
-            plain(classes[k]),
+            names[k],
             actual == k,
             probabilities[:, k],
             {"color": class_colour(rank), "linestyle": _DASHES[rank % len(_DASHES)]},
         )
-        for rank, k in enumerate([1] if len(classes) == 2 else range(len(classes)))
+        for rank, k in enumerate(range(len(classes)) if position is None else [position])
     ]
-    return plain(name), drawn
+    return column_names([name], full_names)[0], drawn
 
 
 def _square_axes(ax: "Axes | None", n_curves: int) -> "Axes":

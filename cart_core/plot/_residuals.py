@@ -11,13 +11,16 @@ from .._targets import read_numbers
 from ._axis import Floats, Scale, point_area, rows_to_show
 from ._figure import GREY, INK, axes, finish, legend
 from ._inputs import one_column
-from ._text import plain, rounded
+from ._names import column_names
+from ._text import rounded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def residuals(y: Any, predicted: Any, x: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def residuals(
+    y: Any, predicted: Any, x: Any = None, *, full_names: bool = False, ax: "Axes | None" = None
+) -> "Axes":
     """Draw how far a regression's predictions fall from the actual values.
 
     Parameters
@@ -27,6 +30,8 @@ def residuals(y: Any, predicted: Any, x: Any = None, *, ax: "Axes | None" = None
     x : column of numbers, dates or levels, optional
         With it, draw the points along `x`, the prediction and a segment for each residual.
         Without it, draw actual against predicted.
+    full_names : bool, default=False
+        Never shorten a name.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -42,12 +47,14 @@ def residuals(y: Any, predicted: Any, x: Any = None, *, ax: "Axes | None" = None
     scales = [] if x is None else [_read_x(x, n_rows)]
     rows, notes = rows_to_show(n_rows, scales)
     notes.insert(0, f"RMSE {rmse}, R² {r2:.3f}")
-    name, ax = plain(name, 60), axes(ax)
+    name, *x_names = column_names([name, *(scale.feature.name for scale in scales)], full_names)
+    ax = axes(ax)
     if not scales:
         _against_predicted(ax, actual[rows], fitted[rows])
         return finish(ax, f"Predicted {name}", f"Actual {name}", notes)
     _along(ax, scales[0], rows, actual[rows], fitted[rows])
-    return finish(ax, scales[0].title, name, notes)
+    scales[0].put_ticks(ax.xaxis, full_names)
+    return finish(ax, scales[0].title(x_names[0]), name, notes)
 
 
 def _read_x(x: Any, n_rows: int) -> Scale:
@@ -83,5 +90,4 @@ def _along(ax: "Axes", scale: Scale, rows: Any, actual: Floats, fitted: Floats) 
     elif 2 * len(changes) < len(moves):
         style["drawstyle"] = "steps-mid"
     (line,) = ax.plot(xs, fitted, color=class_colour(0), zorder=3, **style)
-    scale.put_ticks(ax.xaxis)
     legend(ax, [(points, "Actual"), (line, "Predicted"), (segments, "Residual")], None)

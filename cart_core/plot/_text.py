@@ -1,13 +1,12 @@
-"""Names, levels and figures as a picture shows them."""
+"""Figures and fonts as a picture shows them."""
 
 import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from .._wording import label, percent
+from .._wording import percent
 
-_MAX_LENGTH = 32
 _FIRST_CJK = "\u2e80"
 #: Matplotlib's own font lacks Chinese, Japanese and Korean. These ship with the usual systems.
 _FALLBACK_FONTS = (
@@ -15,20 +14,6 @@ _FALLBACK_FONTS = (
     *("Droid Sans Fallback", "PingFang SC", "Hiragino Sans GB", "Arial Unicode MS"),
     *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
 )
-
-
-def plain(value: Any, length: int = _MAX_LENGTH) -> str:
-    """A name, level or class on one short line, quoted only if some of it would be invisible."""
-    is_visible = isinstance(value, str) and value.isprintable() and value.strip() == value != ""
-    return shortened(str.__str__(value) if is_visible else label(value), length)
-
-
-def shortened(text: str, length: int = _MAX_LENGTH) -> str:
-    """Both ends of a long text, since related names often differ only at the end."""
-    if len(text) <= length:
-        return text
-    tail = length // 3
-    return f"{text[: length - tail - 1]}…{text[-tail:]}"
 
 
 def rounded(values: Sequence[float]) -> list[str]:

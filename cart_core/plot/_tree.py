@@ -9,10 +9,9 @@ import numpy as np
 
 from .._fitted import model_of
 from .._model import Model
-from ._cards import read_cards
+from ._cards import Words
 from ._figure import axes, require_matplotlib
 from ._layout import Size
-from ._short_cuts import CutShortener
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +31,13 @@ _NOTEBOOK_DPI = 96
 
 
 def tree(
-    model: Any, *, max_depth: int | None = None, X: Any = None, ax: "Axes | None" = None
+    model: Any,
+    *,
+    max_depth: int | None = None,
+    X: Any = None,
+    positive: Any = None,
+    full_names: bool = False,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw a fitted tree, with the conditions on its branches.
 
@@ -46,8 +51,12 @@ def tree(
         Fold the tree below this depth. By default, a new figure shows a tree of up to 64 leaves
         whole. A larger one, or one in `ax`, shows as many levels as stay legible.
     X : table, optional
-        The training table. With it, each cut is rounded as far as it can be without any of the
-        node's rows changing side. Without it, cuts are printed in full.
+        Has no effect: every cut is printed exactly.
+    positive : label, optional
+        Give this class's rows in each node, in place of the class shares. A tree with weights or
+        priors does so unasked, and labels its probabilities as reweighted.
+    full_names : bool, default=False
+        Never shorten the name of a column, a level or a class.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure of the size that the tree needs.
 
@@ -60,8 +69,7 @@ def tree(
 
     fitted = model_of(model)
     depth = _depth_within(fitted, _MAX_TIPS) if max_depth is None else _checked(fitted, max_depth)
-    shortener = None if X is None else CutShortener(fitted, X, model.apply(X))
-    drawing = Drawing(fitted, read_cards(fitted, depth, shortener))
+    drawing = Drawing(Words(fitted, positive, full_names), depth)
     room = _POSTER
     if max_depth is None and ax is not None:
         depth = _legible_depth(drawing, depth, room_in(ax))
@@ -84,7 +92,7 @@ def notebook_picture(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     from ._drawing import Drawing
 
     depth = _depth_within(model, _MAX_TIPS)
-    drawing = Drawing(model, read_cards(model, depth, None))
+    drawing = Drawing(Words(model), depth)
     depth = _legible_depth(drawing, depth, _CELL)
     size = drawing.size(depth)
     figure = Figure(_inches(size, _scale(size, _CELL)), layout="constrained")

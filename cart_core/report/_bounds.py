@@ -7,6 +7,8 @@ MAX_CHARACTERS = 300
 MAX_CLASSES = 12
 MAX_OUTPUTS = 6
 MAX_FEATURES = 15
+#: The characters that the filter's lists of levels may take.
+MAX_LEVEL_CHARACTERS = 400_000
 MAX_CURVE_POINTS = 300
 #: Each size of tree is evaluated only while rows × sizes stays below this.
 MAX_EVALUATED_ROWS = 500_000

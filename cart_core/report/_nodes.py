@@ -4,29 +4,33 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._colours import class_colour, node_fills, value_fill
 from .._conditions import Condition, walk
 from .._model import TIE, Model
 from .._node_view import Node, NodeSplit, NodeView
 from .._tree import LEAF
-from .._wording import Outcomes, label
+from .._wording import Outcomes, has_uneven_weights, label, observed_shares, percent, quote
 from ._bounds import MAX_CLASSES, MAX_CONDITIONS, MAX_SPLITS, clip
+from ._steps import price_text, split_prices
 
 
-def describe_nodes(model: Model, steps: Sequence[Model]) -> dict[str, Any]:
-    """The page's nodes in preorder, and the texts of their conditions, each given once."""
+def describe_nodes(model: Model, steps: Sequence[Model], positive: int | None) -> dict[str, Any]:
+    """The page's nodes in preorder, their conditions' texts, each given once, and their columns."""
     texts: dict[str, int] = {}
 
     def text_id(condition: Condition) -> int:
         return texts.setdefault(clip(str(condition)), len(texts))
 
     view, outcomes = NodeView(model), Outcomes(model)
-    kept = _kept_splits(model)
+    kept = kept_splits(model)
     visits = list(walk(model, lambda node: node in kept))
-    fills = _fills(model, [visit.node for visit in visits])
+    ids = [visit.node for visit in visits]
+    by_weight, total_weight = has_uneven_weights(model), view[0].weight
+    prices = split_prices(model)
     records = []
-    for visit, fill in zip(visits, fills, strict=True):
+    for visit, fill, shares in zip(visits, _fills(model, ids), _shares(model, ids), strict=True):
         node_id, test, rule = visit.node, visit.test, visit.conditions
         node = view[node_id]
         record = {
@@ -40,13 +44,16 @@ def describe_nodes(model: Model, steps: Sequence[Model]) -> dict[str, Any]:
             "moreConditions": len(rule[MAX_CONDITIONS:]),
             "prediction": clip(outcomes.prediction(node_id)),
             "support": clip(outcomes.support(node_id)),
-            "shares": _shares(model, node_id),
+            "shares": [round(share, 4) for share in shares[:MAX_CLASSES]],
+            "rate": None if positive is None else shares[positive],
+            "ofWeight": percent(node.weight / total_weight) if by_weight else None,
             "weight": _figure(node.weight),
             "impurity": _figure(node.impurity),
             "risk": _figure(node.risk),
         }
-        records.append(record | _branching(node, steps))
-    return {"nodes": records, "texts": list(texts)}
+        records.append(record | _branching(node, steps, prices))
+    tested = sorted({clip(quote(visit.test.feature)) for visit in visits if visit.test})
+    return {"nodes": records, "texts": list(texts), "tested": tested}
 
 
 def describe_classes(model: Model) -> list[tuple[str, str]]:
@@ -55,7 +62,7 @@ def describe_classes(model: Model) -> list[tuple[str, str]]:
     return [(clip(label(value)), class_colour(k)) for k, value in enumerate(classes)]
 
 
-def _kept_splits(model: Model) -> set[int]:
+def kept_splits(model: Model) -> set[int]:
     """The splits that pruning gives up last, so that each small tree of the sequence is whole."""
     nodes = model.tree.nodes
     inner = np.flatnonzero(nodes["left"] != LEAF)
@@ -71,25 +78,28 @@ def _fills(model: Model, nodes: list[int]) -> list[str]:
     return [value_fill(position) for position in ranks / (ranks.max() or 1)]
 
 
-def _shares(model: Model, node: int) -> list[float]:
+def _shares(model: Model, nodes: list[int]) -> list[list[float]]:
+    """For each node, the shares of the first output's classes."""
     if not model.target.classes:
-        return []
-    n_listed = min(len(model.target.classes[0]), MAX_CLASSES)
-    return [round(share, 4) for share in model.tree.values[node, :n_listed].tolist()]
+        return [[] for _ in nodes]
+    return list(observed_shares(model, nodes).tolist())
 
 
-def _branching(node: Node, steps: Sequence[Model]) -> dict[str, Any]:
+def _branching(node: Node, steps: Sequence[Model], prices: NDArray[np.float64]) -> dict[str, Any]:
     if node.split is None or node.complexity is None:
         return {}
+    on_presence = node.split.kind == "missing"
     return {
         # The first stop of the slider at which the node is split.
         "opens": sum(node.complexity <= (step.cp or 0.0) * (1 + TIE) for step in steps[:-1]),
-        "complexity": f"{node.complexity:.4g}",
-        "heavier": node.left if node.heavier == "left" else node.right,
+        "complexity": price_text(node.complexity, prices, 4),
+        "kind": node.split.kind,
+        # Where a missing value goes, unless a surrogate decides.
+        "fallback": node.left if node.heavier == "left" and not on_presence else node.right,
         "splits": [_contender(split, node) for split in (node.split, *node.competitors)],
         "surrogates": [
             (clip(s.text), f"{s.agreement:.1%}", f"{s.adjusted_agreement:.1%}", f"{s.n_rows:,}")
-            for s in node.surrogates
+            for s in (() if on_presence else node.surrogates)
         ],
     }
 

@@ -8,20 +8,33 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__
+from .._conditions import OTHER_TEXT, pooled_features
+from .._evaluation import Evaluation
 from .._extras import require
 from .._fitted import model_of
 from .._model import Model
-from .._wording import count, quote
+from .._wording import Outcomes, count, quote
+from .._wording import label as label_of
+from ..metrics._classes import as_classes, positions
+from ..metrics._interest import interest_of_tree
 from ._bounds import MAX_CLASSES, MAX_SPLITS, clip
+from ._levels import describe_levels
 from ._nodes import describe_classes, describe_nodes
-from ._scores import describe_evaluations
-from ._steps import describe_curve, describe_step, n_smaller_trees, step_models
+from ._scores import describe_evaluation, evaluate_steps
+from ._steps import (
+    describe_curve,
+    describe_step,
+    n_smaller_trees,
+    price_text,
+    split_prices,
+    step_models,
+)
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
 #: Joined into one script, in which each may use what those before it define.
-_SCRIPTS = ("dom.js", "state.js", "tree.js", "rules.js", "pruning.js", "start.js")
+_SCRIPTS = ("dom.js", "state.js", "tree.js", "filter.js", "rules.js", "pruning.js", "start.js")
 
 
 def to_html(
@@ -30,6 +43,7 @@ def to_html(
     y: Any = None,
     evaluation: Any = None,
     *,
+    positive: Any = None,
     label: str | None = None,
     title: str | None = None,
 ) -> str:
@@ -46,6 +60,8 @@ def to_html(
         Rows to evaluate the tree on, at each stop of the slider.
     evaluation : optional
         In place of `X` and `y`, a result of `cart_core.evaluate`.
+    positive : label, optional
+        The class of interest, as for `cart_core.evaluate`. The rules can be ordered by its share.
     label : str, optional
         How the evaluation was obtained, such as ``"Held-out rows, 25% of the file"``.
     title : str, optional
@@ -62,15 +78,23 @@ def to_html(
     style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
     task = "Classification" if fitted.target.classes else "Regression"
     targets = clip(", ".join(map(quote, fitted.target.names)))
+    results = evaluate_steps(model, steps, X, y, evaluation, positive)
+    interest = _interest(fitted, results.get(len(steps) - 1), positive)
+    levels, unlisted = describe_levels(fitted)
+    nodes = describe_nodes(fitted, steps, interest)
     page = template.render(
         title=f"{task} tree for {targets}" if title is None else str(title),
         facts=_facts(fitted),
         model=fitted,
-        omissions=list(_omissions(fitted, steps)),
-        evaluations=describe_evaluations(model, steps, X, y, evaluation),
+        adjustment=Outcomes(fitted).adjustment,
+        interest=None if interest is None else clip(label_of(fitted.target.classes[0][interest])),
+        names_other=bool(pooled_features(fitted)) or any(OTHER_TEXT in t for t in nodes["texts"]),
+        omissions=list(_omissions(fitted, steps, unlisted)),
+        evaluations={step: describe_evaluation(result) for step, result in results.items()},
         label=None if label is None else str(label),
         data={
-            **describe_nodes(fitted, steps),
+            **nodes,
+            "columns": levels,
             "classes": describe_classes(fitted),
             "steps": [describe_step(step) for step in steps],
             "curve": describe_curve(fitted),
@@ -86,17 +110,28 @@ def to_html(
     return page.encode("ascii", "xmlcharrefreplace").decode("ascii")
 
 
+def _interest(model: Model, result: Evaluation | None, positive: Any) -> int | None:
+    """The position of the first output's class of interest: the evaluation's, if there is one."""
+    if result is None or not model.target.classes:
+        return interest_of_tree(model, positive)
+    judged = (result.outputs or [result])[0].positive
+    position = int(positions([judged], as_classes(model.target.classes[0]))[0])
+    return None if position < 0 else position
+
+
 def _facts(model: Model) -> list[str]:
     tree = model.tree
     return [
         count(int(tree.nodes["n_rows"][0]), "training row"),
         count(len(model.schema.features), "column"),
         "1 leaf" if tree.n_leaves == 1 else f"{tree.n_leaves:,} leaves",
-        "not pruned" if model.cp is None else f"pruned at cp {model.cp:.3g}",
+        "not pruned"
+        if model.cp is None
+        else f"pruned at cp {price_text(model.cp, split_prices(model))}",
     ]
 
 
-def _omissions(model: Model, steps: Sequence[Model]) -> Iterator[str]:
+def _omissions(model: Model, steps: Sequence[Model], unlisted: list[str]) -> Iterator[str]:
     n_splits, n_sizes = model.tree.n_leaves - 1, n_smaller_trees(model) + 1
     if n_splits > MAX_SPLITS:
         yield (
@@ -106,6 +141,11 @@ def _omissions(model: Model, steps: Sequence[Model]) -> Iterator[str]:
         )
     if len(steps) < n_sizes:
         yield f"The slider stops at {len(steps)} of the {n_sizes:,} sizes of the pruning sequence."
+    if unlisted:
+        yield (
+            f"The filter finds the levels of {clip(', '.join(unlisted))} only as text, in rules "
+            "that name them: there are too many to list."
+        )
     if len(model.target.names) > 1:
         first = clip(quote(model.target.names[0]))
         yield f"Colours show only the first of the {len(model.target.names):,} outputs, {first}."

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._evaluation import Evaluation, evaluate
-from .._evaluation._text import amount
+from .._evaluation._text import amount, confusion_title
 from .._model import Model
-from .._wording import count, label, quote
+from .._wording import label, quote
+from ..metrics._classes import positions
 from ._bounds import MAX_CLASSES, MAX_EVALUATED_ROWS, MAX_OUTPUTS, clip
 
 
@@ -17,13 +18,14 @@ class Panel(NamedTuple):
     measures: list[list[str]]
     #: The confusion matrix, each row led by its class; empty if there is none to show.
     confusion: list[list[str]]
+    confusion_title: str
     notes: list[str]
 
 
-def describe_evaluations(
-    estimator: Any, steps: Sequence[Model], X: Any, y: Any, evaluation: Any
-) -> dict[int, list[Panel]]:
-    """The panels for each stop of the slider that has any. The fitted tree's come last."""
+def evaluate_steps(
+    estimator: Any, steps: Sequence[Model], X: Any, y: Any, evaluation: Any, positive: Any
+) -> dict[int, Evaluation]:
+    """The result at each stop of the slider that has one. The fitted tree's comes last."""
     last = len(steps) - 1
     if evaluation is not None:
         if X is not None or y is not None:
@@ -33,21 +35,25 @@ def describe_evaluations(
                 "evaluation must be a result of cart_core.evaluate, "
                 f"not a {type(evaluation).__name__}."
             )
-        return {last: _panels(evaluation)}
+        judged = [each.positive for each in evaluation.outputs or [evaluation]]
+        if positive is not None and positions([positive], tuple(judged))[0] < 0:
+            raise ValueError(
+                f"positive={positive!r}, but the evaluation is not of that class. "
+                "Give positive= to evaluate too."
+            )
+        return {last: evaluation}
     if X is None and y is None:
         return {}
     if X is None or y is None:
         raise ValueError("An evaluation needs both X and y. Give both, or neither.")
-    fitted = evaluate(estimator, X, y)
+    fitted = evaluate(estimator, X, y, positive=positive)
     smaller = steps[:-1] if fitted.n_rows * len(steps) <= MAX_EVALUATED_ROWS else ()
-    panels = [_panels(evaluate(estimator.prune(cp=step.cp), X, y)) for step in smaller]
-    return {**dict(enumerate(panels)), last: _panels(fitted)}
+    results = [evaluate(estimator.prune(cp=step.cp), X, y, positive=positive) for step in smaller]
+    return {**dict(enumerate(results)), last: fitted}
 
 
-def _panels(result: Evaluation) -> list[Panel]:
-    rows = count(result.n_rows, "row")
-    if result.weight != result.n_rows:
-        rows += f" of total weight {amount(result.weight)}"
+def describe_evaluation(result: Evaluation) -> list[Panel]:
+    rows = result.scope
     if not result.outputs:
         return [_panel(result, f"Predicting {clip(quote(result.target))} on {rows}")]
     overall = _panel(result, f"Predicting {len(result.outputs):,} outputs on {rows}")
@@ -66,4 +72,5 @@ def _panel(result: Evaluation, heading: str) -> Panel:
             [clip(label(actual)), *map(amount, counts)]
             for actual, counts in zip(result.classes, result.confusion.tolist(), strict=True)
         ]
-    return Panel(heading, [[*map(clip, row)] for row in result.table()], confusion, notes)
+    measures = [[*map(clip, row)] for row in result.table()]
+    return Panel(heading, measures, confusion, confusion_title(result.is_weighted), notes)

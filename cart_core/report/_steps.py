@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model import Model
+from .._cp_text import cp_text
+from .._model import TIE, Model
 from .._pruning import choose_cp, count_rows_within, prune
 from .._tree import LEAF
 from .._wording import quote
@@ -30,6 +31,17 @@ def step_models(model: Model) -> list[Model]:
     return models[::-1]
 
 
+def split_prices(model: Model) -> NDArray[np.float64]:
+    """The values of cp at which the tree loses splits, ascending, and then infinity."""
+    nodes = model.tree.nodes
+    return np.append(np.sort(nodes["complexity"][nodes["left"] != LEAF]), np.inf)
+
+
+def price_text(cp: float, prices: NDArray[np.float64], digits: int = 3) -> str:
+    """A short cp that prunes the tree with these `split_prices` just as this one does."""
+    return cp_text(cp, float(prices[prices.searchsorted(cp * (1 + TIE), "right")]), digits)
+
+
 def describe_step(step: Model) -> dict[str, Any]:
     """The figures of one stop."""
     nodes, table, shares = step.tree.nodes, step.cp_table, step.importances
@@ -39,7 +51,7 @@ def describe_step(step: Model) -> dict[str, Any]:
     return {
         "leaves": step.tree.n_leaves,
         "depth": step.tree.depth,
-        "cp": step.cp,
+        "cp": None if step.cp is None else price_text(step.cp, split_prices(step)),
         "error": float(nodes["risk"][nodes["left"] == LEAF].sum()),
         "cvError": _finite(table["cv_error"][row]) if is_validated else None,
         "cvStd": _finite(table["cv_std"][row]) if is_validated else None,

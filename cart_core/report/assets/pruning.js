@@ -94,7 +94,7 @@ function drawStep() {
     "tiles",
     term("Leaves", whole(step.leaves)),
     term("Depth", whole(step.depth)),
-    term("cp", step.cp === null ? "not pruned" : rounded(step.cp)),
+    term("cp", step.cp ?? "not pruned"),
     term("Training loss (root = 1)", step.error.toFixed(3)),
     step.cvError !== null &&
       term("Cross-validated", `${step.cvError.toFixed(3)} \u00b1 ${step.cvStd?.toFixed(3) ?? "?"}`),

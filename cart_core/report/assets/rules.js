@@ -30,36 +30,49 @@ function ruleRow(node) {
   );
 }
 
+let meanings = meaningsOf("");
+
+function readFilter() {
+  meanings = meaningsOf(byId("search").value);
+  show("meaning", meanings.map(({ title }) => html("option", {}, title)));
+  byId("meaning").hidden = meanings.length === 1;
+  drawRules();
+}
+
 function drawRules() {
-  const wanted = byId("search").value.trim().toLowerCase();
-  const words = (node) => [...node.rule.map((id) => data.texts[id]), node.prediction].join("\n");
   const all = walk(isSplit).filter((node) => !childrenOf(node).length);
-  const found = all.filter((node) => words(node).toLowerCase().includes(wanted));
-  if (byId("order").value === "rows") found.sort((a, b) => b.rows - a.rows);
+  const found = all.filter(meanings[Math.max(byId("meaning").selectedIndex, 0)].keeps);
+  const order = byId("order").value;
+  if (order !== "tree") found.sort((a, b) => b[order] - a[order]);
   const shown = state.allRules ? found : found.slice(0, FIRST_RULES);
   show("rule-rows", shown.map(ruleRow));
-  const part = shown.length < all.length ? `${whole(shown.length)} of ` : "";
-  show("rule-count", part + count(all.length, "rule"));
+  const part = found.length < all.length ? `${whole(found.length)} of ` : "";
+  const first = shown.length < found.length ? `, the first ${FIRST_RULES} shown` : "";
+  show("rule-count", part + count(all.length, "rule") + first);
   byId("all-rules").hidden = shown.length === found.length;
+}
+
+function whereGapsGo(node) {
+  const child = nodes.get(node.fallback);
+  const branch = child ? testOf(child) : `node ${node.fallback}`;
+  if (node.kind === "missing") return `A missing value takes its own branch: ${branch}.`;
+  const lead = node.surrogates.length
+    ? "A missing value follows the first surrogate that can tell, or else takes"
+    : "There are no surrogates, so a missing value takes";
+  const unseen = node.kind === "cut" ? "" : " A level that this split never saw takes it too.";
+  return `${lead} the heavier branch: ${branch}.${unseen}`;
 }
 
 function splitDetails(node) {
   const [primary, ...competitors] = node.splits;
-  const heavier = nodes.get(node.heavier);
-  const fallback = heavier ? testOf(heavier) : `node ${node.heavier}`;
   const contenders = (rows) => table(["First branch", "Improvement", "Missing"], rows);
   return [
     html("h4", {}, "Split"),
     contenders([primary]),
-    html("h4", {}, "Surrogates"),
+    node.surrogates.length > 0 && html("h4", {}, "Surrogates"),
     node.surrogates.length > 0 &&
       table(["First branch", "Agrees", "Adjusted", "Routed"], node.surrogates),
-    html(
-      "p",
-      { class: "note" },
-      node.surrogates.length ? "A missing value follows the first that can tell. " : "None. ",
-      `Undecided rows take the heavier branch: ${fallback}.`,
-    ),
+    html("p", { class: "note", id: "gaps" }, whereGapsGo(node)),
     html("h4", {}, "Competitors"),
     competitors.length ? contenders(competitors) : html("p", { class: "note" }, "None."),
   ];
@@ -70,6 +83,7 @@ function drawDetails() {
   const figures = [
     ["Of all rows", percent(node.rows / root.rows)],
     ["Weight", node.weight],
+    ...(node.ofWeight ? [["Of all weight", node.ofWeight]] : []),
     ["Impurity", node.impurity],
     ["Risk", node.risk],
     ...(node.complexity ? [["Pruned at cp", node.complexity]] : []),
@@ -85,7 +99,8 @@ function drawDetails() {
   );
 }
 
-byId("search").oninput = drawRules;
+byId("search").oninput = readFilter;
+byId("meaning").onchange = drawRules;
 byId("order").onchange = drawRules;
 byId("all-rules").onclick = () => {
   change({ allRules: true });
