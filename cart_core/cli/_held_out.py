@@ -27,6 +27,7 @@ def score(
     n_folds: int | None,
     seed: int,
     is_long: bool,
+    positive: Any,
 ) -> tuple[str, Evaluation | None]:
     """How the score was obtained, or why there is none, and the score."""
     if n_folds == 0:
@@ -72,6 +73,7 @@ def score(
         np.concatenate(shares) if shares else None,
         None if data.weights is None else np.concatenate(weights),
         model=fitted,
+        positive=positive,
     )
 
 
