@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodes cimport TIE
+from nodes cimport highest_tie
 from table cimport data_of
 
 
@@ -17,7 +17,7 @@ def first_cheapest(const double[:, :] costs):
             lowest, label = costs[row, 0], 0
             for i in range(1, costs.shape[1]):
                 lowest = min(lowest, costs[row, i])
-            lowest = max(lowest * (1 + TIE), lowest)  # rounding can leave a cost below 0
+            lowest = highest_tie(lowest)
             for i in range(costs.shape[1] - 1, -1, -1):
                 label += (i - label) * (costs[row, i] <= lowest)
             labels[row] = label

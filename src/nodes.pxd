@@ -119,26 +119,45 @@ cdef inline Py_ssize_t output_size(
     return end - start
 
 
+cdef inline double highest_tie(double lowest) noexcept nogil:
+    """The highest cost that ties with the lowest, which rounding can leave below 0."""
+    return max(lowest * (1 + TIE), lowest)
+
+
 cdef inline Py_ssize_t cheapest_among(
     const double* shares, const double* costs, Py_ssize_t start, Py_ssize_t end
 ) noexcept nogil:
-    """The class of least expected cost; the first wins a tie. `costs` needs `start` to be 0."""
-    cdef Py_ssize_t i, truth, label, best = start, n_listed = 0
+    """The first class whose expected cost ties with the least. `costs` needs `start` to be 0."""
+    cdef Py_ssize_t truth, label, best = start, n_listed = 0
     cdef Py_ssize_t[MAX_LISTED_CLASSES] listed
-    cdef double cost, lowest = 0
+    cdef double cost, lowest = 0, lowest_before = 0
     # Most nodes hold few classes, however many there are.
     for truth in range(end if costs else 0):
         if shares[truth] and n_listed < MAX_LISTED_CLASSES:
             listed[n_listed] = truth
             n_listed += 1
     for label in range(start, end):
-        cost = 0 if costs else 1 - shares[label]
-        for i in range(end if n_listed == MAX_LISTED_CLASSES else n_listed):
-            truth = i if n_listed == MAX_LISTED_CLASSES else listed[i]
-            cost += shares[truth] * costs[truth * end + label]
-        if label == start or cost * (1 + TIE) < lowest:
-            best, lowest = label, cost
+        cost = expected_cost(shares, costs, end, listed, n_listed, label)
+        if label == start or cost < lowest:
+            best, lowest, lowest_before = label, cost, lowest
+    if lowest_before <= highest_tie(lowest):
+        for label in range(start, best):
+            if expected_cost(shares, costs, end, listed, n_listed, label) <= highest_tie(lowest):
+                return label
     return best
+
+
+cdef inline double expected_cost(
+    const double* shares, const double* costs, Py_ssize_t n_classes, const Py_ssize_t* listed,
+    Py_ssize_t n_listed, Py_ssize_t label,
+) noexcept nogil:
+    """Of predicting `label`. Only the `listed` classes have a share, unless that list is full."""
+    cdef Py_ssize_t i, truth
+    cdef double cost = 0 if costs else 1 - shares[label]
+    for i in range(n_classes if n_listed == MAX_LISTED_CLASSES else n_listed):
+        truth = i if n_listed == MAX_LISTED_CLASSES else listed[i]
+        cost += shares[truth] * costs[truth * n_classes + label]
+    return cost
 
 
 cdef inline Py_ssize_t cheapest_class(

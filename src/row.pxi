@@ -256,7 +256,8 @@ cdef class RowScorer:
                     if self.readings[features[i]] == NUMBER and is_exact_float(value):
                         keys[i] = key_of(float_value(value))
                     else:
-                        keys[i] = key_of(self.encode(features[i], <object>value))
+                        owned = <object>value  # encoding may run code that drops the dict's entry
+                        keys[i] = key_of(self.encode(features[i], owned))
                     i += 1
         while i < n:
             keys[i] = key_of(self.read(row, features[i]))
