@@ -10,6 +10,7 @@ from ._cached import cached_property
 from ._cp_table import CpTable
 from ._schema import Schema
 from ._score import first_cheapest
+from ._table import side_by_side
 from ._tree import Tree
 
 #: Scores that differ by less than this share are equal. Mirrors src/nodes.pxd.
@@ -45,10 +46,7 @@ class Target:
         outputs: list[NDArray[Any]] = [
             classes[labels[:, i]] for i, classes in enumerate(self.classes)
         ]
-        if len(outputs) == 1:
-            return outputs[0]
-        alike = len({output.dtype.kind for output in outputs}) == 1
-        return np.stack(outputs, axis=1, dtype=None if alike else object)
+        return outputs[0] if len(outputs) == 1 else side_by_side(outputs)
 
     def predictions(self, values: NDArray[np.float64]) -> NDArray[Any]:
         """What `predict` returns for rows of `Tree.values`."""

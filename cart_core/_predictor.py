@@ -17,7 +17,7 @@ from ._encoded import Encoded
 from ._model import Model
 from ._parameters import check_n_jobs, without_pandas
 from ._scorer import Scorer
-from ._table import DaskTableError, RowReader, encode, read
+from ._table import DaskTableError, RowReader, encode, read, warn_if_reordered
 
 if TYPE_CHECKING:
     from ._forest import Forest
@@ -123,8 +123,13 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
     def _prepare(self, X: Any) -> tuple[Fitted, Compiled, Encoded, int | None]:
         """All that one call scores with, taken from one model even if a refit replaces it."""
         model, scorer = self._compile()
-        encoded = encode(read(X), model.schema, scorer.used, owner=type(self).__name__)
+        table = read(X, model.schema, self._check_row)
+        encoded = encode(table, model.schema, scorer.used, owner=type(self).__name__)
         return model, scorer, encoded, check_n_jobs(self.n_jobs)
+
+    def _check_row(self, row: Any) -> None:
+        """Refuse a row just as `predict_one` does, even if a subclass replaces that."""
+        _score.RowMethods.predict_one(self, row)
 
     def _on_dask(self, method: str, X: Any) -> Any:
         from ._dask import scoring
@@ -185,6 +190,7 @@ class Classifier(Predictor[Any, Any], _score.ClassRowMethods):
         """Return the accuracy on `X`. With several outputs, a row must have all of them right."""
         from .metrics import accuracy
 
+        warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
         return accuracy(y, self.predict(X), sample_weight)
 
     @property
@@ -207,4 +213,5 @@ class Regressor(Predictor[Any, Any]):
         """Return R², the share of the variance of `y` that is explained, averaged over outputs."""
         from .metrics import r2
 
+        warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
         return r2(y, self.predict(X), sample_weight)

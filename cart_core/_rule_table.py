@@ -94,7 +94,8 @@ class _Coverage:
 
 def _apply(model: Model, X: Any) -> NDArray[np.intp]:
     scorer = TreeScorer(model.tree, len(model.schema.features))
-    return scorer.leaves(encode(read(X), model.schema, scorer.used, owner="the tree"), None)[:, 0]
+    encoded = encode(read(X, model.schema), model.schema, scorer.used, owner="the tree")
+    return scorer.leaves(encoded, None)[:, 0]
 
 
 def _predictions(model: Model, leaves: NDArray[np.intp]) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """Read `y` and `sample_weight`: the one place where they are checked and become arrays."""
 
 import math
+from datetime import datetime, timezone
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ._base import short_repr
 from ._limits import MAX_CLASSES
 from ._model import Target
-from ._table import is_missing, read_vector
+from ._table import is_missing, read_columns, read_vector
 from ._tally import code_objects, code_small_numbers, extremes
 
 _NUMBER_TYPES = (float, int, Real, Decimal, np.bool_)
@@ -19,16 +20,25 @@ _NUMBER_TYPES = (float, int, Real, Decimal, np.bool_)
 
 def read_outputs(y: Any, n_rows: int) -> tuple[NDArray[Any], tuple[str, ...]]:
     """`y` as rows × outputs with no gaps, and a name per output."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    values, names = read_vector(y, "y")
+    values, names = read_vector(_given(y), "y")
     if values.ndim == 1:
         values = values[:, None]
-    if values.shape[1] == 0:
-        raise ValueError(f"y has shape {values.shape}. Give one column, or a column per output.")
-    check_length("y", values, n_rows)
-    check_complete("y", values)
+    _check_outputs([values] if values.shape[1] else [], n_rows)
     return values, name_outputs(names, values.shape[1])
+
+
+def _given(y: Any) -> Any:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    return y
+
+
+def _check_outputs(outputs: list[NDArray[Any]], n_rows: int) -> None:
+    if not outputs:
+        raise ValueError("y has no columns. Give one column, or a column per output.")
+    for values in outputs:
+        check_length("y", values, n_rows)
+        check_complete("y", values)
 
 
 def name_outputs(names: tuple[str, ...] | None, n_outputs: int) -> tuple[str, ...]:
@@ -40,15 +50,16 @@ def name_outputs(names: tuple[str, ...] | None, n_outputs: int) -> tuple[str, ..
 
 def read_classes(y: Any, n_rows: int) -> tuple[Target, NDArray[np.int32]]:
     """The sorted classes of each output, and each row's position among them."""
-    values, names = read_outputs(y, n_rows)
-    codes = np.empty(values.shape, np.int32)
+    columns, names = read_columns(_given(y), "y")
+    _check_outputs(columns, n_rows)
+    codes = np.empty((n_rows, len(columns)), np.int32)
     all_classes = []
-    for output in range(values.shape[1]):
-        classes, codes[:, output] = factorize("y", values[:, output])
+    for output, column in enumerate(columns):
+        classes, codes[:, output] = factorize("y", column)
         check_classes(classes)
         classes.setflags(write=False)
         all_classes.append(classes)
-    return Target(names, tuple(all_classes)), codes
+    return Target(name_outputs(names, len(columns)), tuple(all_classes)), codes
 
 
 def read_numbers(y: Any, n_rows: int) -> tuple[Target, NDArray[np.float64]]:
@@ -60,7 +71,7 @@ def read_numbers(y: Any, n_rows: int) -> tuple[Target, NDArray[np.float64]]:
 
 def read_column(what: str, values: Any, n_rows: int, table: str = "X") -> NDArray[Any]:
     """One value per row, with no gaps."""
-    column, _ = read_vector(values, what)
+    column, _ = read_vector(values, what, zoned=False)
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]
     if column.ndim != 1:
@@ -132,6 +143,8 @@ def _factorize_objects(what: str, values: list[Any]) -> tuple[NDArray[Any], NDAr
     # Hashing first leaves only the distinct values to be compared in Python.
     try:
         first_codes, labels = code_objects(values)
+        if any(_unambiguous(label) is not label for label in labels if type(label) is not str):
+            first_codes, labels = code_objects(map(_unambiguous, values))
         distinct = sorted(labels)
     except TypeError:
         types = " and ".join(sorted({type(value).__name__ for value in values}))
@@ -143,9 +156,20 @@ def _factorize_objects(what: str, values: list[Any]) -> tuple[NDArray[Any], NDAr
     codes = np.array([position[label] for label in labels], np.int32).take(first_codes)
     if all(isinstance(value, (int, float, np.number, np.bool_)) for value in distinct):
         numbers = np.array(distinct)
-        if numbers.tolist() == distinct:  # else NumPy rounded large integers
+        exact = [int(value) if isinstance(value, np.integer) else value for value in distinct]
+        if numbers.tolist() == exact:  # else NumPy rounded large integers
             return numbers, codes
     return np.fromiter(distinct, object, len(distinct)), codes
+
+
+def _unambiguous(label: Any) -> Any:
+    """Give a fixed offset to a time that clocks show twice: Python takes the two for one."""
+    if not isinstance(label, datetime) or label.tzinfo is None:
+        return label
+    offset = label.utcoffset()
+    if offset is None or offset == label.replace(fold=1 - label.fold).utcoffset():
+        return label
+    return label.astimezone(timezone(offset))
 
 
 def check_classes(classes: NDArray[Any], what: str = "y") -> None:

@@ -22,7 +22,7 @@ from ._parameters import (
 from ._progress import progress_bar
 from ._schema import Schema
 from ._settings import Settings
-from ._table import learn, read
+from ._table import learn, read, warn_if_reordered
 from ._tally import types_of
 from ._targets import check_counts, read_classes, read_numbers, read_weights
 
@@ -95,6 +95,7 @@ def read_training_set(
     target, outputs, weights, priors, kept = read_responses(
         parameters, y, sample_weight, table.n_rows, classifies=classifies
     )
+    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
     schema, encoded = learn(
         table,
         categorical_features=parameters["categorical_features"],
@@ -117,6 +118,7 @@ def train_tree(
     classifies: bool,
 ) -> Model:
     data = read_training_set(parameters, X, y, sample_weight, classifies)
+    warn_if_reordered({"X": X, "groups": groups})
     folds = make_folds(
         parameters["cv"],
         X,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._class_costs import read_loss_matrix
 from .._model import Target
 from .._parameters import by_label
+from .._table import warn_if_reordered
 from .._targets import name_outputs
 from ..metrics._classes import (
     Classes,
@@ -53,6 +54,7 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluatio
     -------
     Evaluation
     """
+    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
     return gather(model, X, y, sample_weight).result()
 
 

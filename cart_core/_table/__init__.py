@@ -4,6 +4,7 @@
 `learn` infers a schema from those columns, and `encode` applies one.
 """
 
+from ._alignment import warn_if_reordered
 from ._base import Table
 from ._cuts import decode_cut, format_cut
 from ._encode import encode
@@ -11,7 +12,7 @@ from ._learn import learn
 from ._read import DaskTableError, read
 from ._row import RowReader
 from ._values import encode_value
-from ._vector import is_missing, read_vector
+from ._vector import is_missing, read_columns, read_vector, side_by_side
 
 __all__ = [
     "DaskTableError",
@@ -24,5 +25,8 @@ __all__ = [
     "is_missing",
     "learn",
     "read",
+    "read_columns",
     "read_vector",
+    "side_by_side",
+    "warn_if_reordered",
 ]

@@ -58,11 +58,28 @@ def _to_numpy(array: Any) -> NDArray[Any]:
 
 
 def _dictionary_column(array: Any) -> Coded:
-    array = _contiguous(array)  # also unifies the chunks' dictionaries
+    chunks = getattr(array, "chunks", ())
+    if not all(chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks[1:]):
+        return _unified(chunks, array.type.ordered)
+    array = _contiguous(array)
+    return Coded(_codes(array), array.dictionary.to_pylist(), array.type.ordered)
+
+
+def _unified(chunks: list[Any], ordered: bool) -> Coded:
+    """Arrow will not join dictionaries that hold a null, or that outgrow their type of index."""
+    dictionaries = [chunk.dictionary for chunk in chunks]
+    joined = sys.modules["pyarrow"].concat_arrays(dictionaries).dictionary_encode()
+    new_codes = np.split(_codes(joined), np.cumsum(list(map(len, dictionaries[:-1]))))
+    codes = [
+        np.append(new, np.int32(-1)).take(_codes(chunk))
+        for chunk, new in zip(chunks, new_codes, strict=True)
+    ]
+    return Coded(np.concatenate(codes), joined.dictionary.to_pylist(), ordered)
+
+
+def _codes(array: Any) -> NDArray[Any]:
     indices = array.indices
     if indices.null_count:
         indices = indices.cast("int64").fill_null(-1)
     codes = _to_numpy(indices)
-    if codes.dtype.kind == "u":
-        codes = codes.astype(np.intp)
-    return Coded(codes, array.dictionary.to_pylist(), array.type.ordered)
+    return codes.astype(np.intp) if codes.dtype.kind == "u" else codes

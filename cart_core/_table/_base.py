@@ -1,7 +1,7 @@
 """What every kind of input offers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,15 @@ class Table:
 def is_core_ready(array: NDArray[Any]) -> bool:
     """Whether the compiled core can read this array in place."""
     return array.dtype in FLOAT_TYPES and array.flags.aligned
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether a value holds several others, in order."""
+    if isinstance(value, str | bytes | Mapping):
+        return False
+    return isinstance(value, Sequence) or (
+        hasattr(value, "__array__") and hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+    )
 
 
 def column_names(labels: Sequence[Any]) -> tuple[str, ...]:

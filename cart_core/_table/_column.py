@@ -1,7 +1,7 @@
 """The four library-neutral forms of a column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._tally import code_objects, code_small_numbers, count_codes
-from ._values import unsupported
+from ._values import is_missing_value, unsupported
 
 #: Up to this many rows, Python values are quicker to encode than a call to a library's kernel.
 FEW_ROWS = 64
@@ -99,6 +99,10 @@ class Objects:
         try:
             return Coded(*code_objects(self.values))
         except TypeError:
+            if any(value is not None and is_missing_value(value) for value in self.values):
+                # A decimal's signalling NaN has no hash.
+                values = [None if is_missing_value(value) else value for value in self.values]
+                return replace(self, values=values).coded(name)
             culprit = next((v for v in self.values if type(v).__hash__ is None), self.values[0])
             raise unsupported(name, culprit) from None
 
@@ -113,7 +117,7 @@ def numpy_column(values: NDArray[Any]) -> Column:
         if kind in "biuf":
             return Numbers(np.ma.filled(values, 0), np.ma.getmaskarray(values))
         if kind in "mM":
-            return Times(np.ma.filled(values, values.dtype.type("NaT")))
+            return Times(np.ma.filled(values, np.array("NaT", values.dtype)))
         return Objects(values.tolist())
     if kind in "biuf":
         return Numbers(np.asarray(values))

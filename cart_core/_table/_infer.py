@@ -157,7 +157,7 @@ def _check_exact_numbers(name: str, values: Sequence[Any], types: Iterable[type]
             if max(-int(min(integers)), int(max(integers))) >= LARGEST_EXACT_INTEGER:
                 exact.update(map(int, integers))
         elif not issubclass(cls, float | np.generic):
-            exact.update(value for value in _of_type(values, cls) if value == value)
+            exact.update(value for value in _of_type(values, cls) if not is_missing_value(value))
     if any(type(value) is int for value in exact):  # a float beside them may be a neighbour too
         exact.update(int(v) for v in _of_type(values, float) if v.is_integer())
     # Anything larger is refused when it is encoded.

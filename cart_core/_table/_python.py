@@ -8,28 +8,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._schema import Schema
+from ._alignment import warn_if_reordered
 from ._arrow import arrow_column
-from ._base import Table, column_names, not_a_table
+from ._base import Table, column_names, is_sequence, not_a_table
 from ._column import Column, Objects, numpy_column
 from ._numpy import array_table
-from ._pandas import index_names, pandas_column
+from ._pandas import pandas_column
 from ._polars import polars_column
+from ._row import is_row
+from ._row_names import LOST, names_of, values_of
+from ._scored_rows import RowCheck, ScoredRecords, plain_rows
 from ._values import show
+
+_PLAIN_COLUMNS = frozenset({list, np.ndarray})
 
 
 def library_of(value: Any) -> str:
     """The package that defines a value's type, or the frame library that the type extends."""
     packages = [str(cls.__module__).partition(".")[0] for cls in type(value).__mro__]
     return next((p for p in packages if p in ("pandas", "polars", "pyarrow")), packages[0])
-
-
-def is_sequence(value: Any) -> bool:
-    """Whether a value holds several others, in order."""
-    if isinstance(value, str | bytes | Mapping):
-        return False
-    return isinstance(value, Sequence) or (
-        hasattr(value, "__array__") and hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
-    )
 
 
 def any_column(values: Any) -> Column:
@@ -69,6 +67,8 @@ class DictTable(Table):
                     f"{self.n_rows}. All columns must have the same length."
                 )
             self.n_rows = len(values)
+        if not _PLAIN_COLUMNS.issuperset(map(type, self.source)):
+            warn_if_reordered({f"column {name!r}": values for name, values in columns.items()})
 
     def column(self, position: int) -> Column:
         return any_column(self.source[position])
@@ -115,31 +115,36 @@ class RowsTable(Table):
         return np.array(self.source, np.float64) if all_floats else None
 
 
-def sequence_table(rows: Sequence[Any]) -> Table:
-    """Wrap a list of dicts or of rows."""
+def sequence_table(rows: Sequence[Any], schema: Schema | None, check: RowCheck | None) -> Table:
+    """Wrap a list of dicts or of rows, as `read` describes."""
     if not rows:
         raise ValueError("Found a list with 0 sample(s) while a minimum of 1 is required.")
     types = set(map(type, rows))
     if types <= {list, tuple}:
         return RowsTable(rows)
-    if all(issubclass(cls, Mapping) for cls in types):
-        return RecordsTable(rows, plain=types == {dict})
     if types == {np.ndarray} and len({(row.dtype, row.shape) for row in rows}) == 1:
         return array_table(np.array(rows))
-    for row in rows:
-        if not is_sequence(row):
+    for cls in types:
+        if not is_row(row := next(row for row in rows if type(row) is cls)):
             raise not_a_table(f"a 1D sequence that holds {show(row)}")
-    if all(map(_has_names, rows)):
-        records = [
-            row._asdict() if hasattr(type(row), "_fields") else row.to_dict() for row in rows
-        ]
-        return RecordsTable(records, plain=True)
-    return RowsTable([row if isinstance(row, Sequence) else list(row) for row in rows])
+    if schema is not None:
+        plain = plain_rows(rows, types, schema)
+        return RowsTable(plain) if type(plain[0]) is list else ScoredRecords(plain, schema, check)
+    if all(issubclass(cls, Mapping) for cls in types):
+        return RecordsTable(rows, plain=types == {dict})
+    return _training_rows(rows)
 
 
-def _has_names(row: Any) -> bool:
-    """Whether a row is a named tuple or a pandas series that names each of its values."""
-    if isinstance(row, tuple):
-        # A named tuple renames a field that is no identifier to "_1", and so loses the name.
-        return not any(name.startswith("_") for name in getattr(row, "_fields", ["_"]))
-    return hasattr(row, "iloc") and row.index.is_unique and index_names(row.index) is not None
+def _training_rows(rows: Sequence[Any]) -> Table:
+    """Rows go by name if they all name each of their values, and else by position."""
+    names = list(map(names_of, rows))
+    distinct = set(names)
+    if all(each is not None and LOST not in each for each in distinct):
+        pairs = zip(names, map(values_of, rows), strict=True)
+        return RecordsTable([dict(zip(n or (), v, strict=True)) for n, v in pairs], plain=True)
+    if len(distinct - {None}) > 1:
+        raise ValueError(
+            "The rows of X name different columns, or name them in different orders, and some "
+            "lack a name. Give every row as a dict."
+        )
+    return RowsTable([list(values_of(row)) for row in rows])

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from .._schema import Schema
 from ._arrow import ArrowTable
 from ._base import Table, not_a_table
 from ._numpy import ArrayTable, array_table
 from ._pandas import PandasTable
 from ._polars import PolarsTable
 from ._python import DictTable, library_of, sequence_table
+from ._scored_rows import RowCheck
 from ._sparse import SparseTable
 
 #: Libraries whose tables may be far larger than memory, and how to collect one.
@@ -46,8 +48,11 @@ class DaskTableError(TypeError):
     """`X` is a Dask collection. Prediction catches this, so other tables pay for no check."""
 
 
-def read(X: Any) -> Table:
-    """Wrap any supported table, without copying it."""
+def read(X: Any, schema: Schema | None = None, check: RowCheck | None = None) -> Table:
+    """Wrap any supported table, without copying it.
+
+    To score, give the model's `schema`, so that no row of a list is read in the light of another.
+    """
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.names is None:
         return ArrayTable(X)
     for library, name, wrap in _FRAMES:
@@ -60,7 +65,7 @@ def read(X: Any) -> Table:
     if isinstance(X, Mapping):
         return DictTable(X)
     if isinstance(X, Sequence) and not isinstance(X, str | bytes | memoryview):
-        return sequence_table(X)
+        return sequence_table(X, schema, check)
     return _read_other(X)
 
 

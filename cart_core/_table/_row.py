@@ -1,12 +1,19 @@
 """The rare cases of scoring one row: unusual containers, unusual values and errors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .._schema import Schema
+from ._base import is_sequence
+from ._row_names import LOST, names_of, recovered, values_of
 from ._values import encode_value
+
+_FOR_LOST_NAMES = (
+    "A named tuple loses each name that is not a Python identifier. Use dicts, as from "
+    "to_dict('records'), or plain tuples in the order of the training columns."
+)
 
 
 class RowReader:
@@ -17,32 +24,32 @@ class RowReader:
 
     def plain(self, row: Any) -> dict[Any, Any] | list[Any]:
         """A row as a dict, or as a list with a value for each column."""
-        named = self._schema.named
-        if named and hasattr(row, "_asdict"):
-            return dict(row._asdict())
-        if isinstance(row, np.void) and row.dtype.names:
-            row = dict(zip(row.dtype.names, row.tolist(), strict=True))
-            row = row if named else list(row.values())
+        schema = self._schema
         if isinstance(row, Mapping):
             return dict(row)
-        if getattr(row, "ndim", 1) != 1 or hasattr(row, "columns"):
+        if _is_table(row):
             raise ValueError(
                 f"Expected one row, but got a {type(row).__name__} of shape {np.shape(row)}. "
                 "Use predict for a table."
             )
-        if hasattr(row, "items") and named and row.index.dtype.kind not in "iu":  # a pandas row
-            return dict(row.items())
-        is_sequence = isinstance(row, Sequence) or hasattr(row, "__array__")
-        if not is_sequence or isinstance(row, str | bytes):
+        if schema.named and (names := names_of(row)) is not None:
+            names = recovered(names, schema.names) if LOST in names else names
+            return dict(zip(names, values_of(row), strict=True))
+        if not is_row(row):
             raise TypeError(
                 f"A row must be a dict, list, tuple or 1-D array, not {type(row).__name__}."
             )
+        return self.in_order(values_of(row))
+
+    def in_order(self, values: Iterable[Any]) -> list[Any]:
+        """The values of a row that is read by position."""
+        row = list(values)
         if len(row) != len(self._schema.features):
             raise ValueError(
                 f"The row has {len(row)} values, but the model is expecting "
                 f"{len(self._schema.features)}: one for each training column, with None for a gap."
             )
-        return list(row)
+        return row
 
     def find(self, row: dict[Any, Any], feature: int) -> Any:
         """The value of a column whose name is not a key: keys need not be text, but names are."""
@@ -50,10 +57,22 @@ class RowReader:
         for key, value in row.items():
             if str(key) == name:
                 return value
-        raise ValueError(
-            f"The row lacks the column {name!r}, which the model uses. "
-            "Give it as None if it is unknown."
-        )
+        remedy = _FOR_LOST_NAMES if LOST in row else "Give it as None if it is unknown."
+        raise ValueError(f"The row lacks the column {name!r}, which the model uses. {remedy}")
 
     def encode(self, feature: int, value: Any) -> float:
         return encode_value(self._schema.features[feature], value)
+
+
+def is_row(value: Any) -> bool:
+    return hasattr(type(value), "keys") or is_sequence(value) or names_of(value) is not None
+
+
+def _is_table(value: Any) -> bool:
+    if isinstance(value, tuple):  # whose fields may have any name
+        return False
+    cls = type(value)
+    if not hasattr(cls, "ndim"):
+        return hasattr(cls, "columns")
+    # A row of a structured array has fields instead of a dimension.
+    return bool(value.ndim != (0 if getattr(getattr(value, "dtype", None), "names", None) else 1))

@@ -59,7 +59,10 @@ family_of: Callable[[type], Family] = lru_cache(maxsize=256)(_family_of)
 
 def is_missing_value(value: Any) -> bool:
     family = family_of(type(value))
-    return family == "missing" or (family != "unsupported" and bool(value != value))
+    try:
+        return family == "missing" or (family != "unsupported" and bool(value != value))
+    except ArithmeticError:  # a decimal's signalling NaN refuses even to be compared
+        return True
 
 
 def plain_level(name: str, value: Any) -> Any:

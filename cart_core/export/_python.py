@@ -38,6 +38,7 @@ def to_python(model: object) -> str:
     classes = [tuple(plain_classes(output)) for output in plan.outputs if output.classes]
     tables: dict[str, Iterable[str]] = {
         "FEATURES": map(_literal, fitted.schema.names),
+        "_NAMED": ["True"] if fitted.schema.named else [],
         "OUTPUTS": [_literal(output.name) for output in plan.outputs],
         "CLASSES": map(_literal, classes[0] if len(classes) == 1 else classes),
         "_INPUTS": map(_literal, _inputs(plan)),

@@ -5,15 +5,18 @@ It may import only the standard library, so it restates `encode_value`; tests ho
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
 from enum import Enum
+from keyword import iskeyword
 from math import inf, nan
 from numbers import Complex, Integral, Number, Real
 from typing import Any
 
 #: The training table's column names.
 FEATURES: Any = ()
+# Empty if that table had no names, so that FEATURES is x0, x1, ...
+_NAMED: Any = ()
 #: The name of each output, and its classes.
 OUTPUTS: Any = ()
 CLASSES: Any = ()
@@ -109,12 +112,7 @@ def _walk(root: int, values: list[float | None]) -> int:
 def _encode_row(row: Any) -> list[float | None]:
     """A float for each input, or None for a surrogate's column that the row lacks."""
     if not isinstance(row, Mapping):
-        if hasattr(row, "keys"):
-            row = dict(row)
-        elif isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(FEATURES):
-            raise ValueError(f"Expected a dict, or a list of {len(FEATURES)} values: got {row!r}.")
-        else:
-            row = {name: row[i] for i, name in enumerate(FEATURES)}
+        row = _as_dict(row)
     values: list[float | None] = []
     for feature, kind, is_primary, codes in _INPUTS:
         name = FEATURES[feature]
@@ -129,6 +127,43 @@ def _encode_row(row: Any) -> list[float | None]:
     return values
 
 
+def _as_dict(row: Any) -> dict[str, Any]:
+    """A row goes by the names that it carries, if it and the training table both have some."""
+    names = _names_of(row) if _NAMED else None
+    if names is None:
+        if isinstance(row, str | bytes) or not hasattr(row, "__len__") or len(row) != len(FEATURES):
+            raise ValueError(f"Expected a dict, or a list of {len(FEATURES)} values: got {row!r}.")
+        names = list(FEATURES)
+    elif len(set(names)) < len(names):
+        raise ValueError(f"The row has two columns of one name: {names}.")
+    elif hasattr(type(row), "_fields"):
+        # A named tuple replaces a name such as "unit price" with its position. One can be restored.
+        lost = [i for i, name in enumerate(names) if name == f"_{i}"]
+        names = [None if i in lost else name for i, name in enumerate(names)]
+        absent = list(set(FEATURES).difference(names))
+        if len(lost) == len(absent) == 1 and (
+            not absent[0].isidentifier() or iskeyword(absent[0]) or absent[0].startswith("_")
+        ):
+            names[lost[0]] = absent[0]
+    if hasattr(row, "keys") and not (isinstance(row, Sequence) or hasattr(row, "__array__")):
+        row = dict(row).values()
+    return dict(zip(names, row, strict=True))
+
+
+def _names_of(row: Any) -> list[Any] | None:
+    cls = type(row)
+    if hasattr(cls, "_fields"):
+        labels = list(row._fields)
+    elif hasattr(cls, "keys"):
+        labels = list(row.keys())
+    elif hasattr(cls, "asDict"):  # Spark
+        labels = list(getattr(row, "__fields__", ()))
+    else:
+        labels = list(getattr(getattr(row, "dtype", None), "names", None) or ())
+    # pandas' default labels are no names.
+    return None if labels == list(range(len(labels))) else list(map(str, labels))
+
+
 def _lacking(feature: int) -> ValueError:
     return ValueError(f"The row lacks the column {FEATURES[feature]!r}. Use None if it is unknown.")
 
@@ -141,7 +176,8 @@ def _encode(name: str, kind: Any, codes: Any, value: Any) -> float:
     if sort is None:
         error = ValueError if isinstance(value, Complex) else TypeError
         raise error(f"Column {name!r} has the value {value!r}: not text, a number or a date.")
-    if sort == "gap" or value != value:
+    # A decimal's signalling NaN refuses even to be compared.
+    if sort == "gap" or (hasattr(value, "is_snan") and value.is_snan()) or value != value:
         return nan
     if codes is not None:
         if not kind or sort in kind:

@@ -1,7 +1,7 @@
 """Match labels to classes, whatever types hold them."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,4 +147,6 @@ def _key(label: Any) -> Any:
     """One form for the equal times that hash apart."""
     if isinstance(label, np.datetime64 | np.timedelta64):
         return label.astype(f"{label.dtype.kind}8[us]").item()
+    if isinstance(label, datetime) and label.tzinfo is not None:
+        return label.astimezone(UTC).replace(tzinfo=None)
     return datetime(label.year, label.month, label.day) if type(label) is date else label

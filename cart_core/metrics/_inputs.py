@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model import Target
-from .._table import read_vector
+from .._table import read_vector, warn_if_reordered
 from .._targets import check_complete, finite_numbers, read_raw_weights, within_range
 
 Floats = NDArray[np.float64]
@@ -50,6 +50,7 @@ def read_target(y: Any, target: Target) -> NDArray[Any]:
 def read_pair(y: Any, predicted: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     """Actual and predicted values, both rows × outputs."""
     actual, _ = read_values("y", y)
+    warn_if_reordered({"y": y, "the prediction": predicted})
     predicted = read_beside("the prediction", predicted, len(actual))
     if predicted.shape != actual.shape:
         raise ValueError(

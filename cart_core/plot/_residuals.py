@@ -51,7 +51,7 @@ def residuals(y: Any, predicted: Any, x: Any = None, *, ax: "Axes | None" = None
 
 
 def _read_x(x: Any, n_rows: int) -> Scale:
-    values, names = read_vector(x, "x")
+    values, names = read_vector(x, "x", zoned=False)
     if values.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"x has shape {values.shape}. Give one value for each of {n_rows:,} rows.")
     # The column itself is read, since an array forgets its time zone and its order of levels.
