@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._base import NotFittedError
 from ._classifier import CARTClassifier
+from ._forest_estimators import ForestClassifier, ForestRegressor
 from ._loading import load
 from ._regressor import CARTRegressor
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from . import metrics as metrics
     from . import spark as spark
     from ._evaluation import Evaluation, evaluate, evaluate_predictions
-    from ._forest_estimators import ForestClassifier, ForestRegressor
 
 __version__ = "0.1.0"
 
@@ -35,7 +35,6 @@ __all__ = [
 # Imported on first use, so that a process that only scores stays small.
 _LAZY_MODULES = ("dask", "datasets", "export", "metrics", "plot", "report", "spark")
 _LAZY_NAMES = dict.fromkeys(("Evaluation", "evaluate", "evaluate_predictions"), "_evaluation")
-_LAZY_NAMES |= dict.fromkeys(("ForestClassifier", "ForestRegressor"), "_forest_estimators")
 
 
 def __getattr__(name: str) -> Any:

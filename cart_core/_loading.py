@@ -1,19 +1,23 @@
-"""Turn a model file back into the estimator that wrote it."""
+"""Turn a model file back into the estimator that wrote it.
+
+All that loading needs is imported with the package. An import holds a lock, and a process that
+forks while another thread is importing would wait for that lock for ever.
+"""
 
 import os
-from typing import TYPE_CHECKING
 
 from ._classifier import CARTClassifier
+from ._forest_estimators import ForestClassifier, ForestRegressor
 from ._model import Model
+from ._model_file import read
 from ._regressor import CARTRegressor
 
-if TYPE_CHECKING:
-    from ._forest_estimators import ForestClassifier, ForestRegressor
+_TREES, _FORESTS = (CARTRegressor, CARTClassifier), (ForestRegressor, ForestClassifier)
 
 
 def load(
     path: str | os.PathLike[str],
-) -> "CARTClassifier | CARTRegressor | ForestClassifier | ForestRegressor":
+) -> CARTClassifier | CARTRegressor | ForestClassifier | ForestRegressor:
     """Read a fitted estimator from a file that its `save` method wrote.
 
     The file holds no code, and loading runs none.
@@ -26,10 +30,8 @@ def load(
     -------
     CARTClassifier, CARTRegressor, ForestClassifier or ForestRegressor
     """
-    from ._model_file import read
-
     model, name, parameters = read(path)
-    kinds = (CARTRegressor, CARTClassifier) if isinstance(model, Model) else _forest_kinds()
+    kinds = _TREES if isinstance(model, Model) else _FORESTS
     estimator = kinds[bool(model.target.classes)]()
     if name != estimator._saved_as:
         raise ValueError(
@@ -41,9 +43,3 @@ def load(
     estimator.set_params(**{key: value for key, value in parameters.items() if key in known})
     estimator.model_ = model
     return estimator
-
-
-def _forest_kinds() -> "tuple[type[ForestRegressor], type[ForestClassifier]]":
-    from ._forest_estimators import ForestClassifier, ForestRegressor
-
-    return ForestRegressor, ForestClassifier

@@ -1,8 +1,6 @@
 """A forest survives its file and its pickle, and a damaged one is refused or safe to use."""
 
 import pickle
-import subprocess
-import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -53,13 +51,6 @@ def test_a_forest_comes_back_whole(kind, y, n_trees, out_of_bag, tmp_path):
         assert contents(twin.model_) == contents(forest.model_)
         assert np.array_equal(twin.predict(X), forest.predict(X))
         assert str(twin.estimators_[-1].summary()) == str(forest.estimators_[-1].summary())
-
-
-def test_loading_a_single_tree_leaves_the_forests_unimported(tmp_path):
-    cart_core.CARTRegressor().fit(X, X[:, 0]).save(tmp_path / "tree.cart")
-    code = "import sys, cart_core; cart_core.load(sys.argv[1]); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code, tmp_path / "tree.cart"])
-    assert b"cart_core._forest_estimators" not in modules.split()
 
 
 def test_each_fault_of_a_forest_is_named(monkeypatch):

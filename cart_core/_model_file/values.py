@@ -5,7 +5,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,8 +54,6 @@ def encode_scalar(value: Any) -> Any:
         return {"datetime": [value.isoformat(), getattr(value.tzinfo, "key", None)]}
     if isinstance(value, timedelta) and not getattr(value, "nanoseconds", 0):
         return {"timedelta": [value.days, value.seconds, value.microseconds]}
-    from decimal import Decimal
-
     if kind is Decimal:
         return {"decimal": str(value)}
     raise Unsupported(value)
@@ -146,8 +146,6 @@ class Decoder:
             case "timedelta":
                 return timedelta(*content)
             case "decimal":
-                from decimal import Decimal
-
                 return Decimal(str(content))
             case "scalar":
                 require(content["shape"] == [] and content["dtype"] != "O", "a scalar is an array")
@@ -174,8 +172,6 @@ class Decoder:
 def _datetime(text: str, zone: str | None) -> datetime:
     moment = datetime.fromisoformat(text)
     if zone is not None and moment.tzinfo is not None:
-        from zoneinfo import ZoneInfo
-
         # Without the zone in this machine's database, the offset still fixes the instant.
         with suppress(KeyError, OSError):
             return moment.astimezone(ZoneInfo(zone))

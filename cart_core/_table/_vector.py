@@ -83,7 +83,9 @@ def is_missing(array: NDArray[Any]) -> NDArray[np.bool_]:
     return np.zeros(array.shape, bool)
 
 
-def _convert(values: Any, what: str, zoned: bool) -> tuple[NDArray[Any] | list[NDArray[Any]], Names]:
+def _convert(
+    values: Any, what: str, zoned: bool
+) -> tuple[NDArray[Any] | list[NDArray[Any]], Names]:
     """An array, or a list of columns that may differ in type."""
     if type(values) is np.ndarray:
         return values, None
