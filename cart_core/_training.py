@@ -118,7 +118,8 @@ def train_tree(
     classifies: bool,
 ) -> Model:
     data = read_training_set(parameters, X, y, sample_weight, classifies)
-    warn_if_reordered({"X": X, "groups": groups})
+    if groups is not None:
+        warn_if_reordered({"X": X, "groups": groups})
     folds = make_folds(
         parameters["cv"],
         X,

@@ -16,6 +16,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_XDECREF, Py_XINCREF
 from cpython.sequence cimport PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
 from cpython.tuple cimport PyTuple_GET_ITEM
 from hints cimport isnan
@@ -256,8 +257,11 @@ cdef class RowScorer:
                     if self.readings[features[i]] == NUMBER and is_exact_float(value):
                         keys[i] = key_of(float_value(value))
                     else:
-                        owned = <object>value  # encoding may run code that drops the dict's entry
-                        keys[i] = key_of(self.encode(features[i], owned))
+                        Py_XINCREF(value)  # encoding may run code that drops the dict's entry
+                        try:
+                            keys[i] = key_of(self.encode(features[i], <object>value))
+                        finally:
+                            Py_XDECREF(value)
                     i += 1
         while i < n:
             keys[i] = key_of(self.read(row, features[i]))

@@ -172,45 +172,62 @@ def test_a_chain_of_near_ties_has_one_answer(kind, order):
     assert model.predict([[0]])[0] == model.predict_one([0]) == module["predict"]([0]) == expected
 
 
+#: Folds that do not depend on the classes.
+FOLDS = [(np.arange(400) % 5 != i, np.arange(400) % 5 == i) for i in range(5)]
 RENAMED = {
-    "tree": lambda names: CARTClassifier(),
+    "pruned": lambda names: CARTClassifier(cv=FOLDS),
     "grown": lambda names: CARTClassifier(cp=None),
-    "entropy": lambda names: CARTClassifier(criterion="entropy"),
+    "entropy": lambda names: CARTClassifier(cv=FOLDS, criterion="entropy"),
     "rpart": lambda names: CARTClassifier.rpart(),
-    "balanced": lambda names: CARTClassifier(class_weight="balanced"),
-    "priors": lambda names: CARTClassifier(priors=dict.fromkeys(names, 1 / len(names))),
+    "balanced": lambda names: CARTClassifier(cv=FOLDS, class_weight="balanced"),
+    "priors": lambda names: CARTClassifier(cv=FOLDS, priors=dict.fromkeys(names, 1 / len(names))),
     "losses": lambda names: CARTClassifier(
+        cv=FOLDS,
         loss_matrix={
             a: {b: (a != b) * (1 + i**0.5 + j / 7) for j, b in enumerate(names)}
             for i, a in enumerate(names)
-        }
+        },
     ),
     "forest": lambda names: ForestClassifier(n_estimators=5),
     "balanced forest": lambda names: ForestClassifier(n_estimators=5, class_weight="balanced"),
 }
 
 
-@pytest.mark.parametrize("n_classes", [2, 3, 6])
-@pytest.mark.parametrize("kind", RENAMED)
-def test_renaming_the_classes_changes_nothing_but_ties(kind, n_classes):
+def assert_renaming_changes_nothing(make, n_classes, without=()):
     rng = np.random.default_rng(n_classes)
     (X, signal), (new, _) = table(rng, 400, 3), table(rng, 200, 3)
+    X = {name: column for name, column in X.items() if name not in without}
     codes = np.digitize(signal, np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1] ** 1.5))
-    # Uneven weights leave no two splits or classes tied by their counts.
-    weights = rng.uniform(1, 2, len(codes))
-    results = []
-    for order in (np.arange(n_classes), np.arange(n_classes)[::-1], rng.permutation(n_classes)):
+    weights = rng.uniform(1, 2, len(codes))  # so that few splits tie
+
+    def results(order):
         names = np.array([f"class {i}" for i in order])
-        model = RENAMED[kind](names.tolist()).fit(X, names[codes], weights)
-        results.append((model.apply(new), model.predict_proba(new)[:, order], model.predict(new)))
-        leaves, shares, predicted = results[-1]
-        assert len(np.unique(leaves)) > 1
-        assert_array_equal(leaves, results[0][0])
-        assert_allclose(shares, results[0][1], rtol=0, atol=1e-12)
-        ranked = np.sort(shares, axis=1)
-        is_clear = ranked[:, -1] - ranked[:, -2] > 1e-9
-        first = results[0][1] is shares
-        chosen = np.argsort(order)[model.classes_.searchsorted(predicted)]
-        if first:
-            expected = chosen
-        assert_array_equal(chosen[is_clear], expected[is_clear])
+        model = make(names.tolist()).fit(X, names[codes], weights)
+        chosen = np.argsort(order)[model.classes_.searchsorted(model.predict(new))]
+        return model.predict_proba(new)[:, order], chosen
+
+    shares, chosen = results(np.arange(n_classes))
+    ranked = np.sort(shares, axis=1)
+    is_clear = ranked[:, -1] - ranked[:, -2] > 1e-9
+    assert len(np.unique(chosen[is_clear])) > 1
+    for order in (np.arange(n_classes)[::-1], rng.permutation(n_classes)):
+        other_shares, other_chosen = results(order)
+        assert_allclose(other_shares, shares, rtol=0, atol=1e-12)
+        assert_array_equal(other_chosen[is_clear], chosen[is_clear])
+
+
+@pytest.mark.parametrize(("n_classes", "without"), [(2, ["text"]), (3, []), (6, [])])
+@pytest.mark.parametrize("kind", RENAMED)
+def test_renaming_the_classes_changes_nothing_but_ties(kind, n_classes, without):
+    assert_renaming_changes_nothing(RENAMED[kind], n_classes, without)
+
+
+@pytest.mark.xfail(strict=True, reason="rows are dealt to the folds in the order of the classes")
+def test_renaming_the_classes_leaves_the_folds_alone():
+    assert_renaming_changes_nothing(lambda names: CARTClassifier(), 3)
+
+
+@pytest.mark.xfail(strict=True, reason="two classes' levels are sorted by the first one's share")
+@pytest.mark.parametrize("kind", ["grown", "forest"])
+def test_renaming_two_classes_leaves_the_subsets_of_levels_alone(kind):
+    assert_renaming_changes_nothing(RENAMED[kind], 2)

@@ -11,10 +11,13 @@ def warn_if_reordered(given: Mapping[str, Any]) -> None:
     """Warn of each pandas object whose index is the first one's in another order."""
     pandas = sys.modules.get("pandas")
     kinds = getattr(pandas, "Series", ()), getattr(pandas, "DataFrame", ())
-    indexes = [(name, each.index) for name, each in given.items() if isinstance(each, kinds)]
-    for name, index in indexes[1:]:
-        first_name, first = indexes[0]
-        if _is_reordering(first, index):
+    first = first_name = None
+    for name, each in given.items():
+        if not isinstance(each, kinds):
+            continue
+        if first is None:
+            first, first_name = each.index, name
+        elif _is_reordering(first, each.index):
             warn(
                 f"{first_name} and {name} have the same index in different orders. Rows are paired "
                 "by position, not by label, so they may be mismatched. To pair them by label, put "

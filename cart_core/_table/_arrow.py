@@ -58,7 +58,7 @@ def _to_numpy(array: Any) -> NDArray[Any]:
 
 
 def _dictionary_column(array: Any) -> Coded:
-    chunks = getattr(array, "chunks", ())
+    chunks: list[Any] = getattr(array, "chunks", [])
     if not all(chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks[1:]):
         return _unified(chunks, array.type.ordered)
     array = _contiguous(array)

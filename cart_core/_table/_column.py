@@ -117,7 +117,8 @@ def numpy_column(values: NDArray[Any]) -> Column:
         if kind in "biuf":
             return Numbers(np.ma.filled(values, 0), np.ma.getmaskarray(values))
         if kind in "mM":
-            return Times(np.ma.filled(values, np.array("NaT", values.dtype)))
+            gap = np.array("NaT", values.dtype)  # NumPy deprecates a NaT that has no unit
+            return Times(np.where(np.ma.getmaskarray(values), gap, np.asarray(values)))
         return Objects(values.tolist())
     if kind in "biuf":
         return Numbers(np.asarray(values))

@@ -18,7 +18,7 @@ from ._pandas import pandas_column
 from ._polars import polars_column
 from ._row import is_row
 from ._row_names import LOST, names_of, values_of
-from ._scored_rows import RowCheck, ScoredRecords, plain_rows
+from ._scored_rows import RowCheck, ScoredRecords, plain_rows, shared_names
 from ._values import show
 
 _PLAIN_COLUMNS = frozenset({list, np.ndarray})
@@ -96,10 +96,10 @@ class RecordsTable(Table):
 class RowsTable(Table):
     __slots__ = ()
 
-    def __init__(self, rows: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, rows: Sequence[Sequence[Any]], names: tuple[str, ...] | None = None) -> None:
         self.source = rows
         self.n_rows, self.n_columns = len(rows), len(rows[0])
-        self.names = None
+        self.names = names
         if len(set(map(len, rows))) > 1:
             odd = next(i for i, row in enumerate(rows) if len(row) != self.n_columns)
             raise ValueError(
@@ -128,6 +128,8 @@ def sequence_table(rows: Sequence[Any], schema: Schema | None, check: RowCheck |
         if not is_row(row := next(row for row in rows if type(row) is cls)):
             raise not_a_table(f"a 1D sequence that holds {show(row)}")
     if schema is not None:
+        if names := shared_names(rows, types, schema):
+            return RowsTable(rows, names)
         plain = plain_rows(rows, types, schema)
         return RowsTable(plain) if type(plain[0]) is list else ScoredRecords(plain, schema, check)
     if all(issubclass(cls, Mapping) for cls in types):

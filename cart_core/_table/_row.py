@@ -1,13 +1,13 @@
 """The rare cases of scoring one row: unusual containers, unusual values and errors."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from .._schema import Schema
 from ._base import is_sequence
-from ._row_names import LOST, names_of, recovered, values_of
+from ._row_names import LOST, names_of, recovered, row_type
 from ._values import encode_value
 
 _FOR_LOST_NAMES = (
@@ -25,21 +25,22 @@ class RowReader:
     def plain(self, row: Any) -> dict[Any, Any] | list[Any]:
         """A row as a dict, or as a list with a value for each column."""
         schema = self._schema
-        if isinstance(row, Mapping):
+        find_names, values, has_lost_names, is_mapping, may_be_table = row_type(type(row))
+        if is_mapping:
             return dict(row)
-        if _is_table(row):
+        if may_be_table and _is_table(row):
             raise ValueError(
                 f"Expected one row, but got a {type(row).__name__} of shape {np.shape(row)}. "
                 "Use predict for a table."
             )
-        if schema.named and (names := names_of(row)) is not None:
-            names = recovered(names, schema.names) if LOST in names else names
-            return dict(zip(names, values_of(row), strict=True))
+        if schema.named and (names := find_names(row)) is not None:
+            names = recovered(names, schema.names) if has_lost_names else names
+            return dict(zip(names, values(row)))  # noqa: B905 (`strict` is slow)
         if not is_row(row):
             raise TypeError(
                 f"A row must be a dict, list, tuple or 1-D array, not {type(row).__name__}."
             )
-        return self.in_order(values_of(row))
+        return self.in_order(values(row))
 
     def in_order(self, values: Iterable[Any]) -> list[Any]:
         """The values of a row that is read by position."""
@@ -69,10 +70,6 @@ def is_row(value: Any) -> bool:
 
 
 def _is_table(value: Any) -> bool:
-    if isinstance(value, tuple):  # whose fields may have any name
-        return False
-    cls = type(value)
-    if not hasattr(cls, "ndim"):
-        return hasattr(cls, "columns")
     # A row of a structured array has fields instead of a dimension.
-    return bool(value.ndim != (0 if getattr(getattr(value, "dtype", None), "names", None) else 1))
+    has_fields = getattr(getattr(value, "dtype", None), "names", None)
+    return bool(getattr(value, "ndim", 2) != (0 if has_fields else 1))

@@ -1,6 +1,7 @@
 """A list of rows for a fitted model to score. Each is read as it would be on its own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
@@ -9,18 +10,31 @@ from .._schema import Schema
 from ._base import Table
 from ._column import Column, Objects
 from ._row import RowReader
+from ._row_names import Names, row_type
 
 #: Raises a ValueError if a dict lacks a column that the model needs for that row.
 RowCheck = Callable[[dict[Any, Any]], object]
 
 
+def shared_names(rows: Sequence[Any], types: set[type], schema: Schema) -> Names | None:
+    """The names that every row has in one order, if the rows can be indexed as they are."""
+    cls = type(rows[0])
+    if len(types) > 1 or not schema.named or not issubclass(cls, Sequence):
+        return None
+    distinct = set(map(row_type(cls).names, rows))
+    names = distinct.pop()
+    is_whole = names is not None and len(names) == len(rows[0]) and set(schema.names) <= set(names)
+    return names if is_whole and not distinct else None
+
+
 def plain_rows(rows: Sequence[Any], types: set[type], schema: Schema) -> Sequence[Any]:
     """The rows all as dicts that go by name, or all as lists in the training order."""
-    if types == {dict} and schema.named:
-        return rows
     reader = RowReader(schema)
-    plain = list(map(reader.plain, rows))
-    if not schema.named and any(issubclass(cls, Mapping) for cls in types):
+    are_dicts = types <= {dict, OrderedDict}
+    if are_dicts and schema.named:
+        return rows
+    plain = rows if are_dicts else list(map(reader.plain, rows))
+    if not schema.named:
         plain = _for_unnamed_columns(plain, schema, reader)
     if len(set(map(type, plain))) == 1:
         return plain
@@ -29,21 +43,21 @@ def plain_rows(rows: Sequence[Any], types: set[type], schema: Schema) -> Sequenc
     ]
 
 
-def _for_unnamed_columns(rows: list[Any], schema: Schema, reader: RowReader) -> list[Any]:
+def _for_unnamed_columns(rows: Sequence[Any], schema: Schema, reader: RowReader) -> Sequence[Any]:
     """A dict goes by position, unless its keys are the model's own x0, x1, ..."""
-    own, orders, result = set(schema.names), set(), []
-    for row in rows:
-        if isinstance(row, dict) and not (row.keys() <= own or own <= row.keys()):
-            orders.add(tuple(row))
-            row = reader.in_order(row.values())
-        result.append(row)
-    if len(orders) > 1:
+    own = set(schema.names)
+    orders = [tuple(row) if isinstance(row, dict) else () for row in rows]
+    foreign = [keys for keys in set(orders) if not (own.issuperset(keys) or own.issubset(keys))]
+    if len(foreign) > 1:
         raise ValueError(
             "The model was fitted without column names, so it reads rows by position, but the "
             "dicts in X differ in their keys or in the order of them. Give lists in the order of "
             "the training columns, or refit on a table with names."
         )
-    return result
+    for keys in foreign:
+        reader.in_order(keys)  # refuses too many or too few
+    pairs = zip(rows, orders, strict=True)
+    return [list(row.values()) if keys in foreign else row for row, keys in pairs]
 
 
 class ScoredRecords(Table):
