@@ -80,6 +80,7 @@ def files(tmp_path_factory):
     start = datetime(2027, 1, 1, tzinfo=ZoneInfo("Europe/Paris"))
     rows = [
         {"x": i % 7 / 2, "g": "abc"[i % 3], "n": i % 4, "t": start + timedelta(hours=i % 5)}
+        | {"day": f"{13 + i % 9}/03/2027"}
         for i in range(70)
     ]
     codes = np.random.default_rng(0).integers(3, size=len(rows))
