@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import _forks  # noqa: F401
 from ._base import NotFittedError
 from ._classifier import CARTClassifier
 from ._forest_estimators import ForestClassifier, ForestRegressor

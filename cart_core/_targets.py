@@ -35,7 +35,7 @@ def _given(y: Any) -> Any:
 
 def _check_outputs(outputs: list[NDArray[Any]], n_rows: int) -> None:
     if not outputs:
-        raise ValueError("y has no columns. Give one column, or a column per output.")
+        raise ValueError("The shape of y has no columns. Give one, or a column per output.")
     for values in outputs:
         check_length("y", values, n_rows)
         check_complete("y", values)

@@ -18,11 +18,12 @@ from cart_core import CARTClassifier, ForestClassifier, ForestRegressor
 #: A new process, in which nothing is yet imported or cached, and the job that it does.
 SERVER = """
 import _imp, os, pickle, signal, sys, threading
+from datetime import datetime
 import numpy as np
 import cart_core
 
 def serve():
-    results = []
+    results = [datetime.strptime("15/03/2027", "%d/%m/%Y")]
     for name in sys.argv[1:]:
         with open(name + ".pickle", "rb") as file:
             twin, rows = pickle.load(file)
