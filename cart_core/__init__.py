@@ -3,9 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import _forks  # noqa: F401
 from ._base import NotFittedError
 from ._classifier import CARTClassifier
+from ._forest_estimators import ForestClassifier, ForestRegressor
 from ._loading import load
+
+# Pickles name each class by its place here, so that the modules behind them are free to move.
+from ._model_file import Described as Described
 from ._regressor import CARTRegressor
 
 if TYPE_CHECKING:
@@ -15,7 +20,6 @@ if TYPE_CHECKING:
     from . import metrics as metrics
     from . import spark as spark
     from ._evaluation import Evaluation, evaluate, evaluate_predictions
-    from ._forest_estimators import ForestClassifier, ForestRegressor
 
 __version__ = "0.1.0"
 
@@ -35,9 +39,6 @@ __all__ = [
 # Imported on first use, so that a process that only scores stays small.
 _LAZY_MODULES = ("dask", "datasets", "export", "metrics", "plot", "report", "spark")
 _LAZY_NAMES = dict.fromkeys(("Evaluation", "evaluate", "evaluate_predictions"), "_evaluation")
-_LAZY_NAMES |= dict.fromkeys(("ForestClassifier", "ForestRegressor"), "_forest_estimators")
-# Pickles name each class by its place here, so that the modules behind them are free to move.
-_LAZY_NAMES["Described"] = "_model_file"
 
 
 def __getattr__(name: str) -> Any:

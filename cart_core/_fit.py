@@ -58,7 +58,7 @@ def fit_model(
         data.observations,
         data.settings,
     )
-    goal = Goal(target, data.y, data.weights, settings)
+    goal = Goal(data)
     nursery = Nursery(schema, data.table, goal, observations, settings, 1 + len(folds), progress)
     grown = nursery.grow_main()
     _prune.set_complexities(grown.nodes)

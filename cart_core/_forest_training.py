@@ -65,7 +65,7 @@ def train_forest(
             f"so it takes at most {_MAX_TARGET:g}. Divide y by a constant."
         )
     data = data._replace(settings=data.settings._replace(min_expected_events=_MIN_EXPECTED_EVENTS))
-    goal, bags = Goal(data.target, data.y, data.weights, data.settings), None
+    goal, bags = Goal(data), None
     if bootstrap:
         n_draws = _count_draws(parameters["max_samples"], data.observations.total)
         bags = Bags(data.observations, goal.weights, data.groups, n_draws)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._model import Target
-from ._settings import Settings
 from ._tally import extremes
+from ._training import TrainingSet
 
 Floats = NDArray[np.float64]
 
@@ -25,9 +24,8 @@ class Goal:
     multiplies its weight (the altered priors of Breiman et al. 1984, section 4.4).
     """
 
-    def __init__(
-        self, target: Target, y: NDArray[Any], weights: Floats | None, settings: Settings
-    ) -> None:
+    def __init__(self, data: TrainingSet) -> None:
+        target, y, weights, settings = data.target, data.y, data.weights, data.settings
         self.weight_unit = 1.0 if weights is None else _unit_of(weights)
         self.weights = (
             None if weights is None else np.maximum(weights / self.weight_unit, _LIGHTEST)
@@ -38,6 +36,8 @@ class Goal:
         #: [true][predicted], per unit of mass.
         self.costs: Floats | None = None
         self._severities: Floats | None = None
+        #: Where each class is among the core's values, if not in its own place.
+        self._places: NDArray[np.int32] | None = None
 
         sizes = [len(classes) for classes in target.classes] or [1] * y.shape[1]
         starts: list[int] = []
@@ -52,6 +52,9 @@ class Goal:
                 self.y += np.unique(starts)
             if settings.priors is not None or target.loss_matrix is not None:
                 self._alter_priors(y[:, 0], sizes[0], settings.priors, target.loss_matrix)
+            # A tie between classes, and a monotonic constraint, go by their sorted order.
+            if not self.prunes_by_error and settings.monotonic is None:
+                self._reorder(np.concatenate(data.class_ranks) + self.output_starts)
         else:
             self.y_unit = _unit_of(y)
             self.y = np.divide(y, self.y_unit, dtype=np.float64, order="C")
@@ -59,6 +62,14 @@ class Goal:
         self.prior_events = self._one_event() if settings.criterion == "poisson" else 0.0
         power = 2 if settings.criterion == "squared_error" else 1
         self._impurity_unit = math.prod([self.weight_unit] + [self.y_unit] * power)
+
+    def _reorder(self, places: NDArray[np.int32]) -> None:
+        """Ties between splits go by the classes' order, which should not depend on their names."""
+        if (places[1:] > places[:-1]).all():
+            return
+        self._places, self.y = places, places.astype(np.float64)[self.y.astype(np.intp)]
+        if self.class_masses is not None:
+            self.class_masses = self.class_masses[places.argsort()]
 
     def _one_event(self) -> float:
         """One event, as in rpart; but less if the rows with events average less than one each."""
@@ -86,6 +97,8 @@ class Goal:
 
     def make_predictions(self, values: Floats) -> None:
         """Put node values in the user's terms. Probabilities follow the priors, but not losses."""
+        if self._places is not None:
+            values[:] = values[:, self._places]
         if self._severities is not None:
             values /= self._severities
             values /= values.sum(axis=1, keepdims=True)

@@ -65,7 +65,8 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
     columns["cp"][-1] = price
     class_rows = model.class_rows
     if class_rows is not None:  # pruned as if they were the values, which it only copies
-        class_rows = subtree(dataclasses.replace(model.tree, values=class_rows), price).values
+        as_values = dataclasses.replace(model.tree, values=class_rows.astype(np.float64))
+        class_rows = subtree(as_values, price).values.astype(np.int64)
     return dataclasses.replace(
         model, tree=tree, cp=price, cp_table=CpTable(columns), class_rows=class_rows
     )

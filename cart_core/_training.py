@@ -24,8 +24,8 @@ from ._parameters import (
 from ._repeats import count_observations
 from ._schema import OTHER, Schema
 from ._settings import Settings
-from ._table import learn, read
-from ._tally import types_of
+from ._table import learn, read, warn_if_reordered
+from ._tally import code_hashes, types_of
 from ._targets import check_counts, factorize, read_classes, read_column, read_numbers, read_weights
 
 
@@ -75,6 +75,8 @@ class TrainingSet(NamedTuple):
     observations: Observations
     #: A code for each row's group.
     groups: NDArray[np.intp] | None
+    #: For each output, an order of its classes that does not depend on their names.
+    class_ranks: list[NDArray[np.int32]]
     settings: Settings
     #: The rows of the user's table, and which of them these are if not all.
     n_rows: int
@@ -84,7 +86,7 @@ class TrainingSet(NamedTuple):
     @property
     def strata(self) -> NDArray[np.int32] | None:
         """What folds spread evenly."""
-        return self.y[:, 0] if self.target.classes else None
+        return self.class_ranks[0][self.y[:, 0]] if self.class_ranks else None
 
 
 def _check_refittable(parameters: Mapping[str, Any]) -> None:
@@ -111,6 +113,7 @@ def read_training_set(
     target, outputs, given, weights, priors, kept = read_responses(
         parameters, y, sample_weight, table.n_rows, classifies=classifies
     )
+    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight, "groups": groups})
     groups = None if groups is None else _read_groups(groups, table.n_rows, kept)
     encode = partial(
         learn, table, categorical_features=parameters["categorical_features"], rows=kept
@@ -139,11 +142,27 @@ def read_training_set(
         weights,
         observations,
         groups,
+        [
+            _rank_classes(labels, len(classes), observations)
+            for labels, classes in zip(outputs.T, target.classes, strict=False)
+        ],
         settings,
         table.n_rows,
         kept,
         verbose,
     )
+
+
+def _rank_classes(
+    labels: NDArray[np.int32], n_classes: int, observations: Observations
+) -> NDArray[np.int32]:
+    """The commonest first, and among equals the one that appears first."""
+    sizes = np.bincount(labels, observations.counts, n_classes)
+    firsts = np.zeros(n_classes, np.intp)
+    if len(set(sizes.tolist())) < n_classes:
+        _, rows = code_hashes(labels.astype(np.uint64))
+        firsts[labels[rows]] = rows
+    return np.lexsort((firsts, -sizes)).argsort().astype(np.int32)
 
 
 def _read_groups(groups: Any, n_rows: int, kept: NDArray[np.intp] | None) -> NDArray[np.intp]:

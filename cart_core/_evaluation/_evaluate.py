@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._class_costs import read_loss_matrix
 from .._model import Target
 from .._parameters import by_label
+from .._table import warn_if_reordered
 from .._targets import name_outputs
 from ..metrics._classes import Classes, Labels, both_of_a_pair, check_alike, extended, read_given
 from ..metrics._inputs import read_chunk_weights, read_pair, read_target, read_values, read_weights
@@ -41,6 +42,7 @@ def evaluate(
     -------
     Evaluation
     """
+    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
     return _sums(model, X, y, sample_weight, positive).result()
 
 
