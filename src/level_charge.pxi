@@ -12,17 +12,18 @@ from nodes cimport output_size
 cdef inline double count_directions(const Problem* problem, const double* shares) noexcept nogil:
     """One less than the number of classes if they are equally common, and else fewer."""
     cdef Py_ssize_t k, start = 0, end
-    cdef double squares, cubes, spread = 0, per_direction = 0
+    cdef double squares, cubes, largest, spread = 0, per_direction = 0
     while start < problem.n_values:
         end = start + output_size(problem.output_starts, start, problem.n_values)
-        squares = cubes = 0
+        squares = cubes = largest = 0
         for k in range(start, end):
             squares += shares[k] * shares[k]
             cubes += shares[k] * shares[k] * shares[k]
-        # The traces of the classes' covariance matrix, and of its square.
+            largest = max(largest, shares[k])
+        # The trace of the classes' covariance matrix, and two bounds on its largest eigenvalue.
         if squares < 1 - 1e-6:
             spread += 1 - squares
-            per_direction += (squares - 2 * cubes + squares * squares) / (1 - squares)
+            per_direction += min(largest, sqrt(squares - 2 * cubes + squares * squares))
         start = end
     return max(spread / per_direction, 1.0) if per_direction > 0 else 1
 

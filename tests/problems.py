@@ -113,7 +113,7 @@ class Problem:
         return pd.DataFrame(columns)
 
     def estimator(self, **parameters):
-        """With the guards off, plain midpoints and, unless told otherwise, growing the tree in full."""
+        """With no guards, plain midpoints and, unless told otherwise, the whole tree."""
         settings = {"criterion": self.criterion, "min_level_size": 1, "level_penalty": 0.0}
         settings |= {"repeats": "rows", "round_cuts": False}
         settings |= {"cp": None, "min_samples_leaf": 1, "n_jobs": 1} | parameters

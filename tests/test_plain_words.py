@@ -98,9 +98,13 @@ def test_a_share_says_whether_it_is_of_rows_or_of_weight():
 
 def test_women_are_21_percent_of_the_titanics_table_of_counts():
     X, y = {"Sex": ["Female", "Female", "Male", "Male"]}, ["No", "Yes", "No", "Yes"]
-    model = CARTClassifier(cp=0.01, min_samples_leaf=1, min_level_size=1)
+    model = CARTClassifier()
     model.fit(X, y, [126, 344, 1364, 367])
-    assert details(model)[model.apply_one({"Sex": "Female"})].splitlines()[-1].startswith("21% of ")
+    assert (
+        details(model)[model.apply_one({"Sex": "Female"})]
+        .splitlines()[-1]
+        .startswith("21% of rows")
+    )
 
 
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*.pickle")), ids=lambda path: path.stem)

@@ -222,12 +222,10 @@ def test_renaming_the_classes_changes_nothing_but_ties(kind, n_classes, without)
     assert_renaming_changes_nothing(RENAMED[kind], n_classes, without)
 
 
-@pytest.mark.xfail(strict=True, reason="rows are dealt to the folds in the order of the classes")
 def test_renaming_the_classes_leaves_the_folds_alone():
     assert_renaming_changes_nothing(lambda names: CARTClassifier(), 3)
 
 
-@pytest.mark.xfail(strict=True, reason="two classes' levels are sorted by the first one's share")
 @pytest.mark.parametrize("kind", ["grown", "forest"])
 def test_renaming_two_classes_leaves_the_subsets_of_levels_alone(kind):
     assert_renaming_changes_nothing(RENAMED[kind], 2)

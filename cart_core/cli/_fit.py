@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
 from .._extras import require
+from .._summary import repeats_text
 from .._wording import count
 from . import _options
 from ._console import (
@@ -29,7 +30,15 @@ _EXAMPLES = """\
 """
 _CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson")
 #: Options that are the estimator's parameters, under their own names. Unset ones are absent.
-_PARAMETERS = ("max_leaves", "max_depth", "min_samples_leaf", "cp", "criterion", "class_weight")
+_PARAMETERS = (
+    "max_leaves",
+    "max_depth",
+    "min_samples_leaf",
+    "cp",
+    "criterion",
+    "class_weight",
+    "repeats",
+)
 _LONG_FIT_CELLS = 1_000_000
 
 
@@ -64,6 +73,13 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
     )
     tree.add_argument("--criterion", choices=_CRITERIA, metavar="NAME", help=", ".join(_CRITERIA))
     tree.add_argument("--class-weight", choices=("balanced",), help="count each class equally")
+    tree.add_argument(
+        "--repeats",
+        choices=("auto", "rows", "counts", "copies"),
+        metavar="HOW",
+        help="rows: each is one observation; counts: --weight counts them; "
+        "copies: identical rows are one (default: from the table)",
+    )
     tree.add_argument(
         "--trees", type=whole(1), default=None, metavar="N", help="grow a random forest of N trees"
     )
@@ -118,6 +134,8 @@ def run(arguments: argparse.Namespace) -> None:
     is_long = data.X.num_rows * data.X.num_columns * (arguments.trees or 1) > _LONG_FIT_CELLS
     estimator = data.fit(make().set_params(verbose=shows_progress(is_long)))
     estimator.set_params(verbose=False)
+    if (repeats := estimator.model_.repeats) is not None:
+        note(repeats_text(repeats, "--repeats rows"))
     schema = dataclasses.replace(estimator.model_.schema, spellings=spellings)
     estimator.model_ = dataclasses.replace(estimator.model_, schema=schema)
     if arguments.output:  # before the score, which takes longer and may be interrupted
@@ -133,11 +151,14 @@ def run(arguments: argparse.Namespace) -> None:
         write_report(estimator, arguments.report, positive, evaluation, method)
     if arguments.json:
         figures = evaluation and {"method": method, **evaluation.to_dict()}
+        account["repeats"] = repeats and repeats._asdict()
         print_json({**describe(estimator), **account, "score": figures})
         return
     if arguments.trees:
         title, body = f"A forest of {count(arguments.trees, 'tree')}", importance_text(estimator)
     else:
         title, body = f"A tree of {count(estimator.get_n_leaves(), 'rule')}", str(estimator.rules())
-    print(f"{title}, fitted to {count(data.X.num_rows, 'row')}\n\n{body}\n")
+    is_counted = repeats is not None and repeats.kind == "counts"
+    n_rows = repeats.n_observations if is_counted else data.X.num_rows
+    print(f"{title}, fitted to {count(n_rows, 'row')}\n\n{body}\n")
     print(method if evaluation is None else f"{method}\n{evaluation}")

@@ -1,5 +1,6 @@
 """Score a fit on rows that it never saw. Each fold repeats the whole fit, pruning included."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -67,7 +68,7 @@ def score(
                 shares[-1][:, classes.searchsorted(model.classes_)] = model.predict_proba(X)
             advance_to(done / len(folds))
     held_out = np.concatenate(rows)
-    return method, evaluate_predictions(
+    evaluation = evaluate_predictions(
         data.y[held_out],
         np.concatenate(predicted),
         np.concatenate(shares) if shares else None,
@@ -75,6 +76,9 @@ def score(
         model=fitted,
         positive=positive,
     )
+    if observations.kind == "counts":  # a row may be in every fold
+        evaluation = dataclasses.replace(evaluation, n_rows=round(np.concatenate(weights).sum()))
+    return method, evaluation
 
 
 def _observations(fitted: Any, data: TrainingSet) -> Observations:
