@@ -7,6 +7,7 @@ from ._base import NotFittedError
 from ._classifier import CARTClassifier
 from ._loading import load
 from ._regressor import CARTRegressor
+from ._table import LevelsWarning
 
 if TYPE_CHECKING:
     from . import dask as dask
@@ -25,6 +26,7 @@ __all__ = [
     "Evaluation",
     "ForestClassifier",
     "ForestRegressor",
+    "LevelsWarning",
     "NotFittedError",
     "__version__",
     "evaluate",

@@ -22,7 +22,7 @@ from ._parameters import (
 from ._progress import progress_bar
 from ._schema import Schema
 from ._settings import Settings
-from ._table import learn, read
+from ._table import learn, read, warn_of_pooled_columns
 from ._tally import types_of
 from ._targets import check_counts, read_classes, read_numbers, read_weights
 
@@ -101,6 +101,7 @@ def read_training_set(
         min_level_size=check_count("min_level_size", parameters["min_level_size"], 1),
         rows=kept,
     )
+    warn_of_pooled_columns(table, schema)
     settings = make_settings(parameters, schema, target, len(outputs), priors)
     return TrainingSet(
         schema, encoded, target, outputs, weights, settings, table.n_rows, kept, verbose

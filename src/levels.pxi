@@ -1,7 +1,9 @@
-# Encodes columns whose levels are whole numbers, as `encode_value` does, by look-up in an array.
+# Encodes levels as `encode_value` does: whole numbers by look-up in an array, and Python values
+# by look-up in `Feature.codes`.
 
 import numpy as np
 
+from cpython.unicode cimport PyUnicode_GET_LENGTH, PyUnicode_READ_CHAR
 from hints cimport isnan
 from libc.math cimport NAN
 from libc.stdint cimport uint64_t
@@ -48,3 +50,33 @@ def encode_levels(columns, const float[::1] codes, const Py_ssize_t[::1] starts)
                 )
             start = end
     return encoded
+
+
+cdef inline double code_of_unlisted(dict codes, object text) except? -1:
+    """Text that is not in `codes` may be there without its surrounding spaces."""
+    cdef Py_ssize_t last = PyUnicode_GET_LENGTH(text) - 1
+    if last >= 0 and (PyUnicode_READ_CHAR(text, 0) == 32 or PyUnicode_READ_CHAR(text, last) == 32):
+        return codes.get(text.strip(" "), OTHER)
+    return OTHER
+
+
+def look_up_labels(dict codes, values, bint takes_text):
+    """Each value's code, and the rows that are left for `encode_value`."""
+    cdef Py_ssize_t row = 0, n_rows = len(values)
+    cdef list rest = []
+    encoded = np.zeros(n_rows, np.float32)
+    cdef float* result = <float*>data_of(encoded)
+    for value in values:
+        if row == n_rows:  # a value's own code has made the list longer
+            break
+        code = codes.get(value)
+        if code is not None:
+            result[row] = code
+        elif takes_text and type(value) is str:
+            result[row] = code_of_unlisted(codes, value)
+        elif type(value) is float and isnan(value):
+            result[row] = NAN
+        else:
+            rest.append(row)
+        row += 1
+    return encoded, rest

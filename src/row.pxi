@@ -23,7 +23,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 cimport numpy as cnp
-from nodes cimport NO_SIDE, OTHER, Node, Split, side_of
+from nodes cimport NO_SIDE, Node, Split, side_of
 from steps cimport ROOT, STALLS, Step, is_plain, left_of, slot_of, unusual_side
 from table cimport Column, column_value, data_of, is_readable, open_column
 
@@ -69,7 +69,7 @@ cdef frozenset NUMPY_NUMBERS = frozenset({np.float32, np.int64, np.int32, np.int
 
 cdef Reading reading_of(feature):
     if feature.kind in ("number", "boolean"):
-        return NUMBER
+        return UNUSUAL if feature.gap_numbers else NUMBER
     if feature.kind in ("category", "ordered"):
         return TEXT_LEVEL if str in feature.level_types else LEVEL
     if feature.kind == "date":
@@ -180,7 +180,7 @@ cdef class RowScorer:
                 if code is not None:
                     return code
                 if kind is str and reading == TEXT_LEVEL:
-                    return OTHER
+                    return code_of_unlisted(<dict>codes, value)
         elif kind is date and (reading == DATE or reading == NAIVE_TIME):
             return microseconds_of(days_since_epoch(value), 0, 0)
         elif kind is timedelta and reading == DURATION:

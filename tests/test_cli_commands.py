@@ -134,7 +134,7 @@ def test_a_country_called_na_is_kept_and_remembered(tmp_path):
 
 
 def test_common_levels_that_differ_in_case_stay_apart(tmp_path):
-    columns = {"genes": ["AA", "Aa", "aa"] * 20, "y": list("abc") * 20}
+    columns = {"genes": ["AAA", "Aaa", "aaa"] * 20, "y": list("abc") * 20}
     done = ok("fit", save(tmp_path, columns), "--target", "y", "--json")
     assert json.loads(done.out)["score"]["accuracy"] == 1 and "kept apart" in done.err
 

@@ -19,7 +19,8 @@ def encoded(column, value):
     value = portable(value, as_text=bool(levels) and isinstance(levels[0], str))
     if value is None or levels is None:
         return value
-    return levels.index(value) + 1 if value in levels else 0
+    codes = column.get("aliases", {}) | {level: code for code, level in enumerate(levels, 1)}
+    return codes.get(value, codes.get(value.strip(" "), 0) if isinstance(value, str) else 0)
 
 
 def side_of(test, x):

@@ -212,7 +212,7 @@ def test_an_all_null_column_of_any_type_is_missing(dtype, n_rows):
 
 @pytest.mark.parametrize("repeats", [1, 100])
 @pytest.mark.parametrize("container", [dict, pd.DataFrame, pl.DataFrame, pa.table])
-@pytest.mark.parametrize(("name", "value"), [("x", "1.5"), ("d", 17), ("g", 3.5), ("b", "yes")])
+@pytest.mark.parametrize(("name", "value"), [("x", "1.5 kg"), ("d", 17), ("g", 3.5), ("b", "yes")])
 def test_the_wrong_type_names_the_column_and_value(container, name, value, repeats):
     schema, _ = fit({name: COLUMNS[name]})
     with pytest.raises(ValueError, match=f"Column '{name}'.*{value}"):
@@ -233,7 +233,7 @@ def test_the_wrong_type_names_the_column_and_value(container, name, value, repea
         ({"a": [1], "b": [1, 2]}, ValueError, "'b' has 2 rows"),
         ({"a": 1}, ValueError, r"\[row\]"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), ValueError, "Duplicate column name 'a'"),
-        ({"a": [1, "?"]}, ValueError, r"'a' mixes.*'\?'.*categorical_features"),
+        ({"a": [1, "x"]}, ValueError, r"'a' mixes.*'x'.*categorical_features"),
         ({"a": [2**53, 2**53 + 1]}, ValueError, "'a'.*cannot tell apart"),
         (np.array([[2**53], [2**53 + 1]]), ValueError, "'x0'.*cannot tell apart"),
         (sparse.csr_array([[2**53], [2**53 + 1]]), ValueError, "'x0'.*cannot tell apart"),

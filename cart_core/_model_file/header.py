@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from .._limits import MAX_LEVELS, MAX_TREES
 from .._model import Target
 from .._schema import LEVEL_KINDS, Feature, Kind, Schema, Spellings
+from .._spelling import Spelling
 from .arrays import MAX_INT32
 from .faults import FileFault, newer, require
 from .values import Decoder, Unsupported, encode_array, encode_parameter, encode_scalar
 
 _KINDS = get_args(Kind)
+#: What the library can find out about a column of text, with no options to tell it more.
+_OWN_SPELLING = ("decimal", "date_format")
 _MALFORMED = (
     ArithmeticError,
     AttributeError,
@@ -65,7 +68,7 @@ def pack_header(header: Header) -> bytes:
         "estimator": header.estimator_name,
         "parameters": {name: encode_parameter(name, value) for name, value in parameters},
         "named": bool(header.schema.named),
-        "features": [_pack_feature(feature) for feature in header.schema.features],
+        "features": [_pack_feature(f, header.schema.spellings) for f in header.schema.features],
         "target": _pack_target(header.target),
         "trees": [_pack_entry(entry) for entry in header.trees],
     }
@@ -124,12 +127,16 @@ def _cannot_save(what: str, error: Unsupported) -> ValueError:
     )
 
 
-def _pack_feature(feature: Feature) -> dict[str, Any]:
+def _pack_feature(feature: Feature, shared: Spellings | None) -> dict[str, Any]:
     form: dict[str, Any] = {"name": feature.name}
     if feature.kind != "number":
         form["kind"] = feature.kind
     if feature.timezone is not None:
         form["timezone"] = feature.timezone
+    if feature.spelling is not None and shared is None:
+        form["spelling"] = {key: getattr(feature.spelling, key) for key in _OWN_SPELLING}
+    if feature.pooled:
+        form["pooled"] = feature.pooled
     if feature.levels:
         try:
             form["levels"] = [encode_scalar(level) for level in feature.levels]
@@ -147,21 +154,35 @@ def _unpack_feature(form: Any, decoder: Decoder) -> Feature:
         raise FileFault(f"oversized: a column may have at most {MAX_LEVELS:,} levels.")
     require(len(set(levels) - {None}) == len(levels), "a level is null or repeats")
     timezone = _typed(form, "timezone", str) if "timezone" in form else None
-    return Feature(_typed(form, "name", str), kind, levels, timezone)
+    spelling = _unpack_spelling(form["spelling"]) if "spelling" in form else None
+    pooled = _typed(form, "pooled", float) if "pooled" in form else 0.0
+    require(0 <= pooled <= 1, "a column's pooled share is not from 0 to 1")
+    return Feature(_typed(form, "name", str), kind, levels, timezone, spelling, pooled)
+
+
+def _unpack_spelling(form: Any) -> Spelling:
+    spelling = Spelling(**{key: form[key] for key in _OWN_SPELLING})
+    require(spelling.decimal in (None, ".", ","), "its decimal mark is unknown")
+    require(isinstance(spelling.date_format, str | None), "a spelling is not text")
+    return spelling
 
 
 def _pack_spellings(spellings: Spellings) -> dict[str, Any]:
     by_column = {"date_formats": dict(spellings.date_formats), "units": dict(spellings.units)}
-    return {"missing": spellings.missing, "decimal": spellings.decimal, **by_column}
+    grouped = {"grouped": spellings.grouped} if spellings.grouped else {}
+    return {"missing": spellings.missing, "decimal": spellings.decimal, **by_column, **grouped}
 
 
 def _unpack_spellings(form: Any) -> Spellings:
     missing = None if form["missing"] is None else tuple(_typed(form, "missing", list))
     formats, units = form["date_formats"], form["units"]
-    texts = [*(missing or ()), *formats.values(), *units.values()]
+    grouped = tuple(_typed(form, "grouped", list)) if "grouped" in form else ()
+    texts = [*(missing or ()), *formats.values(), *units.values(), *grouped]
     require(all(type(text) is str for text in texts), "a spelling is not text")
     require(form["decimal"] in (None, ".", ","), "its decimal mark is unknown")
-    return Spellings(missing, form["decimal"], tuple(formats.items()), tuple(units.items()))
+    return Spellings(
+        missing, form["decimal"], tuple(formats.items()), tuple(units.items()), grouped
+    )
 
 
 def _pack_target(target: Target) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from ._base import Table
 from ._cuts import decode_cut, format_cut
 from ._encode import encode
 from ._learn import learn
+from ._lost_levels import LevelsWarning, are_mostly_unseen, is_lost, warn_of_pooled_columns
 from ._read import DaskTableError, read
 from ._row import RowReader
 from ._values import encode_value
@@ -15,14 +16,18 @@ from ._vector import is_missing, read_vector
 
 __all__ = [
     "DaskTableError",
+    "LevelsWarning",
     "RowReader",
     "Table",
+    "are_mostly_unseen",
     "decode_cut",
     "encode",
     "encode_value",
     "format_cut",
+    "is_lost",
     "is_missing",
     "learn",
     "read",
     "read_vector",
+    "warn_of_pooled_columns",
 ]

@@ -1,6 +1,7 @@
 """Arrow tables, record batches and arrays."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def arrow_column(array: Any) -> Column:
         filled = array.fill_null(False if types.is_boolean(dtype) else 0)
         return Numbers(_to_numpy(filled), _to_numpy(array.is_null()))
     if types.is_dictionary(dtype):
-        return _dictionary_column(array)
+        return replace(_dictionary_column(array), declared=True)
     if types.is_timestamp(dtype):
         return Times(_to_numpy(array), dtype.tz)
     if types.is_date(dtype) or types.is_duration(dtype):

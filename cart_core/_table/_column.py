@@ -67,9 +67,11 @@ class Coded:
     codes: NDArray[Any]
     labels: list[Any]
     ordered: bool = False
+    #: Whether the column's own type is categorical, so that its text is never read as values.
+    declared: bool = False
 
     def take(self, rows: NDArray[np.intp]) -> "Coded":
-        return Coded(self.codes[rows], self.labels, self.ordered)
+        return Coded(self.codes[rows], self.labels, self.ordered, self.declared)
 
     def coded(self, name: str) -> "Coded":
         return self
@@ -91,13 +93,15 @@ class Objects:
     """Python values of any type."""
 
     values: Sequence[Any]
+    #: As in `Coded`.
+    declared: bool = False
 
     def take(self, rows: NDArray[np.intp]) -> "Objects":
-        return Objects(list(map(self.values.__getitem__, rows.tolist())))
+        return Objects(list(map(self.values.__getitem__, rows.tolist())), self.declared)
 
     def coded(self, name: str) -> Coded:
         try:
-            return Coded(*code_objects(self.values))
+            return Coded(*code_objects(self.values), declared=self.declared)
         except TypeError:
             culprit = next((v for v in self.values if type(v).__hash__ is None), self.values[0])
             raise unsupported(name, culprit) from None

@@ -1,8 +1,8 @@
 """Apply a schema: match a table's columns to the features and turn them into floats."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
-from itertools import repeat
 from types import NoneType
 from typing import Any
 
@@ -11,17 +11,16 @@ from numpy.typing import NDArray
 
 from .._encoded import Columns, Encoded
 from .._schema import LEVEL_KINDS, NUMERIC_KINDS, OTHER, Feature, Schema
-from .._score import encode_levels
+from .._score import encode_levels, look_up_labels
 from ._base import Table, is_core_ready
 from ._column import FEW_ROWS, Coded, Column, Numbers, Objects, Times
+from ._lost_levels import describe_unseen, warn_of_unseen_levels
 from ._sparse import SparseTable, as_sparse
 from ._time import microseconds
 from ._values import check_time, encode_value, family_of, wrong_type
 
-_NOT_STORED = -1.0
 #: What the code -1 selects, at the end of a look-up table.
 _GAP = np.array([np.nan], np.float32)
-_PLAIN_TEXT = frozenset({str, NoneType})
 _PLAIN_NUMBERS = frozenset({float, int, bool, NoneType, np.float64, np.float32, np.int64})
 
 
@@ -36,29 +35,39 @@ def encode(table: Table, schema: Schema, used: Sequence[int], *, owner: str) -> 
             f"X has {table.n_columns} features, but {owner} is expecting {len(features)} "
             "features as input."
         )
-    elif schema.all_numeric:
+    elif schema.all_numeric and not schema.has_gap_numbers:
         matrix = table.matrix()
         if matrix is not None:
             if is_core_ready(matrix):
                 return matrix
             if table.n_rows <= FEW_ROWS:
                 return matrix.astype(np.float64)
-    if isinstance(table, SparseTable) and all(features[i].kind in NUMERIC_KINDS for i in used):
+    if isinstance(table, SparseTable) and all(_is_own_encoding(features[i]) for i in used):
         return as_sparse(table.compressed("csr"))
     arrays: list[NDArray[Any] | None] = [None] * len(features)
     numbered: dict[int, NDArray[Any]] = {}
+    unseen: list[str] = []
     for i, position in zip(used, positions, strict=True):
-        column = table.column(int(position))
-        if isinstance(column, Numbers) and _has_numbered_levels(features[i], table.n_rows):
+        feature, column = features[i], table.column(int(position))
+        if isinstance(column, Numbers) and _has_numbered_levels(feature, table.n_rows):
             numbered[i] = _encode_numbers(column)
         else:
-            arrays[i] = encode_column(features[i], column)
+            arrays[i] = array = encode_column(feature, column)
+            if feature.levels:
+                unseen += describe_unseen(feature, column, array)
     if numbered:
         numbers = Columns(list(numbered.values()), table.n_rows)
         codes = _encode_numbered([features[i] for i in numbered], numbers)
         for i, array in zip(numbered, codes, strict=True):
             arrays[i] = array
+            unseen += describe_unseen(features[i], Numbers(numbered[i]), array)
+    if unseen:
+        warn_of_unseen_levels(unseen)
     return Columns(arrays, table.n_rows)
+
+
+def _is_own_encoding(feature: Feature) -> bool:
+    return feature.kind in NUMERIC_KINDS and not feature.gap_numbers
 
 
 def match_names(
@@ -66,12 +75,33 @@ def match_names(
 ) -> list[int]:
     positions = {name: position for position, name in enumerate(names)}
     needed = [schema.names[i] for i in used]
+    if not all(map(positions.__contains__, needed)):
+        positions |= padded_names(names, schema.names)
     if absent := [name for name in needed if name not in positions]:
         raise ValueError(
             f"X lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent))}, which "
             f"{owner} uses. Columns are matched by name; fill one with None if it is unknown."
         )
     return [positions[name] for name in needed]
+
+
+def padded_names(given: Sequence[str], known: Sequence[str]) -> dict[str, int]:
+    """Where `given` has each absent known name, but for the spaces that a header with ", " leaves.
+
+    A name that could be either of two is not found.
+    """
+    spare = defaultdict(list)
+    taken, present = set(known), set(given)
+    for position, name in enumerate(given):
+        if name not in taken:
+            spare[name.strip(" ")].append(position)
+    absent = {name: name.strip(" ") for name in known if name not in present}
+    n_claims = Counter(absent.values())
+    return {
+        name: spare[bare][0]
+        for name, bare in absent.items()
+        if len(spare[bare]) == n_claims[bare] == 1
+    }
 
 
 def encode_column(feature: Feature, column: Column) -> NDArray[Any]:
@@ -83,7 +113,10 @@ def encode_column(feature: Feature, column: Column) -> NDArray[Any]:
     if isinstance(column, Times):
         return _encode_times(feature, column)
     if feature.kind in NUMERIC_KINDS:
-        return _encode_numbers(column)
+        numbers = _encode_numbers(column)
+        if feature.spelling and feature.gap_numbers:
+            return np.where(np.isin(numbers, feature.gap_numbers), np.nan, numbers)
+        return numbers
     present = column.present()
     present = present[present == present]
     if present.size:
@@ -158,7 +191,7 @@ def _encode_objects(feature: Feature, values: Sequence[Any]) -> NDArray[Any]:
     try:
         if has_levels and len(values) > 8:
             return _look_up_levels(feature, values)
-        if feature.kind in NUMERIC_KINDS and _PLAIN_NUMBERS.issuperset(map(type, values)):
+        if _is_own_encoding(feature) and _PLAIN_NUMBERS.issuperset(map(type, values)):
             return np.array(values, np.float64)
     except (TypeError, OverflowError):
         pass  # `encode_value` names the culprit
@@ -168,19 +201,9 @@ def _encode_objects(feature: Feature, values: Sequence[Any]) -> NDArray[Any]:
 
 def _look_up_levels(feature: Feature, values: Sequence[Any]) -> NDArray[np.float32]:
     takes_text = str in feature.level_types or not feature.levels
-    if takes_text and _PLAIN_TEXT.issuperset(map(type, values)):
-        return _look_up(feature.codes, values, OTHER)
-    codes = _look_up(feature.codes, values, _NOT_STORED)
-    rows = np.flatnonzero(codes == _NOT_STORED)
-    rest = list(map(values.__getitem__, rows.tolist()))
-    special = {
-        value: encode_value(feature, value)
-        for value in dict.fromkeys(rest)
-        if not (takes_text and type(value) is str)
-    }
-    codes[rows] = _look_up(special, rest, OTHER)
+    codes, rows = look_up_labels(feature.codes, values, takes_text)
+    if rows:
+        rest = list(map(values.__getitem__, rows))
+        special = {value: encode_value(feature, value) for value in dict.fromkeys(rest)}
+        codes[rows] = [special.get(value, OTHER) for value in rest]
     return codes
-
-
-def _look_up(codes: dict[Any, float], values: Sequence[Any], default: float) -> NDArray[np.float32]:
-    return np.fromiter(map(codes.get, values, repeat(float(default))), np.float32, len(values))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain, compress, repeat
 from operator import is_
 from types import NoneType
@@ -14,6 +15,7 @@ from .._limits import MAX_LEVELS
 from .._schema import Feature
 from .._tally import extremes, types_of
 from ._column import Coded, Column, Numbers, Objects, Times
+from ._text import Reading, read_column
 from ._time import is_zoned, microseconds, value_microseconds, zone_name
 from ._values import (
     LARGEST_EXACT_INTEGER,
@@ -49,6 +51,12 @@ def infer(
         if isinstance(column, Objects) and (feature := _objects_feature(name, column.values)):
             return feature, column
     coded = column.coded(name)
+    if not (categorical or coded.declared or coded.ordered):
+        reading = read_column(coded)
+        if isinstance(reading, Reading) and (feature := _objects_feature(name, reading.values)):
+            return replace(feature, spelling=reading.spelling), Coded(coded.codes, reading.values)
+        if isinstance(column, Objects):
+            _check_families(name, _examples(coded.labels))
     if coded.ordered:
         levels = _declared_levels(name, coded)
     else:
@@ -113,8 +121,8 @@ def _of_type(values: Sequence[Any], cls: type) -> Iterable[Any]:
     return compress(values, map(is_, map(type, values), repeat(cls)))
 
 
-def _objects_feature(name: str, values: Sequence[Any]) -> Feature | None:
-    """The feature of a column of Python values; None if it is text."""
+def _examples(values: Sequence[Any]) -> dict[type, Any]:
+    """A value of each type."""
     # NaN is a float in a column of any family, so a type counts only if it has a real value.
     examples: dict[type, Any] = {}
     for cls in sorted(types_of(values, skips_nan=True), key=str):
@@ -122,6 +130,10 @@ def _objects_feature(name: str, values: Sequence[Any]) -> Feature | None:
             example = next((v for v in _of_type(values, cls) if not is_missing_value(v)), None)
             if example is not None:
                 examples[cls] = example
+    return examples
+
+
+def _check_families(name: str, examples: dict[type, Any]) -> None:
     families = {family_of(cls): example for cls, example in examples.items()}
     if "unsupported" in families:
         raise unsupported(name, families["unsupported"])
@@ -131,9 +143,16 @@ def _objects_feature(name: str, values: Sequence[Any]) -> Feature | None:
             f"Column {name!r} mixes types: it has {show(first)} and {show(second)}. Convert it "
             "to one type, with None for a gap, or list it in categorical_features."
         )
-    if "text" in families:
+
+
+def _objects_feature(name: str, values: Sequence[Any]) -> Feature | None:
+    """The feature of a column of Python values; None if it has text."""
+    examples = _examples(values)
+    families = set(map(family_of, examples))
+    if "text" in families and "unsupported" not in families:
         return None
-    if families.keys() & {"instant", "duration"}:
+    _check_families(name, examples)
+    if families & {"instant", "duration"}:
         present = [value for value in values if not is_missing_value(value)]
         # Only the time types of NumPy and pandas count nanoseconds.
         unwrapped = (getattr(value, "asm8", value) for value in present)

@@ -1,6 +1,7 @@
 """Infer the schema of a training table and encode it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
@@ -14,6 +15,7 @@ from .._schema import Feature, Kind, Schema
 from ._base import Table, is_core_ready
 from ._encode import as_floats, encode_column
 from ._infer import check_numbers, infer, may_be_rounded
+from ._lost_levels import pooled_share
 from ._sparse import SparseTable, as_sparse
 
 _MAX_CACHED_NAMES = 10_000
@@ -29,7 +31,8 @@ def learn(
 ) -> tuple[Schema, Encoded]:
     """Infer and encode every column, from the given `rows` or else from all.
 
-    `counts` says how many observations each of those rows is, if not one.
+    `counts` says how many observations each of those rows is, if not one. It never warns, so it may
+    be called again: `warn_of_pooled_columns` does that.
     """
     n_rows = table.n_rows if rows is None else len(rows)
     _check_shape(n_rows, table.n_columns)
@@ -65,8 +68,11 @@ def learn(
             min_level_size=min_level_size,
             counts=counts,
         )
+        array = encode_column(feature, column)
+        if feature.kind == "category" and (pooled := pooled_share(array, counts)):
+            feature = replace(feature, pooled=pooled)
         features.append(feature)
-        arrays.append(encode_column(feature, column))
+        arrays.append(array)
     return Schema(tuple(features), named), Columns(arrays, n_rows)
 
 

@@ -78,7 +78,7 @@ def pandas_column(values: Any) -> Column:
     if isinstance(values, arrays.ArrowExtensionArray):
         return arrow_column(values.__arrow_array__())
     if isinstance(values, arrays.Categorical):
-        return Coded(values.codes, _as_list(values.categories), bool(values.ordered))
+        return Coded(values.codes, _as_list(values.categories), bool(values.ordered), True)
     if isinstance(values, arrays.DatetimeArray):
         return Times(values.asi8.view(f"M8[{values.unit}]"), zone_name(values.tz))
     if isinstance(values, arrays.IntegerArray | arrays.FloatingArray | arrays.BooleanArray):

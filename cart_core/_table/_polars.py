@@ -53,7 +53,7 @@ def polars_column(series: Any) -> Column:
         return Coded(_physical_codes(series), dtype.categories.to_list(), ordered=True)
     if name in ("String", "Categorical") and len(series) > _FEW_STRINGS:
         return _text_column(series) if name == "String" else _categorical_column(series)
-    return Objects(series.to_list())
+    return Objects(series.to_list(), declared=name == "Categorical")
 
 
 def _physical_codes(series: Any) -> NDArray[np.intp]:
@@ -80,4 +80,4 @@ def _categorical_column(series: Any) -> Coded:
     in_pool = _physical_codes(labels)
     positions = np.full(in_pool.max(initial=0) + 2, -1)
     positions[in_pool] = np.arange(len(labels))
-    return Coded(positions[_physical_codes(series)], labels.to_list())
+    return Coded(positions[_physical_codes(series)], labels.to_list(), declared=True)

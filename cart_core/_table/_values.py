@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._schema import LEVEL_KINDS, NUMERIC_KINDS, OTHER, Feature
+from .._spelling import Spelling, read_text
 from ._time import DAY, EPOCH, MICROSECOND, UTC_EPOCH, is_zoned, value_microseconds
 
 Family = Literal["missing", "number", "text", "instant", "duration", "unsupported"]
@@ -29,6 +30,8 @@ _NOUNS = {
     "datetime": "timestamps",
     "duration": "durations",
 }
+
+_PLAIN = Spelling()
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 100
@@ -60,6 +63,11 @@ family_of: Callable[[type], Family] = lru_cache(maxsize=256)(_family_of)
 def is_missing_value(value: Any) -> bool:
     family = family_of(type(value))
     return family == "missing" or (family != "unsupported" and bool(value != value))
+
+
+def is_text(value: Any) -> bool:
+    """Whether a value is a string that may spell something else. An enum stands for itself."""
+    return type(value) is str or (isinstance(value, str) and not isinstance(value, Enum))
 
 
 def plain_level(name: str, value: Any) -> Any:
@@ -100,6 +108,12 @@ def encode_value(feature: Feature, value: Any) -> float:
     """Encode one raw value of a feature."""
     if feature.kind in LEVEL_KINDS:
         return _encode_level(feature, value)
+    if is_text(value):
+        text, value = value, read_text(value, feature.kind, feature.spelling or _PLAIN)
+        if value is None:
+            raise wrong_type(feature, text)
+    if type(value) is float and feature.kind in NUMERIC_KINDS:
+        return nan if value in feature.gap_numbers else value
     if is_missing_value(value):
         return nan
     family = family_of(type(value))
@@ -107,7 +121,7 @@ def encode_value(feature: Feature, value: Any) -> float:
         if family != "number":
             raise wrong_type(feature, value)
         try:
-            return float(value)
+            return nan if float(value) in feature.gap_numbers else float(value)
         except OverflowError:
             raise ValueError(
                 f"Column {feature.name!r} has a number too large for float64. Rescale the column."
@@ -123,9 +137,16 @@ def _encode_level(feature: Feature, value: Any) -> float:
     code = feature.codes.get(level)
     if code is not None:
         return code
-    if feature.levels and family_of(type(level)) not in map(family_of, feature.level_types):
-        raise wrong_type(feature, value)
-    return float(OTHER)
+    families = set(map(family_of, feature.level_types))
+    if not families or family_of(type(level)) in families:
+        bare = level.strip(" ") if type(level) is str else level
+        return feature.codes.get(bare, float(OTHER))
+    if families == {"number"} and is_text(value):  # one "?" leaves a column of 1, 2 and 3 as text
+        kind = "boolean" if feature.level_types == {bool} else "number"
+        if (number := read_text(value, kind, feature.spelling or _PLAIN)) is not None:
+            is_whole = kind == "number" and value.isascii() and value.strip().isdigit()
+            return _encode_level(feature, int(value) if is_whole else number)  # a float may round
+    raise wrong_type(feature, value)
 
 
 def check_time(feature: Feature, family: Family, zoned: bool, value: Any) -> None:

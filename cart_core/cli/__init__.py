@@ -9,9 +9,10 @@ import argparse
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
-from .. import __version__
+from .. import LevelsWarning, __version__
 from . import _demo, _evaluate, _export, _fit, _predict, _show
 from ._console import note
 
@@ -36,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the locale's may not hold the user's names
     try:
-        arguments.run(arguments)
+        # The commands say this once, where the library would for each fold and block.
+        with warnings.catch_warnings(action="ignore", category=LevelsWarning):
+            arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

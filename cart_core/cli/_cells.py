@@ -1,11 +1,14 @@
-"""Read a column of text as numbers, booleans or times. `fit` and `predict` both come here."""
+"""Read a column of text as numbers, booleans or times. `fit` and `predict` both come here.
+
+The rules are those of `_spelling`, which Arrow applies to many cells at once.
+"""
 
 import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,24 +17,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .._spelling import (
+    BOOLEANS,
+    GROUP_MARKS,
+    GROUPED,
+    ISO,
+    NUMBER,
+    PADDING,
+    USUAL_MISSING,
+    parse_clock,
+    parse_time,
+)
+from .._text_columns import straddles_centuries
 from ._console import MistakeError, note, shown
-from ._names import tidy
 from ._rows import flags, is_text, text_bytes
 
-USUAL_MISSING = (
-    *("NA", "N/A", "n/a", "na", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "NaT"),
-    *("NULL", "null", "Null", "None", "\\N", "?", "-", "--", "."),
-)
-ISO = "ISO 8601"
-
 _NO_TEXT = pa.scalar(None, pa.string())
-_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-#: By decimal mark, the other mark. It or a space may stand between thousands.
-_GROUP_MARK = {".": ",", ",": "."}
-_GROUP_SPACES = " '\u2019\u00a0\u202f"
-_ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
 _N_CELLS_TRIED = 32
-_BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+#: The blocks of a file repeat their dates.
+_parse_time = lru_cache(maxsize=1 << 16)(parse_time)
 
 
 class Column(NamedTuple):
@@ -67,13 +71,13 @@ class Gaps:
         self.in_values = self.in_text.union(USUAL_MISSING)
         self.seen: Counter[str] = Counter()
         self._spellings = pa.array(sorted(self.in_values))
-        self._codes = [float(text) for text in self.chosen if re.match(_NUMBER, text)]
+        self._codes = [float(text) for text in self.chosen if re.match(NUMBER, text)]
 
     def blank_values(self, column: Column) -> Column:
         """Trim a column of numbers, booleans or times, and null its gaps."""
         values, (data, _) = column.values, text_bytes(column.values)
         if data.size and data.view(np.int8).min() <= ord('"'):  # else no byte could be padding
-            values = pc.utf8_trim(values, ' \t\r\n\0\u00a0"')
+            values = pc.utf8_trim(values, PADDING)
         is_gap = pc.is_in(values, self._spellings)
         if is_gap.true_count:
             for entry in pc.value_counts(values.filter(is_gap)).to_pylist():
@@ -123,7 +127,7 @@ def parse_numbers(values: Any, decimal: str | None, unit: str | None = None) -> 
         if (numbers := _cast_whole(values, pa.float64())) is not None:
             return numbers
     values = pc.replace_substring(values, "\u2212", "-")
-    is_readable = pc.match_substring_regex(values, _NUMBER)
+    is_readable = pc.match_substring_regex(values, NUMBER)
     return pc.if_else(is_readable, values, _NO_TEXT).cast(pa.float64())
 
 
@@ -137,11 +141,10 @@ def _cast_whole(values: Any, dtype: Any) -> Any:
 
 
 def _without_grouping(values: Any, decimal: str) -> Any:
-    marks = f"[{_GROUP_MARK[decimal]}{_GROUP_SPACES}]"
+    marks = GROUP_MARKS[decimal]
     has_marks = pc.match_substring_regex(values, marks)
     if has_marks.true_count:
-        grouped = rf"^[-+\x{{2212}}]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?$"
-        is_wrong = pc.and_not(has_marks, pc.match_substring_regex(values, grouped))
+        is_wrong = pc.and_not(has_marks, pc.match_substring_regex(values, GROUPED[decimal]))
         values = pc.if_else(is_wrong, _NO_TEXT, pc.replace_substring_regex(values, marks, ""))
     return pc.replace_substring(values, decimal, ".")
 
@@ -168,7 +171,7 @@ def require_numbers(
 
 def parse_booleans(values: Any) -> Any:
     coded = values.dictionary_encode()
-    meanings = [_BOOLEANS.get(text.lower()) for text in coded.dictionary.to_pylist()]
+    meanings = [BOOLEANS.get(text.lower()) for text in coded.dictionary.to_pylist()]
     return pa.array(meanings, pa.bool_()).take(coded.indices)
 
 
@@ -180,7 +183,7 @@ def parse_times(column: Column, formats: Sequence[str]) -> Any:
                 return timestamps
     # Arrow's own strptime would take 31 February for a day in March.
     coded = column.values.dictionary_encode()
-    times = [parse_time(text, tuple(formats)) for text in coded.dictionary.to_pylist()]
+    times = [_parse_time(text, tuple(formats)) for text in coded.dictionary.to_pylist()]
     zones = {time.tzinfo for time in times if time is not None}
     if len(zones) > 1:
         raise MistakeError(
@@ -190,18 +193,24 @@ def parse_times(column: Column, formats: Sequence[str]) -> Any:
     return pa.array(times, pa.timestamp("us", "UTC" if UTC in zones else None)).take(coded.indices)
 
 
-@lru_cache(maxsize=1 << 16)
-def parse_time(text: str, formats: tuple[str, ...]) -> datetime | None:
-    for layout in formats:
-        with suppress(ValueError, OverflowError):
-            if layout != ISO:
-                time = datetime.strptime(tidy(text), layout)
-            elif _ISO_START.match(text):
-                time = datetime.fromisoformat(text.replace(" UTC", "Z"))
-            else:
-                continue
-            return time.astimezone(UTC) if time.tzinfo else time
-    return None
+def parse_clocks(values: Any, layout: str) -> Any:
+    """Times of day as durations, and null for what does not fit."""
+    coded = values.dictionary_encode()
+    times = [parse_clock(text, layout) for text in coded.dictionary.to_pylist()]
+    return pa.array(times, pa.duration("us")).take(coded.indices)
+
+
+def check_centuries(column: Column, times: Any, layout: str) -> None:
+    """Refuse two-digit years that were read into two centuries, where one is more likely."""
+    if "%y" not in layout or times.null_count == len(times):
+        return
+    first, last = (bound.as_py() for bound in pc.min_max(times).values())
+    if straddles_centuries(layout, first.year, last.year):
+        _, place = column.first(flags(pc.equal(times, pa.scalar(last, times.type))))
+        raise MistakeError(
+            f"{place}, which would be in {last.year}, while other rows are in {first.year}: "
+            "years of two digits leave the century in doubt. Write the years with four digits."
+        )
 
 
 def check_weights(column: Column) -> NDArray[np.float64]:

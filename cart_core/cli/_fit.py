@@ -92,6 +92,7 @@ def make_estimator(arguments: argparse.Namespace, classifies: bool) -> Any:
 def run(arguments: argparse.Namespace) -> None:
     require("pyarrow", "cli")
     from ._held_out import score
+    from ._levels import report_lost_columns
     from ._training_set import read_training_set
 
     for option in ("max_leaves", "cp", "report"):
@@ -113,6 +114,7 @@ def run(arguments: argparse.Namespace) -> None:
     estimator.set_params(verbose=False)
     schema = dataclasses.replace(estimator.model_.schema, spellings=spellings)
     estimator.model_ = dataclasses.replace(estimator.model_, schema=schema)
+    report_lost_columns(schema)
     if arguments.output:  # before the score, which takes longer and may be interrupted
         estimator.save(arguments.output)
         note(f"Saved the model to {arguments.output}.")

@@ -10,41 +10,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .._spelling import ISO, USUAL_MISSING, parse_clock
+from .._text_columns import (
+    CODE,
+    COMMA_THOUSANDS,
+    fitting_formats,
+    is_clock_format,
+    likely_formats,
+    sample_positions,
+)
 from .._wording import count
 from ._cells import (
-    ISO,
-    USUAL_MISSING,
     Column,
     Gaps,
     as_text,
+    check_centuries,
     decimal_advice,
     is_number,
     parse_booleans,
+    parse_clocks,
     parse_numbers,
-    parse_time,
     parse_times,
     require_numbers,
 )
 from ._console import MistakeError, listed, shown
 from ._levels import learn_levels
-from ._rows import flags, is_text
+from ._rows import flags, is_text, text_bytes
 
-_DAYS = (
-    *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
-    *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"))),
-    *("%y/%m/%d", "%y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y年%m月%d日"),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y"),
-)
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_DATE_FORMATS = (ISO, *(day + clock for day in _DAYS for clock in _CLOCKS))
-_LETTER = r"(?u:[^\W\d_])"
-#: For Python, which compiles it once. Arrow would take longer to compile it than to read a column.
-_LIKE_A_DATE = re.compile(
-    r"(\pL+,? )?(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
-    r"|\d\d?[-. ]*\pL{3,9}[-., ]*(19|20)\d\d|\d\d?-\pL{3}-\d\d|\pL{3,9}\.? \d\d?,? \d{4})"
-    r"(\Z|[ T,日])".replace(r"\pL", _LETTER),
-    re.ASCII,
-)
 _DIGITS = r"[-+\x{2212}]?\p{Nd}[\p{Nd}.,' \x{a0}\x{202f}]*"
 #: A number with a currency, a unit, grouped thousands or an accountant's minus.
 _LIKE_A_NUMBER = (
@@ -53,12 +45,13 @@ _LIKE_A_NUMBER = (
 )
 #: It matches all that the above does, and compiles many times faster.
 _ROUGHLY_LIKE_A_NUMBER = _LIKE_A_NUMBER.replace(r"\pL", r"A-Za-z\x{80}-\x{10ffff}")
-_CODE = r"^(0\d+|\d{17,})$"
+#: Two commas, a point after a comma, or a point that stands between no thousands.
+_NO_DECIMAL_COMMA = r",.*[,.]\d|\.(\d{1,2}|\d{4,})(\D|$)"
 _POINT_BETWEEN_THOUSANDS = r"^-?[1-9]\d{0,2}(\.\d{3})?$|^0$"
 #: A column with this share of one type is of that type, and the rest are strays.
 _MOST = 0.9
 _MAX_STRAY_WORDS = 3
-_N_DATES_SAMPLED = 20
+_DOTTED_CLOCK = "%H.%M.%S"
 #: The years 1990 to 2040, as a spreadsheet numbers days.
 _SERIAL_DAYS = (32_874, 51_136)
 
@@ -73,6 +66,8 @@ class Reading(NamedTuple):
     remark: str = ""
     date_format: str | None = None
     unit: str | None = None
+    #: Whether commas were found between thousands.
+    is_grouped: bool = False
 
 
 class Inference(NamedTuple):
@@ -83,6 +78,10 @@ class Inference(NamedTuple):
     date_formats: Sequence[str]
     #: Whether 1.234 could be a thousand and more.
     doubts_points: bool
+    #: Between the file's fields; None for Parquet.
+    separator: str | None
+    #: Whether labels are classes to predict, so that taking one for a gap loses its rows.
+    is_target: bool = False
 
 
 def doubts_points(columns: Sequence[Column], separator: str | None) -> bool:
@@ -97,32 +96,35 @@ def infer(column: Column, inference: Inference, forced: str | None = None) -> Re
     """Type a column. `forced` is "number" or "category", if the user has chosen."""
     gaps = inference.gaps
     if forced == "category" and not _is_ordered(column.values):
-        return _categories(column, gaps)
+        return _categories(column, inference)
     if forced == "number" and not is_number(column.values):
         column = column._replace(values=as_text(column.values))
     if not is_text(column.values):
-        return _typed(column, gaps)
+        return _typed(column, inference)
 
     # Gaps count only once the column's type says which spellings apply.
     trial = Gaps(gaps.given)
     bare = trial.blank_values(column)
     if bare.values.null_count == len(bare.values):
-        return _categories(column, gaps)
+        return _categories(column, inference)
+    is_grouped = _groups_thousands(bare, inference)
+    if is_grouped:
+        inference = inference._replace(decimal=".")
     if forced == "number":
         reading: Reading | str = _forced_numbers(bare, inference)
     else:
         reading = _booleans(bare) or _times(bare, inference) or _numbers(bare, inference)
     if isinstance(reading, str):
-        return _categories(column, gaps, reading)
+        return _categories(column, inference, reading)
     gaps.seen += trial.seen
-    return reading
+    return reading._replace(is_grouped=is_grouped and reading.kind == "number")
 
 
 def _is_ordered(values: Any) -> bool:
     return bool(pa.types.is_dictionary(values.type) and values.type.ordered)
 
 
-def _typed(column: Column, gaps: Gaps) -> Reading:
+def _typed(column: Column, inference: Inference) -> Reading:
     """A Parquet column, which says what it holds."""
     name, values, dtype = column.name, column.values, column.values.type
     if values.null_count == len(values):
@@ -130,7 +132,7 @@ def _typed(column: Column, gaps: Gaps) -> Reading:
     if is_number(values):
         if not pa.types.is_integer(dtype):
             values = values.cast(pa.float64())
-        return _number_reading(name, values, gaps)
+        return _number_reading(name, values, inference.gaps)
     if pa.types.is_nested(dtype):
         raise MistakeError(
             f"Column {shown(name)} holds {dtype}, which a tree cannot split. "
@@ -144,14 +146,19 @@ def _typed(column: Column, gaps: Gaps) -> Reading:
     ):
         if test(dtype):
             return Reading(name, values, kind)
-    return Reading(name, values, "ordered") if _is_ordered(values) else _categories(column, gaps)
+    if _is_ordered(values):
+        return Reading(name, values, "ordered")
+    return _categories(column, inference)
 
 
-def _categories(column: Column, gaps: Gaps, remark: str = "") -> Reading:
-    values = learn_levels(column.name, column.values, gaps)
+def _categories(column: Column, inference: Inference, remark: str = "") -> Reading:
+    gaps = inference.gaps
+    values = learn_levels(column.name, column.values, gaps, is_target=inference.is_target)
     n_levels = pc.count_distinct(values).as_py()
     kept = pc.unique(values.filter(pc.is_in(values, pa.array(USUAL_MISSING)))).to_pylist()
     by_choice = f"not missing, since --na omits it: {listed(kept)}" if kept else ""
+    if kept and gaps.given is None:
+        by_choice = f"a class, unless --na lists it as missing: {listed(kept)}"
     remark = "; ".join(filter(None, [count(n_levels, "level"), remark, by_choice]))
     return Reading(column.name, values, "category" if n_levels else "empty", remark)
 
@@ -201,41 +208,67 @@ def _booleans(column: Column) -> Reading | None:
 
 def _times(column: Column, inference: Inference) -> Reading | None:
     present = column.values.drop_null()
-    sample = np.unique(np.linspace(0, len(present) - 1, _N_DATES_SAMPLED, dtype=int))
-    texts = present.take(sample).to_pylist()
-
-    def fitting(formats: Sequence[str]) -> list[str]:
-        """Those that read the most of the sample, if that is half or more."""
-        scores = {f: sum(parse_time(text, (f,)) is not None for text in texts) for f in formats}
-        enough = max([*scores.values(), len(texts) / 2])
-        return [layout for layout, score in scores.items() if score >= enough]
-
-    formats = fitting(inference.date_formats)[:1]
-    if not formats:
-        if 2 * sum(bool(_LIKE_A_DATE.match(text)) for text in texts) < len(texts):
-            return None
-        formats = fitting([ISO]) or fitting(_DATE_FORMATS)
-    results = {layout: parse_times(column, [layout, ISO]) for layout in formats}
+    sample = present.take(sample_positions(len(present))).to_pylist()
+    clocks = list(filter(is_clock_format, inference.date_formats))
+    days = [layout for layout in inference.date_formats if layout not in clocks]
+    formats = fitting_formats(sample, days)[:1] or likely_formats(sample)
+    results = {layout: parse_times(column, [layout, ISO]) for layout in formats or ()}
     whole = {f: times for f, times in results.items() if not column.unread(times).any()}
-    if not whole:
-        closest = min(results.values(), key=lambda times: times.null_count, default=None)
-        cell, place = column.first(column.unread(closest or pa.nulls(len(column.values))))
-        if results:
-            raise _stray(column, f"{place}, among dates.", [cell], inference.gaps)
-        raise MistakeError(
-            f"{place}, which looks like a date in an unknown format. Pass it, as in "
-            f"--date-format '%d/%m/%Y', or pass --categorical {shlex.quote(column.name)}."
-        )
+    if not whole:  # 10.11.12 could be a time of day too, but is a date if it can be
+        for layout in fitting_formats(sample, clocks):
+            times = parse_clocks(column.values, layout)
+            if not column.unread(times).any():
+                return Reading(column.name, times, "duration", "time since midnight", layout)
+            results[layout] = times
+        if formats is None and not results:
+            return None
+        raise _unread_times(column, sample, list(results.values()), inference.gaps)
     (layout, times), *others = whole.items()
     for _, other in others:
         if not other.equals(times):
             choices = " or ".join(f"--date-format '{layout}'" for layout in whole)
             _, place = column.first(flags(pc.not_equal(other, times)))
             raise MistakeError(f"{place}: which is the day, and which the month? Pass {choices}.")
+    check_centuries(column, times, layout)
     remembered = None if layout == ISO else layout
+    remark = remembered or ""
+    if "%y" in layout:
+        first, last = (bound.as_py().year for bound in pc.min_max(times).values())
+        remark += f", from {first} to {last}"
     if times.type.tz is None and times.equals(pc.floor_temporal(times, unit="day")):
-        return Reading(column.name, times.cast(pa.date32()), "date", remembered or "", remembered)
-    return Reading(column.name, times, "datetime", remembered or "", remembered)
+        return Reading(column.name, times.cast(pa.date32()), "date", remark, remembered)
+    return Reading(column.name, times, "datetime", remark, remembered)
+
+
+def _unread_times(
+    column: Column, sample: Sequence[str], attempts: Sequence[Any], gaps: Gaps
+) -> MistakeError:
+    """The error for a column that looks like dates, though no format reads it all."""
+    closest = min(attempts, key=lambda times: times.null_count, default=None)
+    cell, place = column.first(column.unread(closest or pa.nulls(len(column.values))))
+    categorical = f"--categorical {shlex.quote(column.name)}"
+    if all(parse_clock(text, _DOTTED_CLOCK) is not None for text in [cell, *sample]):
+        return MistakeError(
+            f"{place}, which looks like a time of day. Pass --date-format '{_DOTTED_CLOCK}' to "
+            f"read it as the time since midnight, or pass {categorical}."
+        )
+    if attempts:
+        return _stray(column, f"{place}, among dates or times.", [cell], gaps)
+    return MistakeError(
+        f"{place}, which looks like a date in an unknown format. Pass it, as in "
+        f"--date-format '%d/%m/%Y', or pass {categorical}."
+    )
+
+
+def _groups_thousands(column: Column, inference: Inference) -> bool:
+    """Whether every comma stands between thousands, and cannot well be a decimal mark."""
+    if inference.decimal or ord(",") not in text_bytes(column.values)[0]:
+        return False
+    with_commas = column.values.filter(pc.match_substring(column.values, ","))
+    if not len(with_commas) or pc.match_substring_regex(with_commas, COMMA_THOUSANDS).false_count:
+        return False
+    # 1,428 has two readings, but a file that needs its commas for decimals has other separators.
+    return inference.separator == "," or bool(_matches(column, _NO_DECIMAL_COMMA).any())
 
 
 def _numbers(column: Column, inference: Inference) -> Reading | str:
@@ -288,7 +321,7 @@ def _remark_on_codes(column: Column, numbers: Any, is_stray: NDArray[np.bool_]) 
     """Empty, unless the column's digits are codes such as 007."""
     if numbers.null_count == len(numbers) or pc.not_equal(numbers, pc.floor(numbers)).true_count:
         return ""  # without a search of the text
-    is_code = _matches(column, _CODE)
+    is_code = _matches(column, CODE)
     if is_code.any() and (is_stray | _matches(column, r"^\d+$")).sum() == _n_present(column):
         code = shown(column.first(is_code)[0])
         if not is_stray.any() or 2 * is_code.sum() > _n_present(column):

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .._schema import OTHER, Feature, Schema
+from .._table import are_mostly_unseen, is_lost
 from .._wording import count
 from ._cells import Gaps, as_text
 from ._console import listed, note, shown
@@ -18,14 +20,18 @@ from ._names import tidy
 
 #: The estimators' `min_level_size`: a rarer spelling would be pooled as "other" if left alone.
 _COMMON = 5
+_MAX_CODE_LETTERS = 2
 _WHOLE_WITH_POINT = re.compile(r"(?<=\d)\.0+$")
 
 
 @lru_cache(maxsize=1 << 16)
 def _key(text: str) -> str:
     """What "New York", "new  york" and "New York." have in common, or "1" and "1.0"."""
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return _WHOLE_WITH_POINT.sub("", folded).removesuffix(".")
+    spaced = " ".join(unicodedata.normalize("NFKC", text).split())
+    bare = _WHOLE_WITH_POINT.sub("", spaced).removesuffix(".")
+    # In a short code, such as the genotype Aa or the unit mV, the case is the meaning.
+    is_code = sum(map(str.isalpha, bare)) <= _MAX_CODE_LETTERS and bare.casefold() != "no"
+    return bare if is_code else bare.casefold()
 
 
 def _by_key(texts: Iterable[str]) -> dict[str, list[str]]:
@@ -52,20 +58,36 @@ def _report_respelled(name: str, respelled: dict[str, str]) -> None:
         note(f"In column {shown(name)}, read {', '.join(pairs)}{', ...' * (len(respelled) > 5)}.")
 
 
-def learn_levels(name: str, values: Any, gaps: Gaps) -> Any:
+def _marks_that_are_classes(texts: set[str], gaps: Gaps) -> set[str]:
+    """The usual spellings of missing that belong with a target's other labels."""
+    others = texts - gaps.in_text
+    if gaps.given is not None or {text.casefold() for text in others} <= {"yes", "no", "y", "n"}:
+        return set()
+    classes = {"None"}
+    if "+" in others:
+        classes |= {"-", "--"}
+    # A region beside EU and APAC, unless the other columns have NA for their gaps.
+    are_codes = all(text.isalpha() and text.isupper() for text in others)
+    if are_codes and 2 in map(len, others) and "NA" not in gaps.seen:
+        classes.add("NA")
+    return classes
+
+
+def learn_levels(name: str, values: Any, gaps: Gaps, *, is_target: bool) -> Any:
     """A training column as tidy text. A rare spelling joins the one common level like it."""
     indices, cells, counts = _distinct(values)
     texts = list(map(tidy, cells))
+    missing = gaps.in_text - (_marks_that_are_classes(set(texts), gaps) if is_target else set())
     sizes: dict[str, int] = defaultdict(int)
     for text, n_rows in zip(texts, counts, strict=True):
-        (gaps.seen if text in gaps.in_text else sizes)[text] += n_rows
+        (gaps.seen if text in missing else sizes)[text] += n_rows
 
     respelled, apart = {}, []
     for alike in _by_key(sizes).values():
         common = [text for text in alike if sizes[text] >= _COMMON]
         if len(common) == 1:
             respelled.update({text: common[0] for text in alike if text != common[0]})
-        elif len(alike) > 1:  # AA, Aa and aa may well be three things
+        elif len(alike) > 1:  # Aaa and AAA may well be two things
             apart.append(alike)
     _report_respelled(name, respelled)
     if apart:
@@ -73,15 +95,16 @@ def learn_levels(name: str, values: Any, gaps: Gaps) -> Any:
             f"Warning: column {shown(name)} has levels that differ only in case, spacing or a "
             f"point, such as {listed(apart[0], 3)}. They are kept apart."
         )
-    labels = [None if text in gaps.in_text else respelled.get(text, text) for text in texts]
+    labels = [None if text in missing else respelled.get(text, text) for text in texts]
     return pa.array(labels, pa.string()).take(indices)
 
 
 class LevelReader:
     """Reads cells as a model's levels or classes, which need not be text."""
 
-    def __init__(self, name: str, levels: Sequence[Any], gaps: Gaps) -> None:
-        self._name, self._gaps = name, gaps
+    def __init__(self, feature: Feature, gaps: Gaps) -> None:
+        self._feature, self._gaps = feature, gaps
+        levels = feature.levels
         self._all_text = all(isinstance(level, str) for level in levels)
         self._exact = {str(level): level for level in levels}
         self._tidied = {tidy(text): level for text, level in self._exact.items()} | self._exact
@@ -89,12 +112,14 @@ class LevelReader:
         # A model that was fitted in Python may have a level such as NA.
         self._missing = gaps.in_text.difference(self._exact).union(gaps.chosen)
         self._respelled: dict[str, str] = {}
-        self._n_unknown = 0
+        self._n_unknown = self._n_present = 0
         self._an_unknown = ""
 
     def read(self, values: Any) -> Any:
         indices, cells, counts = _distinct(values)
         labels = list(map(self._level, cells, counts))
+        pairs = zip(labels, counts, strict=True)
+        self._n_present += sum(n_rows for label, n_rows in pairs if label is not None)
         if self._all_text:
             return _coded(indices, labels)
         by_code: NDArray[np.object_] = np.array([*labels, None], object)
@@ -102,6 +127,10 @@ class LevelReader:
 
     def _level(self, cell: str, n_rows: int) -> Any:
         text = cell if cell in self._exact else tidy(cell)
+        codes = self._feature.codes
+        code = codes.get(cell) or codes.get(cell.strip(" "), OTHER)
+        if code > OTHER and text not in self._gaps.chosen:  # as the library matches it
+            return self._feature.levels[int(code) - 1]
         if text in self._missing:
             self._gaps.seen[text] += n_rows
             return None
@@ -129,9 +158,20 @@ class LevelReader:
         self._an_unknown = self._an_unknown or text
 
     def report(self) -> None:
-        _report_respelled(self._name, self._respelled)
+        name = self._feature.name
+        _report_respelled(name, self._respelled)
         if self._n_unknown:
+            is_most = are_mostly_unseen(self._feature, self._n_unknown, self._n_present)
             note(
-                f"In column {shown(self._name)}, {count(self._n_unknown, 'row')} had a level that "
-                f"was rare or absent in training, such as {shown(self._an_unknown)}."
+                f"{'Warning: in' if is_most else 'In'} column {shown(name)}, "
+                f"{count(self._n_unknown, 'row')} had a level that was rare or absent in training, "
+                f"such as {shown(self._an_unknown)}."
             )
+
+
+def report_lost_columns(schema: Schema) -> None:
+    if lost := [feature.name for feature in schema.features if is_lost(feature)]:
+        note(
+            f"Warning: nearly all the levels of {listed(lost)} are too rare for a tree to use. "
+            "--drop leaves a column out, and --numeric reads it as numbers."
+        )

@@ -8,13 +8,16 @@ import pyarrow as pa
 
 from .._predictor import Predictor
 from .._schema import LEVEL_KINDS, Feature, Spellings
+from .._spelling import ISO
+from .._text_columns import is_clock_format
 from ._cells import (
-    ISO,
     Column,
     Gaps,
     as_text,
+    check_centuries,
     is_number,
     parse_booleans,
+    parse_clocks,
     parse_numbers,
     parse_times,
     require_numbers,
@@ -29,13 +32,13 @@ class ColumnReader:
     """Reads columns as `fit` did, except where the options now say otherwise."""
 
     def __init__(self, spellings: Spellings | None, options: argparse.Namespace) -> None:
-        spellings = spellings or Spellings()
-        self._gaps = Gaps(spellings.missing, added=options.na or [])
-        self._decimal: str | None = options.decimal or spellings.decimal
+        self._spellings = spellings or Spellings()
+        self._gaps = Gaps(self._spellings.missing, added=options.na or [])
+        self._given_decimal: str | None = options.decimal
         self._given_formats: list[str] = options.date_format
-        self._date_formats = dict(spellings.date_formats)
-        self._units = dict(spellings.units)
         self._level_readers: dict[str, LevelReader] = {}
+        #: Between the file's fields. If it is a comma, one inside a number is between thousands.
+        self.separator: str | None = None
 
     def read(self, feature: Feature, column: Column) -> Any:
         values, name = column.values, feature.name
@@ -46,7 +49,7 @@ class ColumnReader:
             if not (has_text or is_text(values)):
                 return values
             if name not in self._level_readers:
-                self._level_readers[name] = LevelReader(name, feature.levels, self._gaps)
+                self._level_readers[name] = LevelReader(feature, self._gaps)
             return self._level_readers[name].read(values)
         if is_number(values):
             return self._gaps.blank_codes(values)
@@ -54,22 +57,31 @@ class ColumnReader:
             return values
 
         column = self._gaps.blank_values(column._replace(values=as_text(values)))
+        spelling = feature.spelling or self._spellings.of(name)
         if feature.kind == "number":
-            unit = self._units.get(name)
-            numbers = parse_numbers(column.values, self._decimal, unit)
-            require_numbers(column, numbers, self._decimal, self._gaps, unit)
+            decimal = self._given_decimal or spelling.decimal
+            decimal = decimal or ("." if self.separator == "," else None)
+            numbers = parse_numbers(column.values, decimal, spelling.unit)
+            require_numbers(column, numbers, decimal, self._gaps, spelling.unit)
             return self._gaps.blank_codes(numbers)
         if feature.kind == "boolean":
             return self._whole(column, parse_booleans(column.values), "true or false", "")
-        if feature.kind == "duration":
+        is_duration = feature.kind == "duration"
+        given = [f for f in self._given_formats if is_clock_format(f) == is_duration]
+        formats = given or list(filter(None, [spelling.date_format]))
+        if is_duration and formats:
+            times = parse_clocks(column.values, formats[0])
+            return self._whole(column, times, f"a time of day ({formats[0]})", "")
+        if is_duration:
             return self._whole(column, pa.nulls(len(values)), "a duration", "Use Parquet. ")
-        remembered = [self._date_formats[name]] if name in self._date_formats else []
-        formats = [*(self._given_formats or remembered), ISO]
+        formats.append(ISO)
+        times = parse_times(column, formats)
+        check_centuries(column, times, formats[0])
         remedy = (
             "Pass its format, as in --date-format '%d/%m/%Y'. A spreadsheet's serial numbers "
             "must be saved as dates. "
         )
-        return self._whole(column, parse_times(column, formats), f"a date ({formats[0]})", remedy)
+        return self._whole(column, times, f"a date ({formats[0]})", remedy)
 
     def _whole(self, column: Column, result: Any, expected: str, remedy: str) -> Any:
         if result.null_count > column.values.null_count:
@@ -97,7 +109,7 @@ def model_tables(
 ) -> Iterator[tuple[dict[str, Any], list[Column]]]:
     """Each run of rows as a table to predict on, with the untouched columns at `others`."""
     schema, features = estimator.model_.schema, used_features(estimator)
-    names = data.header.names
+    names, reader.separator = data.header.names, data.separator
     if schema.named or all(feature.name in data.header for feature in features):
         positions = [data.header.find(f.name, "the model uses it") for f in features]
     else:

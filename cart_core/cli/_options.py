@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from textwrap import dedent
 from typing import TypeAlias
 
+from .._text_columns import is_clock_format
+
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -120,9 +122,12 @@ def _encoding(text: str) -> str:
 def _date_format(text: str) -> str:
     example = datetime(2024, 1, 31, tzinfo=UTC)
     try:
-        is_valid = datetime.strptime(example.strftime(text), text).year == example.year
+        year = datetime.strptime(example.strftime(text), text).year
+        is_valid = year == example.year or is_clock_format(text)
     except (ValueError, re.error):
         is_valid = False
     if not is_valid:
-        raise argparse.ArgumentTypeError("give a strptime format with a year, such as '%d/%m/%Y'")
+        raise argparse.ArgumentTypeError(
+            "give a strptime format with a year, such as '%d/%m/%Y', or of a time of day alone"
+        )
     return text

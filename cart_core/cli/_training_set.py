@@ -61,11 +61,11 @@ def read_training_set(options: argparse.Namespace) -> tuple[TrainingSet, Spellin
     }
     gaps = Gaps(options.na)
     is_doubtful = not options.decimal and doubts_points(list(columns.values()), data.separator)
-    inference = Inference(gaps, options.decimal, options.date_format, is_doubtful)
-    readings = _infer_all(columns, inference, forced)
+    inference = Inference(gaps, options.decimal, options.date_format, is_doubtful, data.separator)
+    at = {role: position for position, role in enumerate(roles)}
+    readings = _infer_all(columns, inference, forced, at["target"])
     gaps.report()
 
-    at = {role: position for position, role in enumerate(roles)}
     target = readings[at["target"]]
     if target.kind == "empty":
         raise MistakeError(f"The target {shown(target.name)} is missing in every row.")
@@ -87,12 +87,19 @@ def read_training_set(options: argparse.Namespace) -> tuple[TrainingSet, Spellin
         weights = check_weights(Column(names[at["weight"]], values, rows.numbers[keep]))
     if "group" in at:
         groups = _read_groups(readings[at["group"]], keep, rows.numbers)
-    X = pa.table({reading.name: reading.values for reading in features})
+    # As a dictionary, labels such as 1.5 are not read again by the library.
+    X = pa.table(
+        {
+            r.name: r.values.dictionary_encode() if r.kind == "category" else r.values
+            for r in features
+        }
+    )
     spellings = Spellings(
         None if options.na is None else tuple(options.na),
         options.decimal,
         tuple((r.name, r.date_format) for r in readings.values() if r.date_format),
         tuple((r.name, r.unit) for r in readings.values() if r.unit),
+        tuple(r.name for r in readings.values() if r.is_grouped),
     )
     summary = {
         "n_rows": len(y),
@@ -138,13 +145,15 @@ def _assign_roles(header: Header, options: argparse.Namespace) -> tuple[list[str
 
 
 def _infer_all(
-    columns: dict[int, Column], inference: Inference, forced: dict[int, str]
+    columns: dict[int, Column], inference: Inference, forced: dict[int, str], target: int
 ) -> dict[int, Reading]:
     """Name every column's problem at once, to save a run for each."""
     readings, problems = {}, []
-    for position, column in columns.items():
+    # The target is last, when the others have shown how this file spells its gaps.
+    for position in sorted(columns, key=lambda position: position == target):
         try:
-            readings[position] = infer(column, inference, forced.get(position))
+            own = inference._replace(is_target=position == target)
+            readings[position] = infer(columns[position], own, forced.get(position))
         except MistakeError as error:
             problems.append(str(error))
     if problems:

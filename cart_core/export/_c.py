@@ -16,8 +16,11 @@ from .._tree import LEFT, RIGHT
 from ._c_functions import functions_for
 from ._constants import class_texts
 from ._plan import Cut, IsMissing, Plan, Rank, Subset, first_nodes, make_plan
-from ._portable import level_keys, takes_text
+from ._portable import level_codes, takes_text
+from ._unread_text import warn_of_unread_text
 
+#: The code of a text that means a gap.
+_GAP = -1
 _KINDS = {Cut: "CUT", Rank: "RANK", Subset: "SUBSET", IsMissing: "IS_MISSING"}
 _UNITS = {
     "number": "a number",
@@ -48,6 +51,7 @@ def to_c(model: object, *, prefix: str = "cart") -> str:
         raise ValueError(f"prefix must be a C name that starts with a letter, not {prefix!r}.")
     fitted = fitted_of(model)
     plan = make_plan(fitted)
+    warn_of_unread_text(plan, "C")
     tables = _Tables(prefix)
     tables.add_trees(plan)
     n_levels = tables.add_levels(plan)
@@ -119,8 +123,7 @@ class _Tables:
         """Returns their number."""
         rows = []
         for position, feature in zip(plan.positions, plan.inputs, strict=True):
-            keys = map(_sort_key, level_keys(feature))
-            codes = {key: code for code, key in enumerate(keys, 1)}
+            codes = {_sort_key(key): code or _GAP for key, code in level_codes(feature).items()}
             for (length, text, number), code in sorted(codes.items()):
                 rows.append(
                     f"{{{_double(number)}, {position}, {length}, {len(self._text)}, {code}}}"

@@ -108,7 +108,7 @@ static int32_t ${prefix}_walk(int32_t at, const double *row)
     }
 }
 
-/* Any level that is not stored has the code 0. */
+/* Any level that is not stored has the code 0, and a text that means a gap has -1. */
 static double ${prefix}_find(int32_t feature, int32_t length, const char *text, double number)
 {
     int32_t low = 0, high = $n_levels;
@@ -127,15 +127,25 @@ static double ${prefix}_find(int32_t feature, int32_t length, const char *text, 
     return 0.0;
 }
 
+static double ${prefix}_find_text(int32_t feature, const char *text, size_t length)
+{
+    return length > sizeof ${prefix}_text ? 0.0 : ${prefix}_find(feature, (int32_t)length, text, 0.0);
+}
+
+/* Text matches exactly, or else without its surrounding spaces. */
 double ${prefix}_bytes_level(int32_t feature, const char *text, size_t length)
 {
-    if (!text) {
-        const uint64_t bits = UINT64_C(0x7ff8) << 48;
-        double missing;
-        memcpy(&missing, &bits, sizeof missing);
-        return missing;
+    double code = text ? ${prefix}_find_text(feature, text, length) : -1.0;
+    if (code == 0.0 && length && (text[0] == ' ' || text[length - 1] == ' ')) {
+        while (length && text[length - 1] == ' ') length--;
+        for (; length && *text == ' '; text++) length--;
+        code = ${prefix}_find_text(feature, text, length);
     }
-    return length > sizeof ${prefix}_text ? 0.0 : ${prefix}_find(feature, (int32_t)length, text, 0.0);
+    if (code < 0.0) {
+        const uint64_t bits = UINT64_C(0x7ff8) << 48;
+        memcpy(&code, &bits, sizeof code);
+    }
+    return code;
 }
 
 double ${prefix}_text_level(int32_t feature, const char *text)

@@ -8,7 +8,8 @@ from .._fitted import fitted_of
 from .._schema import LEVEL_KINDS, Feature
 from ._collector import collector_paused
 from ._plan import Cut, IsMissing, Output, Rank, Test, TreePlan, make_plan
-from ._portable import class_keys, level_keys
+from ._portable import alias_codes, class_keys, level_keys
+from ._unread_text import warn_of_unread_text
 
 _SIDES = {0: "left", 1: "right", None: None}
 
@@ -26,6 +27,7 @@ def to_json(model: object, *, indent: int | None = None) -> str:
         Spaces per level of nesting. By default the document is one line.
     """
     plan = make_plan(fitted_of(model))
+    warn_of_unread_text(plan, "JSON")
     document = {
         "format": "cart_core",
         "version": 1,
@@ -42,6 +44,8 @@ def _input(column: Feature, position: int) -> dict[str, Any]:
     form: dict[str, Any] = {"name": column.name, "position": position, "kind": column.kind}
     if column.kind in LEVEL_KINDS:
         form["levels"] = level_keys(column)
+    if column.aliases:
+        form["aliases"] = alias_codes(column)
     if column.timezone is not None:
         form["timezone"] = column.timezone
     return form

@@ -12,7 +12,8 @@ from .._extras import require
 from .._fitted import fitted_of
 from .._schema import LEVEL_KINDS, OTHER, Feature
 from ._plan import TIE_FACTOR, Plan, first_nodes, make_plan
-from ._portable import claim, claim_inputs, class_keys, level_keys, takes_text
+from ._portable import claim, claim_inputs, class_keys, level_codes, takes_text
+from ._unread_text import warn_of_unread_text
 
 if TYPE_CHECKING:
     import onnx
@@ -60,6 +61,7 @@ def to_onnx(model: object, *, missing: str | Sequence[str] = _PYTHON_GAPS) -> "o
     from ._onnx_walk import walk
 
     plan, schema = make_plan(fitted), fitted.schema
+    warn_of_unread_text(plan, "ONNX")
     as_matrix = not schema.named and schema.all_numeric
     # Even a tree that reads nothing needs an input, to tell the number of rows.
     columns = plan.inputs or schema.features[:1]
@@ -94,18 +96,31 @@ def _read(graph: "Graph", column: Feature, name: str, markers: list[str]) -> str
     unit = _TIME_UNITS.get(column.kind, "")
     value = graph.input(object if is_text else np.float64, ["rows"], name, unit)
     if column.kind in LEVEL_KINDS:
-        codes: dict[Any, float] = {
-            key: float(code) for code, key in enumerate(level_keys(column), OTHER + 1)
-        }
-        if clashes := [marker for marker in markers if marker in codes]:
+        codes = {key: float(code or math.nan) for key, code in level_codes(column).items()}
+        if clashes := [marker for marker in markers if codes.get(marker, OTHER) > OTHER]:
             raise ValueError(
                 f"Column {column.name!r} has the level {clashes[0]!r}, which would also mean a "
                 "gap, since ONNX has no null. Choose another text for gaps, as in "
                 "to_onnx(model, missing='<missing>'), and put that in your inputs."
             )
         gaps = dict.fromkeys(markers if is_text else [math.nan], math.nan)
-        value = graph.look_up(value, codes | gaps, OTHER)
+        code = graph.look_up(value, codes | gaps, OTHER)
+        if is_text and codes:
+            bare = graph.look_up(_without_spaces(graph, value), codes, OTHER)
+            is_other = graph.apply("Equal", code, graph.constant(OTHER, np.float64))
+            code = graph.apply("Where", is_other, bare, code)
+        value = code
     return graph.apply("Unsqueeze", value, graph.constant([1], np.int64))
+
+
+def _without_spaces(graph: "Graph", texts: str) -> str:
+    """ONNX cannot trim, but it drops the surrounding spaces of a text that it splits nowhere."""
+    # Without one text that is not blank, the split would have no column.
+    filled = graph.apply("Concat", graph.constant(["x"], object), texts, axis=0)
+    parts = graph.apply("StringSplit", filled, n_outputs=2, maxsplit=0)
+    bounds = (graph.constant([bound], np.int64) for bound in (1, np.iinfo(np.int64).max))
+    flat = graph.apply("Reshape", parts, graph.constant([-1], np.int64))
+    return graph.apply("Slice", flat, *bounds)
 
 
 def _leaf_result(graph: "Graph", plan: Plan, output: int, leaf: str) -> _Result:

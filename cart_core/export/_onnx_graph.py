@@ -66,10 +66,11 @@ class Graph:
         self._constants.append(self._tensor(np.asarray(values, dtype), name))
         return name
 
-    def apply(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = next(self._names)
-        self._nodes.append(helper.make_node(operator, inputs, [name], **attributes))
-        return name
+    def apply(self, operator: str, *inputs: str, n_outputs: int = 1, **attributes: Any) -> str:
+        """The operator's first output."""
+        names = [next(self._names) for _ in range(n_outputs)]
+        self._nodes.append(helper.make_node(operator, inputs, names, **attributes))
+        return names[0]
 
     def look_up(self, value: str, table: dict[Any, Any], default: Any) -> str:
         """``table.get(value, default)`` for each element. The table may not be empty."""

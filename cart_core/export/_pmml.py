@@ -1,7 +1,7 @@
 """A fitted model as a PMML 4.4 document: its fields and outputs, around the nodes of its trees."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from .. import __version__
@@ -11,9 +11,12 @@ from .._table import encode_value
 from ._plan import Plan, TreePlan, make_plan
 from ._pmml_forest import write_first_within, write_segments, write_tie_limit
 from ._pmml_tree import Fields, write_nodes
-from ._portable import claim, claim_inputs, class_keys, level_keys, takes_text
+from ._portable import claim, claim_inputs, class_keys, level_codes, takes_text
+from ._unread_text import unread_spelling, warn_of_unread_text
 from ._xml import Xml
 
+#: The code of a text that means a gap, until it is turned into one.
+_GAP = -1
 _DATA_TYPES = {str: "string", bool: "boolean", int: "integer", float: "double"}
 #: Booleans come in as strings, since pypmml reads some gaps in a boolean field as values.
 _FLAGS = {False: ("false", "False", "0", "0.0"), True: ("true", "True", "1", "1.0")}
@@ -49,6 +52,7 @@ def to_pmml(model: object) -> str:
     model : CARTClassifier, CARTRegressor, ForestClassifier or ForestRegressor
     """
     plan, xml = make_plan(fitted_of(model)), Xml()
+    warn_of_unread_text(plan, "PMML", _unread_spelling)
     taken: set[str] = set()
     inputs = claim_inputs(plan.inputs, taken)
     results, leaf = _results(plan, taken), claim("leaf", taken)
@@ -192,9 +196,10 @@ def _derive_fields(
     """Turn levels into codes, since consumers misread quotes and backslashes in sets of text."""
     encoded = list(names)
     for i, column in enumerate(columns):
-        if column.kind in LEVEL_KINDS or column.kind == "boolean":
-            encoded[i] = claim(f"code({names[i]})", taken)
-            with xml.element("DerivedField", name=encoded[i], **_typed(0, "continuous")):
+        if takes_text(column):
+            encoded[i] = _derive_text_code(xml, column, names[i], taken)
+        elif column.kind in LEVEL_KINDS or column.kind == "boolean":
+            with _derived(xml, "code", names[i], taken) as encoded[i]:
                 _encode(xml, column, names[i])
     unknown = claim("unknown", taken)
     with xml.element("DerivedField", name=unknown, **_typed(0.0)):
@@ -202,19 +207,70 @@ def _derive_fields(
     return Fields(encoded, unknown)
 
 
+@contextmanager
+def _derived(xml: Xml, role: str, source: str, taken: set[str], example: Any = 0) -> Iterator[str]:
+    """A field that is computed from another, by the name that this yields."""
+    name = claim(f"{role}({source})", taken)
+    optype = None if isinstance(example, str) else "continuous"
+    with xml.element("DerivedField", name=name, **_typed(example, optype)):
+        yield name
+
+
+def _derive_text_code(xml: Xml, column: Feature, name: str, taken: set[str]) -> str:
+    """Text matches exactly, or else without its surrounding spaces."""
+    codes = level_codes(column)
+    with _derived(xml, "trimmed", name, taken, "") as trimmed, xml.element("Apply", function="if"):
+        for function in ("isNotMissing", "trimBlanks"):  # pypmml would trim a gap into a text
+            with xml.element("Apply", function=function):
+                xml.add("FieldRef", field=name)
+    with _derived(xml, "code", name, taken) as code:
+        _map_codes(xml, trimmed, {text: code or _GAP for text, code in codes.items()})
+    # Consumers trim control characters too.
+    if padded := {t: c or _GAP for t, c in codes.items() if t and min(t[0], t[-1]) <= " "}:
+        with _derived(xml, "exact", name, taken) as exact:
+            _map_codes(xml, name, padded)
+        with _derived(xml, "code", name, taken) as chosen:
+            _write_choice(xml, exact, OTHER, code)
+        code = chosen
+    if None in codes.values():
+        with _derived(xml, "code", name, taken) as present:
+            _write_choice(xml, code, _GAP, None)
+        code = present
+    return code
+
+
+def _write_choice(xml: Xml, field: str, unwanted: int, fallback: str | None) -> None:
+    """The field's value, unless it is `unwanted`: then the fallback's, or else a gap."""
+    with xml.element("Apply", function="if"):
+        with xml.element("Apply", function="notEqual"):
+            xml.add("FieldRef", field=field)
+            xml.add("Constant", str(unwanted), dataType="integer")
+        xml.add("FieldRef", field=field)
+        if fallback is not None:
+            xml.add("FieldRef", field=fallback)
+
+
 def _is_flag(column: Feature) -> bool:
     return column.kind == "boolean" or column.level_types == {bool}
 
 
 def _encode(xml: Xml, column: Feature, name: str) -> None:
-    pairs: list[tuple[Any, int]]
     if _is_flag(column):  # with no default, so that NaN is a gap
         pairs = [(t, int(encode_value(column, flag))) for flag in _FLAGS for t in _FLAGS[flag]]
         _map_values(xml, name, pairs, dataType="integer")
     else:
-        pairs = [(key, code) for code, key in enumerate(level_keys(column), OTHER + 1)]
-        # JPMML refuses a table without rows.
-        _map_values(xml, name, pairs or [("", OTHER)], dataType="integer", defaultValue=OTHER)
+        _map_codes(xml, name, level_codes(column))
+
+
+def _map_codes(xml: Xml, name: str, codes: dict[Any, Any]) -> None:
+    # JPMML refuses a table without rows.
+    _map_values(xml, name, codes.items() or [("", OTHER)], dataType="integer", defaultValue=OTHER)
+
+
+def _unread_spelling(column: Feature) -> str | None:
+    """Consumers take a date's text for a gap, where the other formats refuse it."""
+    is_text = column.spelling is not None and column.kind in ("date", "datetime")
+    return unread_spelling(column) or ("dates, which must become microseconds" if is_text else None)
 
 
 def _map_values(

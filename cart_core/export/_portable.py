@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._schema import LEVEL_KINDS, Feature
+from .._schema import LEVEL_KINDS, OTHER, Feature
 from ._constants import class_texts, level_constant, plain_classes
 from ._plan import Output
 
@@ -15,6 +15,17 @@ def level_keys(column: Feature) -> list[str] | list[float]:
     if all(map(_fits_a_float, constants)):
         return [float(constant) for constant in constants]
     return _distinct(list(map(str, constants)), f"levels of column {column.name!r}")
+
+
+def alias_codes(column: Feature) -> dict[str, int | None]:
+    """The code of each text that stands for a level, or None if it stands for a gap."""
+    return {text: int(code) if code == code else None for text, code in column.aliases.items()}
+
+
+def level_codes(column: Feature) -> dict[Any, int | None]:
+    """The code of each of `level_keys`, and of each alias."""
+    codes = {key: code for code, key in enumerate(level_keys(column), OTHER + 1)}
+    return alias_codes(column) | codes
 
 
 def takes_text(column: Feature) -> bool:

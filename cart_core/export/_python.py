@@ -4,19 +4,23 @@ import inspect
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
+from types import ModuleType
 from typing import Any
 
+from .. import _spelling
 from .._fitted import fitted_of
 from .._schema import LEVEL_KINDS, NUMERIC_KINDS, Feature
 from .._tree import LEFT, RIGHT
 from . import _python_runtime as runtime
 from ._constants import plain_classes
 from ._plan import Cut, IsMissing, Plan, Rank, Test, TreePlan, first_nodes, make_plan
+from ._portable import alias_codes
 
 _DOCSTRING = '''"""A decision {}, exported by cart_core. It needs only the standard library.
 
 Call predict(row), predict_proba(row) or apply(row) with a dict of raw values. None is missing.
 """'''
+_SPELLING_IMPORT = "from .._spelling import Spelling, read_text\n"
 #: A table of the runtime, which is empty there.
 _TABLE = re.compile(r"^(\w+): Any = \(\)$", re.M)
 
@@ -49,25 +53,31 @@ def to_python(model: object) -> str:
         rows = "".join(f"    {row},\n" for row in tables[match[1]])
         return f"{match[1]}: Any = (\n{rows})" if rows else match[0]
 
-    code = inspect.getsource(runtime).split('"""', 2)[2]
+    code = _code_of(runtime).replace(_SPELLING_IMPORT, _code_of(_spelling).lstrip() + "\n")
     return _DOCSTRING.format("forest" if plan.is_forest else "tree") + _TABLE.sub(filled, code)
+
+
+def _code_of(module: ModuleType) -> str:
+    """All that follows its docstring."""
+    return inspect.getsource(module).split('"""', 2)[2]
 
 
 def _inputs(plan: Plan) -> Iterator[tuple[Any, ...]]:
     primaries = {fork.tests[0].input for tree in plan.trees for fork in tree.forks if fork}
     for i, (position, feature) in enumerate(zip(plan.positions, plan.inputs, strict=True)):
-        kind, codes = _reading(feature)
-        yield position, kind, i in primaries, codes
+        kind, known = _reading(feature)
+        yield position, kind, i in primaries, tuple(feature.spelling or ()), known
 
 
-def _reading(feature: Feature) -> tuple[Any, dict[Any, int] | None]:
+def _reading(feature: Feature) -> tuple[Any, Any]:
     if feature.kind in NUMERIC_KINDS:
-        return "number", None
+        return feature.kind, feature.gap_numbers
     if feature.kind not in LEVEL_KINDS:
-        return "zoned" if feature.timezone else feature.kind, None
+        return "zoned" if feature.timezone else feature.kind, ()
     sorts = [str(runtime._sort_of(level)) for level in feature.levels]
     keys = map(runtime._level, sorts, feature.levels)
-    return tuple(sorted(set(sorts))), {key: code for code, key in enumerate(keys, 1)}
+    codes = {key: code for code, key in enumerate(keys, 1)}
+    return tuple(sorted(set(sorts))), codes | alias_codes(feature)
 
 
 def _nodes(tree: TreePlan, classes: Sequence[Sequence[Any]], in_forest: bool) -> Iterator[str]:

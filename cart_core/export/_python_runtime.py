@@ -1,6 +1,7 @@
 """The code of every exported Python module, which is copied from below this docstring.
 
 It may import only the standard library, so it restates `encode_value`; tests hold the two together.
+The import of `_spelling` is replaced by that module's code.
 """
 
 from __future__ import annotations
@@ -12,12 +13,15 @@ from math import inf, nan
 from numbers import Complex, Integral, Number, Real
 from typing import Any
 
+from .._spelling import Spelling, read_text
+
 #: The training table's column names.
 FEATURES: Any = ()
 #: The name of each output, and its classes.
 OUTPUTS: Any = ()
 CLASSES: Any = ()
-# (position in FEATURES, kind, whether a primary split reads it, the code of each level)
+# (position in FEATURES, kind, whether a primary split reads it, its Spelling's fields, and either
+# the code of each level or the numbers that mean a gap). A level's code is None if it means one.
 _INPUTS: Any = ()
 # A fork is (tests, fallback side, left, right), and a leaf (None, predictions, probabilities).
 # A test is (input, cut, the side below it, sides by code, the side of other codes, of a gap).
@@ -35,6 +39,7 @@ _UTC_EPOCH = _EPOCH.replace(tzinfo=timezone(timedelta()))
 _GAPS = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _EXPECTED = {
     "number": "numbers",
+    "boolean": "booleans",
     "date": "dates",
     "datetime": "timestamps without a time zone",
     "zoned": "timestamps with a time zone",
@@ -116,12 +121,12 @@ def _encode_row(row: Any) -> list[float | None]:
         else:
             row = {name: row[i] for i, name in enumerate(FEATURES)}
     values: list[float | None] = []
-    for feature, kind, is_primary, codes in _INPUTS:
+    for feature, kind, is_primary, spelling, known in _INPUTS:
         name = FEATURES[feature]
         if name not in row:  # a label that is not text is known by its text
             row = {str(key): value for key, value in row.items()}
         if name in row:
-            values.append(_encode(name, kind, codes, row[name]))
+            values.append(_encode(name, kind, spelling, known, row[name]))
         elif is_primary:
             raise _lacking(feature)
         else:
@@ -133,9 +138,12 @@ def _lacking(feature: int) -> ValueError:
     return ValueError(f"The row lacks the column {FEATURES[feature]!r}. Use None if it is unknown.")
 
 
-def _encode(name: str, kind: Any, codes: Any, value: Any) -> float:
+def _encode(name: str, kind: Any, spelling: Any, known: Any, given: Any) -> float:
     """`kind` is a key of _EXPECTED or, for a column of levels, the sorts of those levels."""
-    while codes is not None and isinstance(value, Enum):
+    has_levels, value = isinstance(kind, tuple), given
+    if isinstance(value, str) and not isinstance(value, Enum):
+        value = _read(value, kind, spelling, known)
+    while has_levels and isinstance(value, Enum):
         value = value.value
     sort = _sort_of(value)
     if sort is None:
@@ -143,23 +151,36 @@ def _encode(name: str, kind: Any, codes: Any, value: Any) -> float:
         raise error(f"Column {name!r} has the value {value!r}: not text, a number or a date.")
     if sort == "gap" or value != value:
         return nan
-    if codes is not None:
-        if not kind or sort in kind:
-            return float(codes.get(_level(sort, value), _OTHER))
-    elif sort == kind == "number":
+    if has_levels:
+        level = _level(sort, value)
+        if level in known or not kind or sort in kind:
+            is_padded = sort == "text" and level not in known
+            code = known.get(level.strip(" ") if is_padded else level, _OTHER)
+            return nan if code is None else float(code)
+    elif sort == "number" and kind in ("number", "boolean"):
         try:
-            return float(value)
+            return nan if float(value) in known else float(value)
         except OverflowError:
             raise ValueError(f"Column {name!r} has a number too large for float64.") from None
     elif sort == kind == "duration" or (
         sort == "instant" and kind in (("zoned",) if _is_zoned(value) else ("date", "datetime"))
     ):
         return _microseconds(value, whole_days=kind == "date")
-    expected = _EXPECTED[kind] if codes is None else f"{' and '.join(kind)} levels"
+    expected = f"{' and '.join(kind)} levels" if has_levels else _EXPECTED[kind]
     raise ValueError(
-        f"Column {name!r} was fitted on {expected}, but has the value {value!r} "
-        f"({type(value).__name__}). Convert it, with None for a gap."
+        f"Column {name!r} was fitted on {expected}, but has the value {given!r} "
+        f"({type(given).__name__}). Convert it, with None for a gap."
     )
+
+
+def _read(text: str, kind: Any, spelling: Any, known: Any) -> Any:
+    """The value that a text spells, or else the text."""
+    if kind == ("number",):
+        kind = "boolean" if all(isinstance(level, bool) for level in known) else "number"
+        if kind == "number" and text.isascii() and text.strip().isdigit():
+            return int(text)  # a float may round it
+    value = None if isinstance(kind, tuple) else read_text(text, kind, Spelling(*spelling))
+    return text if value is None else value
 
 
 def _sort_of(value: Any) -> str | None:
@@ -188,6 +209,8 @@ def _level(sort: str | None, value: Any) -> Any:
         return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     if sort != "number":
         return "zoned" if _is_zoned(value) else sort, int(_microseconds(value))
+    if isinstance(value, bool):
+        return value
     if isinstance(value, Integral) or (abs(float(value)) < inf and value == int(value)):
         return int(value)
     return float(value)
