@@ -24,13 +24,19 @@ _LIKE_A_DATE = (
     r"(\Z|[ T,日])"
 ).replace(r"\pL", r"(?u:[^\W\d_])")
 _N_SAMPLED = 20
-#: Dates further ahead than this, beside others from the 1900s, are most likely from then too.
+#: Dates further ahead than this are most likely from the 1900s, unless others lead up to them.
 _MAX_YEARS_AHEAD = 10
 
 
 def sample_positions(n_cells: int) -> list[int]:
     """A few cells from all through a column."""
-    return sorted({i * (n_cells - 1) // (_N_SAMPLED - 1) for i in range(_N_SAMPLED)})
+    if n_cells <= _N_SAMPLED:
+        return list(range(n_cells))
+    return [i * (n_cells - 1) // (_N_SAMPLED - 1) for i in range(_N_SAMPLED)]
+
+
+def is_like_a_date(text: str) -> bool:
+    return bool(re.match(_LIKE_A_DATE, text))
 
 
 def fitting_formats(sample: Sequence[str], formats: Iterable[str]) -> list[str]:
@@ -42,7 +48,7 @@ def fitting_formats(sample: Sequence[str], formats: Iterable[str]) -> list[str]:
 
 def likely_formats(sample: Sequence[str]) -> list[str] | None:
     """The usual formats that may read the column; None if it does not look like dates."""
-    if 2 * sum(bool(re.match(_LIKE_A_DATE, text)) for text in sample) < len(sample):
+    if 2 * sum(map(is_like_a_date, sample)) < len(sample):
         return None
     others = (day + clock for day in _DAYS for clock in _CLOCKS)
     return fitting_formats(sample, [ISO]) or fitting_formats(sample, [ISO, *others])
@@ -54,7 +60,7 @@ def is_clock_format(layout: str) -> bool:
     return bool(fields & set("HI")) and fields <= set("HIMSfp")
 
 
-def straddles_centuries(layout: str, first_year: int, last_year: int) -> bool:
+def doubts_century(layout: str, first_year: int, last_year: int) -> bool:
     """Whether two-digit years were misread: `strptime` takes 69 for 1969, but 68 for 2068."""
-    is_far_ahead = last_year > date.today().year + _MAX_YEARS_AHEAD
-    return "%y" in layout and first_year < 2000 and is_far_ahead
+    horizon = date.today().year + _MAX_YEARS_AHEAD
+    return "%y" in layout and last_year > horizon and not 2000 <= first_year <= horizon

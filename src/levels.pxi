@@ -6,7 +6,7 @@ import numpy as np
 from cpython.unicode cimport PyUnicode_GET_LENGTH, PyUnicode_READ_CHAR
 from hints cimport isnan
 from libc.math cimport NAN
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 from nodes cimport OTHER
 from table cimport Column, Table, column_of, column_value, data_of, open_table
@@ -80,3 +80,19 @@ def look_up_labels(dict codes, values, bint takes_text):
             rest.append(row)
         row += 1
     return encoded, rest
+
+
+def count_other(const float[::1] codes):
+    """How many codes are OTHER, and how many are not missing."""
+    cdef Py_ssize_t row
+    cdef int32_t n_other, n_present  # narrow, so that the loop is vectorised
+    cdef Py_ssize_t start = 0, total_other = 0, total_present = 0
+    while start < codes.shape[0]:
+        n_other = n_present = 0
+        for row in range(start, min(start + ROWS_AT_ONCE, codes.shape[0])):
+            n_other += codes[row] == OTHER
+            n_present += codes[row] == codes[row]
+        total_other += n_other
+        total_present += n_present
+        start += ROWS_AT_ONCE
+    return total_other, total_present

@@ -53,7 +53,7 @@ def encode(table: Table, schema: Schema, used: Sequence[int], *, owner: str) -> 
             numbered[i] = _encode_numbers(column)
         else:
             arrays[i] = array = encode_column(feature, column)
-            if feature.levels:
+            if feature.levels and table.n_rows > 1:
                 unseen += describe_unseen(feature, column, array)
     if numbered:
         numbers = Columns(list(numbered.values()), table.n_rows)

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._schema import OTHER, Feature, Schema
+from .._score import count_other
+from .._text_columns import sample_positions
 from .._warn import warn
 from ._base import Table
 from ._column import Column
-from ._text import read_column
+from ._text import Reading, read_column
 from ._values import show
 
 #: A column with this share of its values pooled is lost. So is one with half, if it is more
@@ -27,11 +29,10 @@ class LevelsWarning(UserWarning):
 
 def pooled_share(codes: NDArray[Any], counts: NDArray[np.float64] | None) -> float:
     """Of the observations that have a value, roughly the share that are `OTHER`."""
-    is_pooled = codes == OTHER
-    if not is_pooled.any():
-        return 0.0
-    total = np.count_nonzero if counts is None else counts.dot
-    return round(float(total(is_pooled) / total(codes == codes)), 3)
+    n_pooled, n_present = count_other(codes)
+    if n_pooled and counts is not None:
+        n_pooled, n_present = counts[codes == OTHER].sum(), counts[codes == codes].sum()
+    return round(float(n_pooled / n_present), 3) if n_pooled else 0.0
 
 
 def is_lost(feature: Feature) -> bool:
@@ -45,7 +46,7 @@ def warn_of_pooled_columns(table: Table, schema: Schema) -> None:
     lost = []
     for position, feature in enumerate(schema.features):
         if feature.pooled > 0.5:
-            advice = _advice(feature.name, table.column(position))
+            advice = _advice(feature.name, table.column(position), table.n_rows)
             if advice or is_lost(feature):
                 lost.append(f"{feature.name!r}: {feature.pooled:.0%} pooled.{advice}")
     if lost:
@@ -57,8 +58,10 @@ def warn_of_pooled_columns(table: Table, schema: Schema) -> None:
         )
 
 
-def _advice(name: str, column: Column) -> str:
-    reading = read_column(column.coded(name))
+def _advice(name: str, column: Column, n_rows: int) -> str:
+    reading = read_column(column.take(np.array(sample_positions(n_rows))).coded(name))
+    if isinstance(reading, Reading):  # so the cause is in some other row
+        reading = read_column(column.coded(name))
     return f" {reading}." if reading and isinstance(reading, str) else ""
 
 
@@ -69,9 +72,7 @@ def are_mostly_unseen(feature: Feature, n_unseen: int, n_present: int) -> bool:
 
 def describe_unseen(feature: Feature, column: Column, codes: NDArray[Any]) -> list[str]:
     """A line for `warn_of_unseen_levels`, or none."""
-    if len(codes) < _MIN_UNSEEN or not (n_unseen := int(np.count_nonzero(codes == OTHER))):
-        return []
-    n_present = int(np.count_nonzero(codes == codes))
+    n_unseen, n_present = count_other(codes)
     if not are_mostly_unseen(feature, n_unseen, n_present):
         return []
     first = column.take((codes == OTHER).argmax(keepdims=True))

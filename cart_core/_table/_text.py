@@ -6,23 +6,27 @@ Where the command line would refuse and name a flag, the column stays one of lab
 import re
 from collections.abc import Sequence
 from itertools import compress, repeat
+from operator import not_
 from typing import Any, NamedTuple
 
 from .._spelling import ISO, PADDING, Spelling, is_mark, read_text
 from .._text_columns import (
     CODE,
     COMMA_THOUSANDS,
+    doubts_century,
+    is_like_a_date,
     likely_formats,
     sample_positions,
-    straddles_centuries,
 )
 from ._column import Coded
 from ._values import LARGEST_EXACT_INTEGER, is_missing_value, is_text, show
 
 _PLAIN = Spelling()
 _GROUPED = Spelling(decimal=".")
-#: The values that are spelled without a digit.
+#: The values that are spelled in letters alone.
 _WORDS = ("true", "false", "inf", "infinity", "nan")
+#: A number that may have a sign, a currency or a unit.
+_LIKE_A_NUMBER = r"(?i)[-+](inf|infinity|nan)|\W{0,2}[0-9][0-9.,' ]*(e[-+]?[0-9]+)?[^0-9]{0,6}"
 _TO_NUMBERS = "If it holds quantities, convert it to numbers"
 _TO_DATES = "Convert it to dates"
 
@@ -36,22 +40,21 @@ class Reading(NamedTuple):
 
 def read_column(column: Coded) -> Reading | str:
     """Each label's value; or else advice, which is empty if the text looks like labels."""
-    first = next((label for label in column.labels if _is_filled_text(label)), None)
-    if first is not None and not _may_be_a_value(first.strip(PADDING)):
-        return ""  # which settles most columns
-    labels = [
-        label if n else None
-        for label, n in zip(column.labels, column.counts().tolist(), strict=True)
-    ]
-    is_filled = list(map(_is_filled_text, labels))
-    cells: list[Any] = list(compress(labels, is_filled))
-    others = [v for v, filled in zip(labels, is_filled, strict=True) if not filled]
-    others = [value for value in others if not is_missing_value(value)]
-    if not cells and all(isinstance(value, str) for value in others):
+    sample = [column.labels[i] for i in sample_positions(len(column.labels))]
+    sample = [label.strip(PADDING) for label in sample if _is_filled_text(label)]
+    if sample and not any(map(_is_like_a_value, sample)):
+        return ""  # which settles most columns, however many labels they have
+    labels = list(column.labels)
+    for position in (column.counts() == 0).nonzero()[0].tolist():
+        labels[position] = None
+    is_filled = [(type(v) is str and v.isdigit()) or _is_filled_text(v) for v in labels]
+    cells: list[str] = list(compress(labels, is_filled))
+    others = [v for v in compress(labels, map(not_, is_filled)) if not is_missing_value(v)]
+    if not cells and all(map(is_text, others)):
         return ""
     # A CSV reader leaves text for a mark of missing or a space. With neither, someone chose text.
-    is_accident = bool(others) or any(cell[0] == " " for cell in cells)
-    reading = _read_texts([cell.strip(PADDING) for cell in cells], is_accident)
+    is_accident = bool(others) or any(map(str.startswith, cells, repeat(" ")))
+    reading = _read_texts(list(map(str.strip, cells, repeat(PADDING))), is_accident)
     if isinstance(reading, str):
         return reading
     read = iter(reading.values)
@@ -67,20 +70,34 @@ def _is_filled_text(label: Any) -> bool:
     return is_text(label) and not is_mark(label, _PLAIN)
 
 
-def _may_be_a_value(text: str) -> bool:
-    return bool(re.search("[0-9]", text)) or text.lower().lstrip("+-") in _WORDS
+def _is_like_a_value(text: str) -> bool:
+    if text.isalpha():
+        return text.lower() in _WORDS
+    return bool(re.fullmatch(_LIKE_A_NUMBER, text)) or is_like_a_date(text)
 
 
 def _read_texts(texts: list[str], is_accident: bool) -> Reading | str:
     if all(text.lower() in ("true", "false") for text in texts):
         return Reading(_read_all(texts, "boolean", _PLAIN), _PLAIN) if is_accident else ""
+    if all(map(str.isdigit, texts)) and (
+        not is_accident or any(map(re.compile(CODE).match, texts))
+    ):
+        return _as_codes(texts)
     sample = [texts[position] for position in sample_positions(len(texts))]
     if (formats := likely_formats(sample)) is not None:
         return _read_dates(texts, formats)
-    if 2 * _read_all(sample, "number", _GROUPED).count(None) > len(sample):
-        is_dressed = (re.fullmatch(r"\W{0,2}[0-9][0-9., ]*( ?\D{1,5})?", text) for text in sample)
-        return f"It has text such as {show(sample[0])}. {_TO_NUMBERS}" if all(is_dressed) else ""
+    if None in (numbers := _read_all(sample, "number", _GROUPED)):
+        is_nearly_numbers = 2 * sum(map(_is_like_a_value, sample)) > len(sample)
+        return _as_stray(sample, numbers) if is_nearly_numbers else ""
     return _read_numbers(texts, is_accident)
+
+
+def _as_codes(texts: Sequence[str]) -> str:
+    return f"Digits such as {show(texts[0])} could be codes. {_TO_NUMBERS}"
+
+
+def _as_stray(texts: Sequence[str], numbers: list[Any]) -> str:
+    return f"{show(texts[numbers.index(None)])} is no plain number. {_TO_NUMBERS}"
 
 
 def _read_all(texts: Sequence[str], kind: str, spelling: Spelling) -> list[Any]:
@@ -93,18 +110,15 @@ def _read_numbers(texts: list[str], is_accident: bool) -> Reading | str:
     spelling = _GROUPED if is_grouped else _PLAIN
     numbers = _read_all(texts, "number", spelling)
     if None in numbers:
-        return f"{show(texts[numbers.index(None)])} is no number. {_TO_NUMBERS}"
-    if all(map(str.isdigit, texts)):
-        if not is_accident or any(map(re.compile(CODE).match, texts)):
-            return f"Digits such as {show(texts[0])} could be codes. {_TO_NUMBERS}"
-        if max(numbers) >= LARGEST_EXACT_INTEGER:  # so that any two which merge are refused
-            numbers = list(map(int, texts))
+        return _as_stray(texts, numbers)
+    if max(numbers) >= LARGEST_EXACT_INTEGER and all(map(str.isdigit, texts)):
+        numbers = list(map(int, texts))  # so that any two which are one float are refused
     elif not (is_accident or is_grouped):
         # As in the diagnosis 038.9, the versions 1.1 and 1.10, or the answers -1, 0 and 1.
         has_zeros = any(map(re.compile("0[0-9]").match, texts))
         are_whole = all(text.lstrip("+-").isdigit() for text in texts)
         if has_zeros or are_whole or len(set(numbers)) < len(set(texts)):
-            return f"Digits such as {show(texts[0])} could be codes. {_TO_NUMBERS}"
+            return _as_codes(texts)
     return Reading(numbers, spelling)
 
 
@@ -120,6 +134,6 @@ def _read_dates(texts: list[str], formats: list[str]) -> Reading | str:
         return f"In {show(texts[0])}, either number could be the month. {_TO_DATES}"
     if len({time.tzinfo for time in times}) > 1:
         return f"Only some of its times have an offset from UTC. {_TO_DATES}"
-    if straddles_centuries(spelling.date_format or "", min(times).year, max(times).year):
+    if doubts_century(spelling.date_format or "", min(times).year, max(times).year):
         return f"Years of two digits leave the century in doubt. {_TO_DATES}"
     return whole[0]

@@ -28,7 +28,7 @@ from .._spelling import (
     parse_clock,
     parse_time,
 )
-from .._text_columns import straddles_centuries
+from .._text_columns import doubts_century
 from ._console import MistakeError, note, shown
 from ._rows import flags, is_text, text_bytes
 
@@ -200,16 +200,19 @@ def parse_clocks(values: Any, layout: str) -> Any:
     return pa.array(times, pa.duration("us")).take(coded.indices)
 
 
-def check_centuries(column: Column, times: Any, layout: str) -> None:
-    """Refuse two-digit years that were read into two centuries, where one is more likely."""
+def check_centuries(column: Column, times: Any, layout: str, *, is_whole: bool) -> None:
+    """Refuse two-digit years that were most likely read into the wrong century.
+
+    A part of a column may well be all far ahead, so that is refused only if it straddles two.
+    """
     if "%y" not in layout or times.null_count == len(times):
         return
     first, last = (bound.as_py() for bound in pc.min_max(times).values())
-    if straddles_centuries(layout, first.year, last.year):
+    if doubts_century(layout, first.year, last.year) and (is_whole or first.year < 2000):
         _, place = column.first(flags(pc.equal(times, pa.scalar(last, times.type))))
         raise MistakeError(
-            f"{place}, which would be in {last.year}, while other rows are in {first.year}: "
-            "years of two digits leave the century in doubt. Write the years with four digits."
+            f"{place}, which could be in {last.year - 100} or in {last.year}: years of two digits "
+            "leave the century in doubt. Write the years with four digits."
         )
 
 

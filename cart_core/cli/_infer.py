@@ -229,7 +229,7 @@ def _times(column: Column, inference: Inference) -> Reading | None:
             choices = " or ".join(f"--date-format '{layout}'" for layout in whole)
             _, place = column.first(flags(pc.not_equal(other, times)))
             raise MistakeError(f"{place}: which is the day, and which the month? Pass {choices}.")
-    check_centuries(column, times, layout)
+    check_centuries(column, times, layout, is_whole=True)
     remembered = None if layout == ISO else layout
     remark = remembered or ""
     if "%y" in layout:

@@ -76,7 +76,7 @@ class ColumnReader:
             return self._whole(column, pa.nulls(len(values)), "a duration", "Use Parquet. ")
         formats.append(ISO)
         times = parse_times(column, formats)
-        check_centuries(column, times, formats[0])
+        check_centuries(column, times, formats[0], is_whole=False)
         remedy = (
             "Pass its format, as in --date-format '%d/%m/%Y'. A spreadsheet's serial numbers "
             "must be saved as dates. "
