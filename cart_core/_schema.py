@@ -1,7 +1,7 @@
 """What a model knows about its columns, and how their values become numbers."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from math import nan
 from typing import Any, Literal
 
@@ -40,6 +40,10 @@ class Feature:
     spelling: Spelling | None = None
     #: The share of the training values that were `OTHER`.
     pooled: float = field(default=0.0, compare=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle also holds the cached properties, as the version that wrote it computed them.
+        vars(self).update({f.name: state[f.name] for f in fields(self) if f.name in state})
 
     @cached_property
     def codes(self) -> dict[Any, float]:

@@ -4,7 +4,7 @@ import importlib
 import math
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, cached_property
 from zoneinfo import ZoneInfo
@@ -18,7 +18,7 @@ from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, ForestReg
 from cart_core._forest import Forest
 from cart_core._model import Target
 from cart_core._routing import Routing
-from cart_core._schema import LEVEL_KINDS
+from cart_core._schema import LEVEL_KINDS, Spellings
 from cart_core._table import decode_cut, encode_value
 from cart_core._tree import CUT
 
@@ -275,6 +275,17 @@ def _hostile():
     return _fitted(estimator, _with_gaps(rng, columns, 0.03), target, n_nodes=6)
 
 
+def _padded(spellings):
+    """Labels with other padding than in training, and texts that the command line took for gaps."""
+    levels = ["a", "a ", " b", "b ", "c d", "e   ", "(0, 5]", None]
+    estimator = CARTRegressor(**GROWN, level_penalty=0)
+    estimator.fit({"x": levels * 5 + list("uvwxyz")}, [*range(len(levels))] * 5 + [20] * 6)
+    schema = replace(estimator.model_.schema, spellings=spellings)
+    estimator.model_ = replace(estimator.model_, schema=schema)
+    probes = [" a", "b", "  b ", " c d ", "c  d", "e", " e", "(0.0, 5.0] ", "?", " NA ", "", " "]
+    return Case(estimator, [{"x": label} for label in levels + probes])
+
+
 def _unnamed():
     rng = np.random.default_rng(8)
     X = rng.normal(size=(200, 4)).astype(np.float32)
@@ -351,6 +362,8 @@ _BUILDERS = {
     "deep": _deep,
     "many_levels": _many_levels,
     "hostile": _hostile,
+    "padded": lambda: _padded(None),
+    "padded_with_marks": lambda: _padded(Spellings()),
 }
 NAMES = tuple(_BUILDERS)
 FORESTS = tuple(_FORESTS)

@@ -114,6 +114,13 @@ def test_the_advice_on_times_of_day_works(minutes, tmp_path):
         assert predicted(tmp_path, columns) == columns["y"]
 
 
+def test_export_says_which_spellings_it_cannot_read(tmp_path, recwarn):
+    fitted(tmp_path, {"x": [1, -999] * 10, "y": list("ab") * 10}, "--na", "-999")
+    said = ok("export", tmp_path / "m", "--to", "c").err
+    assert said.startswith("Warning: In training, 'x' had -999 for a gap")
+    assert not ok("export", tmp_path / "m", "--to", "python").err and not recwarn
+
+
 def test_lost_columns_and_new_levels_are_said_once(tmp_path, recwarn):
     columns = {"name": [f"n{i}" for i in range(60)], "x": ["p", "q"] * 30, "y": list("ab") * 30}
     said = ok("fit", save(tmp_path, columns), "--target", "y", "-o", tmp_path / "m").err

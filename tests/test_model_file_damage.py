@@ -4,6 +4,7 @@ import json
 import os
 import struct
 import tracemalloc
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from zlib import crc32
@@ -18,7 +19,9 @@ from cart_core._model_file import dumps, loads, read
 from cart_core._model_file.arrays import ArrayWriter
 from cart_core._model_file.checks import TreeCheck
 from cart_core._routing import Routing
+from cart_core._schema import Spellings
 from cart_core._scorer import TreeScorer
+from cart_core._table import encode_value
 from cart_core._tree import IS_MISSING, LEAF, LEFT, RIGHT, SUBSET
 
 AGE, CITY, SIZE = 0, 3, 6
@@ -279,6 +282,29 @@ def test_every_part_of_the_header_may_hold_anything():
             if model := loaded_or_refused(sealed(header, arrays)):
                 use_in_every_way(model, rows)
             outcomes.add(model is None)
+        container[key] = original
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    "spellings", [None, Spellings(("-9",), None, (("d", "%d/%m/%Y"),), (("n", "$"),), ("n",))]
+)
+def test_spellings_may_hold_anything(spellings):
+    X = {"n": ["1,428", "7"] * 9, "d": ["31/01/2024", "?"] * 9, "g": ["a"] * 17 + ["b"]}
+    model = CARTRegressor().fit(X, [1, 2] * 9).model_
+    model = replace(model, schema=replace(model.schema, spellings=spellings))
+    header, arrays = parts(dumps(model, "CARTRegressor", {}))
+    loaded = loads(sealed(header, arrays))[0].schema
+    assert loaded == model.schema and loaded.features[2].pooled == pytest.approx(1 / 18, abs=1e-3)
+    outcomes = set()
+    for container, key in list(places([header["features"], header.get("spellings", [])])):
+        original = container[key]
+        for container[key] in (None, 1, 2.0, np.nan, "", ",", "%", "%d%d", "(", [], [[]], {}):
+            if changed := loaded_or_refused(sealed(header, arrays)):
+                for feature in changed.schema.features:
+                    with suppress(ValueError):
+                        encode_value(feature, "31/01/2024")
+            outcomes.add(changed is None)
         container[key] = original
     assert outcomes == {True, False}
 

@@ -18,7 +18,7 @@ import cart_core
 from cart_core import CARTRegressor, ForestRegressor
 from cart_core._spelling import PADDING, Spelling, parse_number, read_text
 from cart_core.cli._cells import Column, parse_numbers, parse_times
-from cart_core.export import to_python
+from cart_core.export import to_c, to_json, to_pmml, to_python
 
 READERS = {"pandas": pd.read_csv, "polars": pl.read_csv}
 GROWN = ("--target", "y", "--cp", "none", "--folds", "0")
@@ -113,6 +113,19 @@ def test_a_header_with_spaces_after_its_commas_is_matched(tmp_path):
     assert model.predict(pd.read_csv(io.StringIO(text))).tolist() == [1.5, 2.5] * 10
     with pytest.raises(ValueError, match="lacks the column 'x'"):
         model.predict({" x": ["a"], "x ": ["b"]})
+
+
+@pytest.mark.parametrize("export", [to_c, to_json, to_pmml])
+def test_an_export_that_takes_typed_values_says_what_it_cannot_read(export):
+    X = {"sales": ["1,428", "7"] * 9, "born": ["31/01/2024", "01/02/2024"] * 9}
+    with pytest.warns(UserWarning, match=r"'sales' had .*1,234\.5; 'born' had .*%d/%m/%Y"):
+        export(CARTRegressor().fit(X, [1, 2] * 9))
+
+
+def test_pmml_says_that_it_takes_no_text_for_a_date():
+    model = CARTRegressor().fit({"born": ["2024-01-31", "2024-02-01"] * 9}, [1, 2] * 9)
+    with pytest.warns(UserWarning, match="'born' had dates as text"):
+        to_pmml(model)
 
 
 def scraps(rng, parts, n_texts=4000):

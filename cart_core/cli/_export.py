@@ -2,10 +2,10 @@
 
 import argparse
 import sys
+import warnings
 from typing import Any
 
 from .. import load
-from .._schema import Spellings
 from . import _options
 from ._console import STANDARD_STREAM, MistakeError, check_outputs, note, output
 
@@ -47,9 +47,10 @@ def run(arguments: argparse.Namespace) -> None:
         raise MistakeError("ONNX is binary. Name a file with -o.")
     check_outputs([path], [arguments.model])
     estimator = load(arguments.model)
-    result: Any = getattr(export, f"to_{form}")(estimator, **given)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        result: Any = getattr(export, f"to_{form}")(estimator, **given)
     data = result.SerializeToString() if form == "onnx" else (result.rstrip("\n") + "\n").encode()
     with output(path) as file:
         file.write(data)
-    if estimator.model_.schema.spellings not in (None, Spellings()):
-        note("The export takes typed values and nulls, not the training file's spellings.")
+    for warning in caught:
+        note(f"Warning: {warning.message}")

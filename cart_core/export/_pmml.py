@@ -270,7 +270,7 @@ def _map_codes(xml: Xml, name: str, codes: dict[Any, Any]) -> None:
 def _unread_spelling(column: Feature) -> str | None:
     """Consumers take a date's text for a gap, where the other formats refuse it."""
     is_text = column.spelling is not None and column.kind in ("date", "datetime")
-    return unread_spelling(column) or ("dates, which must become microseconds" if is_text else None)
+    return unread_spelling(column) or ("dates as text" if is_text else None)
 
 
 def _map_values(
