@@ -12,6 +12,7 @@ from ._loading import load
 # Pickles name each class by its place here, so that the modules behind them are free to move.
 from ._model_file import Described as Described
 from ._regressor import CARTRegressor
+from ._table import LevelsWarning
 
 if TYPE_CHECKING:
     from . import dask as dask
@@ -29,6 +30,7 @@ __all__ = [
     "Evaluation",
     "ForestClassifier",
     "ForestRegressor",
+    "LevelsWarning",
     "NotFittedError",
     "__version__",
     "evaluate",

@@ -24,7 +24,7 @@ from ._parameters import (
 from ._repeats import count_observations
 from ._schema import OTHER, Schema
 from ._settings import Settings
-from ._table import learn, read, warn_if_reordered
+from ._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from ._tally import code_hashes, types_of
 from ._targets import check_counts, factorize, read_classes, read_column, read_numbers, read_weights
 
@@ -131,6 +131,7 @@ def read_training_set(
     observations = count_observations(repeats, encoded, unpooled, outputs, given, groups, task)
     if observations.counts is not None and any(f.kind == "category" for f in schema.features):
         schema, encoded = encode(min_level_size=min_level_size, counts=observations.counts)
+    warn_of_pooled_columns(table, schema)
     if observations.is_summary and (class_weight := parameters.get("class_weight")) is not None:
         weights = apply_class_weight(class_weight, target, outputs, given, sizes=given)
     settings = make_settings(parameters, schema, target, observations.total, priors)

@@ -110,7 +110,7 @@ def test_women_are_21_percent_of_the_titanics_table_of_counts():
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*.pickle")), ids=lambda path: path.stem)
 def test_a_pickled_result_of_the_first_release_prints(path):
     result, recorded = pickle.loads(path.read_bytes()), path.with_suffix(".txt").read_text("utf-8")
-    text = f"{result}\n"
+    text = f"{result}\n".replace(", repeats='rows', round_cuts=False", "")
     if path.stem in ("summary", "cp_table"):  # a printed cp is rounded up
         text, recorded = (re.sub(r"(?m)^ +\d\.\d+(e-\d+)?", "", each) for each in (text, recorded))
     assert text == recorded

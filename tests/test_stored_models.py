@@ -2,6 +2,7 @@
 
 import pickle
 import pickletools
+import re
 from http import HTTPMethod
 
 import numpy as np
@@ -27,12 +28,7 @@ def test_a_pickle_of_the_first_release_prints_clones_saves_and_refits(name, tmp_
     path = FOLDER / f"{name}.pickle"
     model, record = pickle.loads(path.read_bytes()), recorded(path)
     assert (model.repeats, model.round_cuts) == ("rows", False)
-    assert (
-        repr(model)
-        .replace(", repeats='rows', round_cuts=False", "")
-        .replace("repeats='rows', round_cuts=False", "")
-        == record["repr"]
-    )
+    assert re.sub("(, )?repeats='rows', round_cuts=False", "", repr(model)) == record["repr"]
     assert not model.model_.trees[0].splits.flags.writeable
     assert scores(pickle.loads(pickle.dumps(model)), record["rows"]) == record["scores"]
     if name.startswith(("interval", "enum")):

@@ -1,6 +1,7 @@
 """The code of every exported Python module, which is copied from below this docstring.
 
 It may import only the standard library, so it restates `encode_value`; tests hold the two together.
+The import of `_spelling` is replaced by that module's code.
 """
 
 from __future__ import annotations
@@ -13,6 +14,8 @@ from math import inf, nan
 from numbers import Complex, Integral, Number, Real
 from typing import Any
 
+from .._spelling import Spelling, read_text
+
 #: The training table's column names.
 FEATURES: Any = ()
 # Empty if that table had no names, so that FEATURES is x0, x1, ...
@@ -20,7 +23,8 @@ _NAMED: Any = ()
 #: The name of each output, and its classes.
 OUTPUTS: Any = ()
 CLASSES: Any = ()
-# (position in FEATURES, kind, whether a primary split reads it, the code of each level)
+# (position in FEATURES, kind, whether a primary split reads it, its Spelling's fields, and either
+# the code of each level or the numbers that mean a gap). A level's code is None if it means one.
 _INPUTS: Any = ()
 # A fork is (tests, fallback side, left, right), and a leaf (None, predictions, probabilities).
 # A test is (input, cut, the side below it, sides by code, the side of other codes, of a gap).
@@ -38,6 +42,7 @@ _UTC_EPOCH = _EPOCH.replace(tzinfo=timezone(timedelta()))
 _GAPS = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _EXPECTED = {
     "number": "numbers",
+    "boolean": "booleans",
     "date": "dates",
     "datetime": "timestamps without a time zone",
     "zoned": "timestamps with a time zone",
@@ -114,12 +119,12 @@ def _encode_row(row: Any) -> list[float | None]:
     if not isinstance(row, Mapping):
         row = _as_dict(row)
     values: list[float | None] = []
-    for feature, kind, is_primary, codes in _INPUTS:
+    for feature, kind, is_primary, spelling, known in _INPUTS:
         name = FEATURES[feature]
         if name not in row:  # a label that is not text is known by its text
             row = {str(key): value for key, value in row.items()}
         if name in row:
-            values.append(_encode(name, kind, codes, row[name]))
+            values.append(_encode(name, kind, spelling, known, row[name]))
         elif is_primary:
             raise _lacking(feature)
         else:
@@ -168,9 +173,12 @@ def _lacking(feature: int) -> ValueError:
     return ValueError(f"The row lacks the column {FEATURES[feature]!r}. Use None if it is unknown.")
 
 
-def _encode(name: str, kind: Any, codes: Any, value: Any) -> float:
+def _encode(name: str, kind: Any, spelling: Any, known: Any, given: Any) -> float:
     """`kind` is a key of _EXPECTED or, for a column of levels, the sorts of those levels."""
-    while codes is not None and isinstance(value, Enum):
+    has_levels, value = isinstance(kind, tuple), given
+    if isinstance(value, str) and not isinstance(value, Enum):
+        value = _read(value, kind, spelling, known)
+    while has_levels and isinstance(value, Enum):
         value = value.value
     sort = _sort_of(value)
     if sort is None:
@@ -179,23 +187,36 @@ def _encode(name: str, kind: Any, codes: Any, value: Any) -> float:
     # A decimal's signalling NaN refuses even to be compared.
     if sort == "gap" or (hasattr(value, "is_snan") and value.is_snan()) or value != value:
         return nan
-    if codes is not None:
-        if not kind or sort in kind:
-            return float(codes.get(_level(sort, value), _OTHER))
-    elif sort == kind == "number":
+    if has_levels:
+        level = _level(sort, value)
+        if level in known or not kind or sort in kind:
+            is_padded = sort == "text" and level not in known
+            code = known.get(level.strip(" ") if is_padded else level, _OTHER)
+            return nan if code is None else float(code)
+    elif sort == "number" and kind in ("number", "boolean"):
         try:
-            return float(value)
+            return nan if float(value) in known else float(value)
         except OverflowError:
             raise ValueError(f"Column {name!r} has a number too large for float64.") from None
     elif sort == kind == "duration" or (
         sort == "instant" and kind in (("zoned",) if _is_zoned(value) else ("date", "datetime"))
     ):
         return _microseconds(value, whole_days=kind == "date")
-    expected = _EXPECTED[kind] if codes is None else f"{' and '.join(kind)} levels"
+    expected = f"{' and '.join(kind)} levels" if has_levels else _EXPECTED[kind]
     raise ValueError(
-        f"Column {name!r} was fitted on {expected}, but has the value {value!r} "
-        f"({type(value).__name__}). Convert it, with None for a gap."
+        f"Column {name!r} was fitted on {expected}, but has the value {given!r} "
+        f"({type(given).__name__}). Convert it, with None for a gap."
     )
+
+
+def _read(text: str, kind: Any, spelling: Any, known: Any) -> Any:
+    """The value that a text spells, or else the text."""
+    if kind == ("number",):
+        kind = "boolean" if all(isinstance(level, bool) for level in known) else "number"
+        if kind == "number" and text.isascii() and text.strip().isdigit():
+            return int(text)  # a float may round it
+    value = None if isinstance(kind, tuple) else read_text(text, kind, Spelling(*spelling))
+    return text if value is None else value
 
 
 def _sort_of(value: Any) -> str | None:
@@ -224,6 +245,8 @@ def _level(sort: str | None, value: Any) -> Any:
         return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     if sort != "number":
         return "zoned" if _is_zoned(value) else sort, int(_microseconds(value))
+    if isinstance(value, bool):
+        return value
     if isinstance(value, Integral) or (abs(float(value)) < inf and value == int(value)):
         return int(value)
     return float(value)
