@@ -7,8 +7,21 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 from cart_core.cli import main
+
+
+@pytest.fixture(autouse=True, params=[None, 160], ids=["usual block", "tiny block"])
+def block_size(request, monkeypatch):
+    """A module that imports this runs each test again, with a few rows in each block."""
+    if request.param:
+        monkeypatch.setattr("cart_core.cli._fields._BLOCK_BYTES", request.param)
+
+
+def long_file(test):
+    """For a test whose file, or one of its rows, is too long for tiny blocks."""
+    return pytest.mark.parametrize("block_size", [None, 20_000], indirect=True)(test)
 
 
 class Run(NamedTuple):

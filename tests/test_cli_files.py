@@ -6,7 +6,7 @@ import json
 import unicodedata
 
 import pytest
-from cli_runs import as_csv, customers, ok, refused, save
+from cli_runs import as_csv, block_size, customers, long_file, ok, refused, save  # noqa: F401
 
 import cart_core
 
@@ -49,7 +49,7 @@ SAME = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no final line end": CLEAN.rstrip(),
-    **{f"separator {s!r}": as_csv(TABLE, delimiter=s) for s in ";\t|"},
+    **{f"separator {s!r}": as_csv(TABLE, delimiter=s) for s in ";\t| "},
     "quotes": as_csv(TABLE, quoting=csv.QUOTE_ALL),
     "padding": CLEAN.replace(",", " , "),
     "padded quotes": as_csv(TABLE, quoting=csv.QUOTE_ALL).replace(",", ", "),
@@ -163,7 +163,7 @@ def test_the_model_remembers_spellings_through_load_prune_and_save(
         (CLEAN.replace("age", "city", 1), "Columns 3 and 5 are both called 'city'"),
         (CLEAN.replace("\n0010,", "\n\n \n0010,x,"), "Row 14 has 9 fields"),
         (with_cell("age", 12, "x").replace("\n0003", "\n\n \n0003"), "'x' in row 14"),
-        (with_cell("churned", 100, "@").replace("@", '"no'), "quote in row 100"),
+        (with_cell("churned", 120, "@").replace("@", '"no'), "quote in row 120"),
         (with_cell("joined", 9, "2024-02-30"), "'2024-02-30' in row 9"),
         (with_cell("joined", 9, "2024-02-03T10:00Z"), "with and without an offset"),
         (respelled("joined", lambda d: f"{d.day % 12 + 1}/{d.month}/2024"), "which is the day"),
@@ -180,6 +180,7 @@ def test_fit_says_what_is_wrong_and_where(content, words, tmp_path):
     assert words in refused("fit", save(tmp_path, content), *FIT)
 
 
+@long_file
 def test_rows_are_numbered_and_footers_found_across_blocks(clean, tmp_path):
     n_copies = 250  # well over the megabyte that Arrow reads at once
     long = f"{HEAD}\n \n{BODY * n_copies}"
@@ -205,6 +206,7 @@ def test_na_adds_to_what_the_model_takes_as_missing(clean, tmp_path):
     assert "'city', which every row leaves empty" in predicted(["", ""]).err
 
 
+@long_file
 def test_quotes_that_may_have_swallowed_rows_get_a_warning(clean, tmp_path):
     data = save(tmp_path, CLEAN.replace("\n0010", '\n"0010').replace("\n0020", '\n"0020'))
     assert "row 12 may hold further rows" in ok("predict", clean[0], data).err

@@ -35,8 +35,13 @@ class DataFile(NamedTuple):
 
 
 @contextmanager
-def open_data(options: argparse.Namespace, wanted: Sequence[str]) -> Iterator[DataFile]:
-    """Open `options.data`. The `wanted` names tell a text file's header from a title."""
+def open_data(
+    options: argparse.Namespace, wanted: Sequence[str], *, keep_blank: bool = False
+) -> Iterator[DataFile]:
+    """Open `options.data`. The `wanted` names tell a text file's header from a title.
+
+    A text file's blank records are left out, unless `keep_blank` keeps those among the data.
+    """
     path = options.data
     codec = _COMPRESSION.get(os.path.splitext(path)[1].lower())
     try:
@@ -58,7 +63,7 @@ def open_data(options: argparse.Namespace, wanted: Sequence[str]) -> Iterator[Da
                 stream = pa.input_stream(pa.OSFile(os.fsencode(path)), codec)
                 text = stack.enter_context(io.TextIOWrapper(stream, options.encoding, newline=""))
                 path, codec = _spool(text, stack), None
-            yield _text_file(path, codec, options, wanted, stack)
+            yield _text_file(path, codec, options, wanted, keep_blank, stack)
     except UnicodeError as error:
         reason = error.reason if isinstance(error, UnicodeDecodeError) else error
         raise MistakeError(
@@ -88,14 +93,16 @@ def _text_file(
     codec: str | None,
     options: argparse.Namespace,
     wanted: Sequence[str],
+    keep_blank: bool,
     stack: ExitStack,
 ) -> DataFile:
     opened: list[Any] = []
 
     def reopen() -> Any:
         raw = pa.OSFile(os.fsencode(path))
-        opened[:] = raw, pa.input_stream(raw, codec)  # a stream, once dropped, closes its file
-        return opened[1]
+        # A stream, once dropped, closes its file.
+        opened.extend((raw, pa.input_stream(raw, codec)))
+        return opened[-1]
 
     def quietly(unraisable: Any) -> None:
         # Arrow prints a traceback for a misfit row that it cannot decode, then reports the row.
@@ -108,7 +115,8 @@ def _text_file(
 
     def read(positions: Sequence[int]) -> Iterator[Rows]:
         advance_to, size = _bar(path, stack), os.path.getsize(path)
-        for rows in file.rows():
+        opened.clear()  # so that the first is the one whose rows are handed out
+        for rows in file.rows(keep_blank):
             yield Rows(rows.cells.select(positions), rows.numbers)
             advance_to(opened[0].tell() / size)
 

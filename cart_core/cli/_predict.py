@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     form = "json" if arguments.json else _writers.format_of(path)
     estimator = load(arguments.model)
     wanted = [feature.name for feature in used_features(estimator)] or estimator.model_.schema.names
-    with open_data(arguments, wanted) as data:
+    with open_data(arguments, wanted, keep_blank=True) as data:
         predictions = Predictions(estimator, data, arguments)
         with output(path) as file:
             _writers.write(file, form, predictions.schema, predictions, raw=arguments.raw)

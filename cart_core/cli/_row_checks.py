@@ -1,32 +1,63 @@
-"""Notice rows of a text file that are not what their place says: a header, units or totals."""
+"""Notice rows of a text file that are not what their place says, such as a header or units."""
 
 import re
 
 import numpy as np
 import pyarrow.compute as pc
 
-from ._console import MistakeError, listed, shown
+from ._console import MistakeError, listed
+from ._names import name_key
 from ._rows import Rows, flags, text_bytes
 
 _FIGURE = re.compile(r"[-+]?[\d.,]*\d\.?(e[-+]?\d+)?", re.I)
 #: What may stand in a column of numbers without being a unit.
 _GAP = re.compile(r"|[.?]|#?n/?a|<na>|nan|nat|null|none|\\n|[-+]?inf(inity)?", re.I)
-_TOTAL = re.compile(
-    r"(grand |sub-?)?(totals?|sum|average|mean)\b.{0,20}|(gesamt)?summe|gesamt|totale|totaal"
-    r"|итого|合计|总计|合計",
-    re.I,
-)
 _N_ROWS_COMPARED = 20
 
 
-def check_header(number: int, names: list[str]) -> None:
-    """Refuse to lose a first row of data by taking it for names."""
-    if 2 * sum(bool(_FIGURE.fullmatch(name.strip())) for name in names) >= len(names):
+def check_header(number: int, names: list[str], below: list[list[str]], keys: set[str]) -> None:
+    """Refuse to lose a first row of data by taking it for names. `keys` are of those wanted."""
+    figures = [name.strip() for name in names if _FIGURE.fullmatch(name.strip())]
+    found = [position for position, name in enumerate(names) if name_key(name) in keys]
+    if not found:
+        is_data = 2 * len(figures) >= len(names)
+    else:
+        likeness = _likeness(names, below)
+        is_data = likeness[found[0]] > 0 and min(likeness) >= 0 and 2 * sum(likeness) > len(names)
+        if names[found[0]].strip() in figures and _are_in_order(figures):
+            is_data = False  # years, wavelengths or positions
+    if is_data:
         raise MistakeError(
-            f"Row {number} holds numbers, not names: {listed(names, 5)}. If the file has no "
+            f"Row {number} holds values, not names: {listed(names, 5)}. If the file has no "
             "header, pass --header-row 0, which names the columns x0, x1 and so on. Otherwise "
             "pass the header's row with --header-row N."
         )
+
+
+def heads_columns(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row differs from those below it as a header does."""
+    return sum(_likeness(cells, below)) < 0
+
+
+def _likeness(cells: list[str], below: list[list[str]]) -> list[int]:
+    """For each cell: 1 if it is like those below it, -1 if it is a word above numbers, else 0."""
+    if not any(_FIGURE.fullmatch(cell.strip()) for cell in cells):
+        below = [row for row in below if row != cells]  # files put end to end repeat their header
+    likeness = []
+    for position, cell in enumerate(map(str.strip, cells)):
+        column = [text for row in below if not is_gap(text := row[position].strip())]
+        if is_gap(cell):
+            likeness.append(0)
+        elif column and all(map(_FIGURE.fullmatch, column)):
+            likeness.append(1 if _FIGURE.fullmatch(cell) else -1)
+        else:
+            likeness.append(int(cell in column))
+    return likeness
+
+
+def _are_in_order(figures: list[str]) -> bool:
+    keys = [(len(figure.partition(".")[0]), figure) for figure in figures]
+    return keys in (sorted(set(keys)), sorted(set(keys), reverse=True))
 
 
 def check_units_row(rows: Rows) -> None:
@@ -35,15 +66,15 @@ def check_units_row(rows: Rows) -> None:
     above_numbers = [
         cell
         for position, cell in enumerate(first)
-        if (below := [row[position] for row in others if not _is_gap(row[position])])
+        if (below := [row[position] for row in others if not is_gap(row[position])])
         and len(below) > 1
         and all(map(_FIGURE.fullmatch, below))
         and not any(row[position] == cell != "" for row in others)
     ]
     words = [cell for cell in above_numbers if not _GAP.fullmatch(cell)]
     # One word beside ordinary cells is a stray, and dashes there are gaps.
-    n_units = sum(not _is_gap(word) for word in words)
-    is_unlike_data = n_units > 1 or n_units == sum(not _is_gap(cell) for cell in first)
+    n_units = sum(not is_gap(word) for word in words)
+    is_unlike_data = n_units > 1 or n_units == sum(not is_gap(cell) for cell in first)
     if words and is_unlike_data and not any(re.match(r"\W*\d", word) for word in words):
         number = int(rows.numbers[0])
         raise MistakeError(
@@ -53,38 +84,8 @@ def check_units_row(rows: Rows) -> None:
         )
 
 
-def _is_gap(cell: str) -> bool:
+def is_gap(cell: str) -> bool:
     return cell == "-" or bool(_GAP.fullmatch(cell))
-
-
-def check_totals_row(rows: Rows) -> None:
-    """Refuse a last row that is labelled as a total, or that adds up the rows above it."""
-    last = rows.texts(-1)
-    if rows.size < 3:
-        return
-    above = [pc.utf8_trim_whitespace(column[:-1]) for column in rows.cells.columns]
-    label = next(cell for cell in last if cell)
-    is_labelled = _TOTAL.fullmatch(label) and not any(
-        flags(pc.starts_with(column, label.split()[0])).any() for column in above
-    )
-    sums = [_is_sum(cell, column) for cell, column in zip(last, above, strict=True)]
-    if is_labelled or (sums.count(True) > sums.count(False)):
-        raise MistakeError(
-            f"The last row, {rows.numbers[-1]}, looks like totals: it starts with {shown(label)}. "
-            "Pass --footer-rows 1 to leave it out, or --footer-rows 0 if it is data."
-        )
-
-
-def _is_sum(cell: str, above: object) -> bool | None:
-    """None if these are not numbers."""
-    try:
-        total = float(cell)
-        values = pc.cast(pc.drop_null(above), "float64").to_numpy()
-    except ValueError:
-        return None
-    # A few values, or values of both signs, can add up by chance.
-    is_telling = np.count_nonzero(values > 0) >= 5 and values.min() >= 0 and values.max() < 1e300
-    return bool(is_telling and abs(values.sum() - total) <= 1e-6 * total < np.inf)
 
 
 def find_open_quote(rows: Rows, separator: str) -> int | None:

@@ -27,6 +27,18 @@ class Rows(NamedTuple):
     def texts(self, position: int) -> list[str]:
         return [(column[position].as_py() or "").strip() for column in self.cells.columns]
 
+    def are_filled(self) -> NDArray[np.bool_]:
+        """Which rows of text have more than spaces."""
+        undecided = np.arange(self.size)
+        for column in self.cells.columns:
+            values = column if len(undecided) == len(column) else column.take(undecided)
+            undecided = undecided[flags(pc.utf8_is_space(values), if_null=True)]
+            if not undecided.size:
+                break
+        is_filled = np.ones(self.size, bool)
+        is_filled[undecided] = False
+        return is_filled
+
 
 def joined(parts: list[Rows]) -> Rows:
     cells = pa.concat_batches([part.cells for part in parts])

@@ -1,26 +1,28 @@
-"""Find the table in a CSV or TSV file, and hand out its rows. Arrow does all the parsing."""
+"""Hand out the rows of a CSV or TSV file's table, and refuse what does not belong to it."""
 
 import argparse
 import io
 import re
-from collections import Counter
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
 
 from .._wording import count
+from ._blank_records import BlankRecords
 from ._console import MistakeError, note, shown
-from ._names import Header, name_key
-from ._row_checks import check_header, check_totals_row, check_units_row, find_open_quote
-from ._rows import Rows, flags, joined
+from ._layout import find_layout
+from ._names import Header
+from ._row_checks import check_units_row, find_open_quote
+from ._rows import Rows, joined
+from ._totals import ends_in_totals
 
-_SEPARATORS = (",", ";", "\t", "|")
 _N_SAMPLE_LINES = 60
+#: So many rows show what is usual at each end of a file, however Arrow's blocks fall.
+_N_END_ROWS = 200
 _OPEN_QUOTE = "If a quote was left open, close it, or pass --no-quotes to read quotes as text."
 
 
@@ -31,29 +33,31 @@ class TextFile:
         self, reopen: Callable[[], Any], options: argparse.Namespace, wanted: Sequence[str]
     ) -> None:
         self._reopen, self._options = reopen, options
-        self._skipped: list[int] = []
         self._ragged: list[Any] = []
         self._n_empty = 0
         self._has_warned_of_quote = False
+        self._n_filled_above = 0
 
         sample = self._sample()
-        self.separator, self._width = self._choose_separator(sample)
-        self._header_row, names = self._find_header(sample, wanted)
-        self._first_row: int = options.first_row or self._header_row + 1
-        if self._first_row <= self._header_row:
-            raise MistakeError(f"--first-row must be after the header, row {self._header_row}.")
+        self._fields, header_row, names = find_layout(sample, options, wanted)
+        # With one column, an empty line is an empty cell, unless every line has one after it.
+        self._has_empty_records = len(names) == 1 and bool(re.search(rb".\n.", sample))
+        self.separator = self._fields.separator
+        self._first_row: int = options.first_row or header_row + 1
+        if self._first_row <= header_row:
+            raise MistakeError(f"--first-row must be after the header, row {header_row}.")
 
         advice = ""
         if not any(name in Header(names) for name in wanted):
             advice = (
-                f"Row {self._header_row} was read as the header, cut at {shown(self.separator)}; "
+                f"Row {header_row} was read as the header, cut at {shown(self.separator)}; "
                 "--header-row and --sep change that."
             )
-            if self._header_row > 1:
-                advice += f" A header needs as many fields as the rows below it: {self._width}."
+            if header_row > 1:
+                advice += f" A header needs as many fields as the rows below it: {len(names)}."
         self.header = Header(names, advice)
-        if options.header_row is None and self._header_row > 1:
-            note(f"The header is in row {self._header_row}; the rows above it are left out.")
+        if options.header_row is None and header_row > 1:
+            note(f"The header is in row {header_row}; the rows above it are left out.")
 
     def _sample(self) -> bytes:
         with io.TextIOWrapper(self._reopen(), "utf-8-sig") as text:
@@ -64,135 +68,78 @@ class TextFile:
             raise UnicodeError("it is full of NUL bytes")
         return lines.encode() + b"\n"
 
-    def _reader(self, stream: Any, separator: str, width: int, misfit: Callable[[Any], str]) -> Any:
-        names = [str(position) for position in range(width)]
-        return csv.open_csv(
-            stream,
-            # Only a serial reader numbers the rows that do not fit.
-            csv.ReadOptions(column_names=names, use_threads=False),
-            csv.ParseOptions(
-                delimiter=separator,
-                quote_char=False if self._options.no_quotes else '"',
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=misfit,
-            ),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
+    def rows(self, keep_blank: bool) -> Iterator[Rows]:
+        """The data, in order. `keep_blank` keeps the blank records that lie among them."""
+        records = BlankRecords(self._reopen, self._fields, self._has_empty_records)
+        for rows in self._data():
+            yield records.put_back(rows, self._n_filled_above) if keep_blank else rows
+        if records.n_kept:
+            note(f"Kept {count(records.n_kept, 'blank row')} in place, with every value missing.")
+        if self._n_empty > records.n_kept:
+            note(f"Left out {count(self._n_empty - records.n_kept, 'empty row')}.")
 
-    def _parse_sample(self, sample: bytes, separator: str, width: int) -> tuple[Any, list[Any]]:
-        """The rows with `width` fields, and Arrow's account of the others."""
-        misfits: list[Any] = []
-
-        def skip(row: Any) -> str:
-            misfits.append(row)
-            return "skip"
-
-        source = pa.BufferOutputStream()  # Arrow's own memory, which its threads may release
-        source.write(sample)
-        reader = self._reader(pa.BufferReader(source.getvalue()), separator, width, skip)
-        return reader.read_all(), misfits
-
-    def _choose_separator(self, sample: bytes) -> tuple[str, int]:
-        """The one that cuts the rows most evenly, and the number of fields that it gives."""
-        separators = [self._options.sep] if self._options.sep else _SEPARATORS
-        first = self._options.header_row or 1
-        best, choice = (0.5, 1), (separators[0], 1)
-        for separator in separators:
-            whole, cut = self._parse_sample(sample, separator, 1)
-            widths = {row.number: row.actual_columns for row in cut if row.number >= first}
-            if not widths:
-                continue
-            commonest = Counter(widths.values()).most_common(1)
-            top, width = next(item for item in widths.items() if item[1] == commonest[0][0])
-            if self._options.header_row:
-                top, width = first, widths.get(first, 1)
-            # Titles do not count against a separator, but undivided rows below the top do.
-            n_above = top - 1 - sum(row.number < top for row in cut)
-            below = whole.column(0).to_pylist()[n_above:]
-            n_rows = sum(number >= top for number in widths) + sum(map(_has_text, below))
-            score = (list(widths.values()).count(width) / max(n_rows, 1), width)
-            if width > 1 and (score > best or (self._options.sep and best[1] == 1)):
-                best, choice = score, (separator, width)
-        return choice
-
-    def _find_header(self, sample: bytes, wanted: Sequence[str]) -> tuple[int, list[str]]:
-        given = self._options.header_row
-        if given == 0:
-            return 0, [f"x{position}" for position in range(self._width)]
-        table, misfits = self._parse_sample(sample, self.separator, self._width)
-        numbers = _number_rows(0, table.num_rows, [row.number for row in misfits]).tolist()
-        cells = zip(
-            *(pc.fill_null(column, "").to_pylist() for column in table.columns), strict=True
-        )
-        rows = dict(zip(numbers, map(list, cells), strict=True))
-        if given is not None:
-            if not any(rows.get(given, ())):
-                raise MistakeError(f"--header-row is {given}, but that row holds no names.")
-            return given, rows[given]
-
-        keys = set(map(name_key, wanted))
-        filled = {number: sum(map(_has_text, row)) for number, row in rows.items()}
-        fullest = max(filled.values(), default=0)
-        if not fullest:
-            raise MistakeError("The file has no header: its first rows are empty.")
-        # A title may be a column's name too, but it leaves most of its row empty.
-        number = max(
-            (number for number in rows if 2 * filled[number] > fullest),
-            key=lambda number: len(keys.intersection(map(name_key, rows[number]))),
-        )
-        if keys.isdisjoint(map(name_key, rows[number])):
-            check_header(number, rows[number])
-        return number, rows[number]
-
-    def rows(self) -> Iterator[Rows]:
-        """The data, in order. The last rows are held back until they are known to be data."""
+    def _data(self) -> Iterator[Rows]:
+        """The last rows are held back until they are known to be data."""
         n_footer = self._options.footer_rows or 0
-        held = None
+        held: deque[Rows] = deque()
+        n_held, is_whole = 0, True
         for rows in self._filled_rows():
-            if held is None:
-                if self._options.first_row is None:
-                    check_units_row(rows)
-                held = rows
-            elif rows.size <= n_footer + 1:
-                held = joined([held, rows])
-            else:
-                self._refuse_ragged(before=int(rows.numbers[0]))
-                yield held
-                held = rows
-        if held is None:
+            held.append(rows)
+            n_held += rows.size
+            while n_held - held[0].size >= _N_END_ROWS + n_footer:
+                if is_whole:
+                    self._check_start(joined([part.part(0, _N_END_ROWS) for part in held]))
+                is_whole = False
+                self._refuse_ragged(before=int(held[1].numbers[0]))
+                n_held -= held[0].size
+                yield held.popleft()
+        if not held:
             self._refuse_ragged(before=np.inf)
             return
-        if n_footer:
-            last = [*held.numbers[-n_footer:].tolist(), *(row.number for row in self._ragged)]
-            footer_start = sorted(last)[-n_footer:][0]
-            self._refuse_ragged(before=footer_start)
-            held = held.where(held.numbers < footer_start)
-        else:
-            self._refuse_ragged(before=np.inf)
-            if self._options.footer_rows is None:
-                check_totals_row(held)
-        if held.size:
-            self._check_last_cell(held)
-            yield held
-        if self._n_empty:
-            note(f"Left out {count(self._n_empty, 'empty row')}.")
+        rows = joined(list(held))
+        held.clear()
+        if is_whole:
+            self._check_start(rows)
+        last = [*rows.numbers[-n_footer:].tolist(), *(row.number for row in self._ragged)]
+        footer_start = sorted(last)[-n_footer:][0] if n_footer else np.inf
+        self._refuse_ragged(before=footer_start)
+        rows = rows.where(rows.numbers < footer_start)
+        if rows.size:
+            self._check_last_cell(rows)
+            self._check_totals(rows.part(-_N_END_ROWS), is_whole and rows.size <= _N_END_ROWS)
+            yield rows
+
+    def _check_start(self, rows: Rows) -> None:
+        if self._options.first_row is None:
+            check_units_row(rows)
+
+    def _check_totals(self, end: Rows, is_whole: bool) -> None:
+        n_footer = self._options.footer_rows
+        if n_footer == 0 or not ends_in_totals(end, None if is_whole else self._read_again):
+            return
+        start = next(filter(None, end.texts(-1)))
+        found = f"{end.numbers[-1]}, looks like totals: it starts with {shown(start)}."
+        if n_footer is None:
+            raise MistakeError(
+                f"The last row, {found} "
+                "Pass --footer-rows 1 to leave it out, or --footer-rows 0 if it is data."
+            )
+        note(f"Warning: the last row kept, {found} --footer-rows {n_footer + 1} leaves it out.")
+
+    def _read_again(self) -> Iterator[Rows]:
+        for rows in self._fields.rows(self._reopen()):
+            yield rows.where(rows.numbers >= self._first_row)
 
     def _filled_rows(self) -> Iterator[Rows]:
         """The rows from the first data row on that fit the header and are not empty."""
         n_read = 0
         try:
-            for cells in self._reader(self._reopen(), self.separator, self._width, self._on_misfit):
-                rows = Rows(cells, _number_rows(n_read, cells.num_rows, self._skipped))
+            for rows in self._fields.rows(self._reopen(), self._goes_on_after):
                 n_read += rows.size
-                rows = rows.where(rows.numbers >= self._first_row)
-                filled = rows.where(_is_filled(rows.cells))
-                self._n_empty += rows.size - filled.size
-                if filled.size:
+                is_filled, is_data = rows.are_filled(), rows.numbers >= self._first_row
+                self._n_filled_above += int(np.count_nonzero(is_filled & ~is_data))
+                self._n_empty += int(np.count_nonzero(~is_filled & is_data))
+                if (filled := rows.where(is_filled & is_data)).size:
                     self._warn_of_open_quote(filled)
                     yield filled
         except pa.ArrowInvalid as error:
@@ -206,14 +153,14 @@ class TextFile:
                 ) from None
             raise
 
-    def _on_misfit(self, row: Any) -> str:
-        self._skipped.append(row.number)
+    def _goes_on_after(self, row: Any) -> bool:
+        """Take note of a row that does not fit the header."""
         if row.number >= self._first_row:
             if row.text.replace(self.separator, "").strip(' \t\r\n"\x1a'):
                 self._ragged.append(row)
             else:
                 self._n_empty += 1
-        return "error" if len(self._ragged) > (self._options.footer_rows or 0) else "skip"
+        return len(self._ragged) <= (self._options.footer_rows or 0)
 
     def _refuse_ragged(self, before: float) -> None:
         if self._ragged and (row := self._ragged[0]).number < before:
@@ -222,7 +169,7 @@ class TextFile:
                 remedy += f" A quote must directly follow its separator. {_OPEN_QUOTE}"
             raise MistakeError(
                 f"Row {row.number} has {count(row.actual_columns, 'field')}, but the header has "
-                f"{self._width}: {shown(row.text)}. {remedy} "
+                f"{self._fields.width}: {shown(row.text)}. {remedy} "
                 "To leave out notes below the table, pass --footer-rows N."
             )
 
@@ -239,27 +186,3 @@ class TextFile:
             raise MistakeError(
                 f"A quote in row {rows.numbers[-1]} runs to the end of the file. {_OPEN_QUOTE}"
             )
-
-
-def _has_text(cell: str | None) -> bool:
-    return bool(cell and cell.strip())
-
-
-def _number_rows(n_before: int, n_rows: int, skipped: list[int]) -> Any:
-    """The numbers in the file of the next rows that Arrow delivers, given those it skipped."""
-    delivered = np.arange(n_before + 1, n_before + n_rows + 1)
-    if not skipped:
-        return delivered
-    return delivered + np.searchsorted(skipped - np.arange(len(skipped)), delivered, "right")
-
-
-def _is_filled(cells: Any) -> Any:
-    undecided = np.arange(cells.num_rows)
-    for column in cells.columns:
-        values = column if len(undecided) == len(column) else column.take(undecided)
-        undecided = undecided[flags(pc.utf8_is_space(values), if_null=True)]
-        if not undecided.size:
-            break
-    is_filled = np.ones(cells.num_rows, bool)
-    is_filled[undecided] = False
-    return is_filled
