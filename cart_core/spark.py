@@ -1,8 +1,9 @@
 """Score a Spark DataFrame. PySpark, the ``spark`` extra, is imported by the first call."""
 
+import pickle
 import uuid
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -41,7 +42,7 @@ def predict(
     probabilities : bool, default=True
         Whether to add a classifier's probabilities.
     method : "arrow" or "sql", default="arrow"
-        "arrow" broadcasts the model and scores batches in ``mapInArrow``, so the executors need
+        "arrow" sends the model along and scores batches in ``mapInArrow``, so the executors need
         this package. "sql" runs the SQL export, so they need no Python.
     """
     sql = require("pyspark.sql", "spark")
@@ -76,11 +77,11 @@ def predict(
     added = types.from_arrow_schema(results, prefer_timestamp_ntz=True).fields
     schema = sql.types.StructType([*narrow.schema.fields[: len(kept)], *added])
     if method == "sql":
-        scored = _by_sql(model, narrow, schema, list(carried), probabilities, view=prefix)
+        scored = _by_sql(model, narrow, schema, list(carried), probabilities, name=prefix)
     else:
-        parcel = Parcel(model, require("pyspark.cloudpickle", "spark").dumps)
-        shared = frame.sparkSession.sparkContext.broadcast(parcel)
-        work = partial(_score_batches, shared, len(kept), list(inputs), results, probabilities)
+        # Spark Connect has no broadcast variables. Elsewhere, Spark makes one of a large function.
+        packed = Parcel(model, require("pyspark.cloudpickle", "spark").dumps).data
+        work = partial(_score_batches, packed, len(kept), list(inputs), results, probabilities)
         scored = _aliased(narrow, prefix).mapInArrow(work, schema)
     return scored.toDF(*kept, *results.names)
 
@@ -148,15 +149,21 @@ def _class_type(classes: NDArray[Any]) -> Any:
     return pa.duration("us") if pa.types.is_duration(kind) else kind
 
 
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Any:
+    """An executor's process runs many tasks, and unpacks their model once."""
+    return pickle.loads(packed)
+
+
 def _score_batches(
-    shared: Any,
+    packed: bytes,
     n_kept: int,
     inputs: list[str],
     results: Any,
     probabilities: bool,
     batches: Iterable[Any],
 ) -> Iterator[Any]:
-    pa, model = require("pyarrow", "spark"), shared.value
+    pa, model = require("pyarrow", "spark"), _unpacked(packed)
     target = target_of(model)
     for batch in batches:
         X = pa.table(batch.columns[n_kept:-1], names=inputs) if inputs else batch
@@ -171,13 +178,10 @@ def _score_batches(
 
 
 def _by_sql(
-    model: Any, frame: Any, schema: Any, kept: list[str], probabilities: bool, view: str
+    model: Any, frame: Any, schema: Any, kept: list[str], probabilities: bool, name: str
 ) -> Any:
-    query = to_sql(model, view, "spark", kept, probabilities=probabilities)
-    frame.createTempView(view)
-    try:
-        scored = frame.sparkSession.sql(query)  # resolved at once, so the view can go
-    finally:
-        frame.sparkSession.catalog.dropTempView(view)
-    scored = _aliased(scored, "c")
+    query = to_sql(model, name, "spark", kept, probabilities=probabilities)
+    # The frame is an argument, since on Spark Connect a view would have to outlive the result.
+    template = query.replace("{", "{{").replace("}", "}}").replace(f"`{name}`", "{frame}")
+    scored = _aliased(frame.sparkSession.sql(template, frame=frame), "c")
     return scored.select(*(scored[i].cast(field.dataType) for i, field in enumerate(schema)))

@@ -1,12 +1,15 @@
 """Real SQL engines behind one interface: load typed columns into a table, and run a query."""
 
+import math
 import os
+import socket
 import sqlite3
 import sys
 from datetime import UTC, date, datetime, timedelta
 from urllib.parse import urlsplit
 
 import pyarrow as pa
+import pytest
 from export_cases import absent, need_module, need_program
 
 #: Neither UTC nor a fitted zone, and with summer time, so a query that depends on it goes wrong.
@@ -26,6 +29,10 @@ def arrow_table(case):
 
 def _quoted(name):
     return '"' + name.replace('"', '""') + '"'
+
+
+def _ticked(name):
+    return "`" + name.replace("`", "``") + "`"
 
 
 def _rows(table):
@@ -129,11 +136,56 @@ class PostgreSQL(Engine):
         return "" if value is None else _quoted(str(value))
 
 
+class MySQL(Engine):
+    dialect = "mysql"
+    make_blind = ("CREATE TEMPORARY TABLE blind AS SELECT x FROM data",)
+    _TYPES = (
+        ("float", "FLOAT"),
+        ("double", "DOUBLE"),
+        ("int", "BIGINT"),
+        ("bool", "BOOLEAN"),
+        ("string", "TEXT"),
+        ("date", "DATE"),
+        ("timestamp[us]", "DATETIME(6)"),
+        ("timestamp", "TIMESTAMP(6)"),
+        ("duration", "BIGINT"),
+    )
+    _type = PostgreSQL._type
+
+    def __init__(self, folder):
+        # Debian has no MySQL, so unlike the other engines, CI does not insist on it.
+        url = urlsplit(os.environ.get("CART_CORE_MYSQL") or pytest.skip("No CART_CORE_MYSQL"))
+        self.connection = need_module("pymysql").connect(
+            host=url.hostname,
+            port=url.port or 3306,
+            user=url.username,
+            password=url.password or "",
+            database=url.path[1:],
+            autocommit=True,
+        )
+        self.run(f"SET time_zone = '{SESSION_ZONE}'")
+
+    def load(self, table, name="data"):
+        if any(field.name.endswith(" ") or max(field.name) > "\uffff" for field in table.schema):
+            pytest.skip("No table in MySQL has such a column")
+        columns = [f"{_ticked(field.name)} {self._type(field.type)}" for field in table.schema]
+        self.run(f"DROP TEMPORARY TABLE IF EXISTS {_ticked(name)}")
+        self.run(f"CREATE TEMPORARY TABLE {_ticked(name)} ({', '.join(columns)})")
+        rows = [self.connection.escape(tuple(map(self._stored, row))) for row in _rows(table)]
+        self.run(f"INSERT INTO {_ticked(name)} VALUES {', '.join(rows)}")
+
+    @staticmethod
+    def _stored(value):
+        if isinstance(value, float) and not math.isfinite(value):
+            return None
+        return SQLite._stored(value)
+
+
 class Spark(Engine):
     dialect = "spark"
     make_blind = ("CREATE TEMPORARY VIEW blind AS SELECT x COLLATE UTF8_LCASE AS x FROM data",)
 
-    def __init__(self, folder):
+    def __init__(self, folder, more_settings=None):
         need_program("java")
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
         settings = {
@@ -145,6 +197,7 @@ class Spark(Engine):
             "spark.sql.warehouse.dir": str(folder),
             # Else the optimizer scores a small table itself, and generates no code.
             "spark.sql.execution.arrow.localRelationThreshold": "0",
+            **(more_settings or {}),
         }
         builder = need_module("pyspark.sql").SparkSession.builder
         self.session = builder.master("local[1]").config(map=settings).getOrCreate()
@@ -159,7 +212,7 @@ class Spark(Engine):
         table = table.cast(pa.schema(in_utc))
         schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
         frame = self.session.createDataFrame(table, schema)
-        frame.createOrReplaceTempView("`" + name.replace("`", "``") + "`")
+        frame.createOrReplaceTempView(_ticked(name))
 
     def run(self, query):
         frame = self.session.sql(query)
@@ -167,3 +220,27 @@ class Spark(Engine):
 
     def close(self):
         self.session.stop()
+
+
+class SparkConnect(Spark):
+    """A client of a server in the local session. PySpark's own local one listens everywhere."""
+
+    def __init__(self, folder):
+        need_module("grpc")
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+        server = {
+            "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.connect.grpc.binding.port": str(port),
+        }
+        super().__init__(folder, server)
+        self._server = self.session
+        builder = need_module("pyspark.sql.connect.session").SparkSession.builder
+        self.session = builder.remote(f"sc://127.0.0.1:{port}").create()
+        os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
+
+    def close(self):
+        self.session.stop()
+        del os.environ["SPARK_CONNECT_MODE_ENABLED"]
+        self._server.stop()

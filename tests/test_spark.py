@@ -107,7 +107,7 @@ def test_classes_keep_their_type(spark, classes):
     assert found == [[classes[0], 1.0, 0.0], [classes[1], 0.0, 1.0]]
 
 
-def test_a_forest_is_broadcast_and_unpacked_once_a_process(spark, tmp_path):
+def test_a_forest_is_unpacked_once_a_process(spark, tmp_path):
     log = tmp_path / "log"
 
     class Tracked(ForestClassifier):
@@ -121,6 +121,12 @@ def test_a_forest_is_broadcast_and_unpacked_once_a_process(spark, tmp_path):
     frame = frame_of(spark, {"id": range(200), **X}).repartition(3)
     assert scored(model, frame) == local_rows(model, X)
     assert log.read_text() == "received\n"
+
+
+def test_braces_in_names_and_levels_stay_text_in_the_query(spark):
+    X = {"{frame}": ["{frame}", "{0}", "}{"]}
+    model = CARTRegressor(**GROWN, min_level_size=1, level_penalty=0).fit(X, [1.0, 2.0, 3.0])
+    assert scored(model, frame_of(spark, {"id": range(3), **X}), method="sql") == [[1], [2], [3]]
 
 
 def test_a_forest_goes_through_sql_too(spark):
@@ -152,5 +158,5 @@ def test_mistakes_are_explained_before_any_work(spark):
 
 def test_the_extra_is_named_when_it_is_absent(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark.sql", None)
-    with pytest.raises(ImportError, match=r"cart-core\[spark\]"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[spark\]"'):
         cart_core.spark.predict(CARTClassifier(), None)
