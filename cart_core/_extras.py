@@ -8,4 +8,7 @@ def require(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise ImportError(f"This needs {module}: pip install 'cart-core[{extra}]'") from error
+        # By path, since whatever PyPI has under our name is not this project.
+        raise ImportError(
+            f'This needs {module}. In your checkout of cart_core, run: pip install ".[{extra}]"'
+        ) from error

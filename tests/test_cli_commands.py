@@ -41,7 +41,7 @@ def test_help_has_examples_and_a_wrong_call_is_status_2(command):
 def test_a_command_that_needs_the_extra_names_it(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     for call in ("fit", files[1], "--target", "churned"), ("predict", *files), ("evaluate", *files):
-        assert "cart-core[cli]" in refused(*call)
+        assert 'pip install ".[cli]"' in refused(*call)
 
 
 def test_fit_accounts_for_columns_gaps_and_rows(tmp_path):

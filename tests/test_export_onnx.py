@@ -110,4 +110,4 @@ def test_without_onnx_the_error_names_the_extra():
         "export.to_onnx(cart_core.CARTRegressor(cp=None).fit([[0], [1]], [0, 1]))"
     )
     child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "cart-core[onnx]" in child.stderr.splitlines()[-1]
+    assert 'pip install ".[onnx]"' in child.stderr.splitlines()[-1]

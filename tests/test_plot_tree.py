@@ -268,4 +268,4 @@ plot.tree(model)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stdout.strip() == "({'text/plain': 'CARTRegressor(cp=None)'}, {})"
-    assert done.stderr.strip().endswith("pip install 'cart-core[plot]'")
+    assert done.stderr.strip().endswith('pip install ".[plot]"')

@@ -104,4 +104,4 @@ def test_without_jinja2_the_error_names_the_extra():
         "report.to_html(CARTRegressor().fit([[0], [1]], [0, 1]))"
     )
     ran = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
-    assert "pip install 'cart-core[report]'" in ran.stderr
+    assert 'pip install ".[report]"' in ran.stderr
