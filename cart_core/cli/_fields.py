@@ -74,7 +74,7 @@ class Fields(NamedTuple):
 
         source = pa.BufferOutputStream()  # Arrow's own memory, which its threads may release
         source.write(text)
-        found = {}
+        found: dict[int, list[str]] = {}
         stream = pa.BufferReader(source.getvalue())
         for cells, numbers in self.rows(stream, keep, min_block=len(text)):
             columns = [pc.fill_null(column, "").to_pylist() for column in cells.columns]

@@ -167,10 +167,11 @@ class TextFile:
             remedy = "Quote any text that holds the separator, or pass the right one with --sep."
             if '"' in row.text:
                 remedy += f" A quote must directly follow its separator. {_OPEN_QUOTE}"
+            notes = "To leave out notes below the table, pass --footer-rows N."
+            advice = f"{notes} {remedy}" if row.actual_columns == 1 else f"{remedy} {notes}"
             raise MistakeError(
                 f"Row {row.number} has {count(row.actual_columns, 'field')}, but the header has "
-                f"{self._fields.width}: {shown(row.text)}. {remedy} "
-                "To leave out notes below the table, pass --footer-rows N."
+                f"{self._fields.width}: {shown(row.text)}. {advice}"
             )
 
     def _warn_of_open_quote(self, rows: Rows) -> None:
