@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import export_cases
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import sql_engines
+from cli_runs import ok, save
 from export_cases import GROWN, HOSTILE, Case, case
 
 from cart_core import (
@@ -18,13 +19,14 @@ from cart_core import (
     ForestClassifier,
     ForestRegressor,
     NotFittedError,
+    load,
 )
 from cart_core.export import to_sql
 from cart_core.export._sql_dialects import DIALECTS
 
-OUTSIDE = (sql_engines.DuckDB, sql_engines.PostgreSQL, sql_engines.Spark)
+OUTSIDE = (sql_engines.DuckDB, sql_engines.PostgreSQL, sql_engines.MySQL, sql_engines.Spark)
 ENGINES = [sql_engines.SQLite, *(pytest.param(e, marks=pytest.mark.engine) for e in OUTSIDE)]
-#: The dialects that no test runs, by their names in sqlglot.
+#: The dialects that CI does not run, by their names in sqlglot.
 UNRUN = {"mysql": "mysql", "sqlserver": "tsql", "bigquery": "bigquery"}
 
 
@@ -36,6 +38,11 @@ def engine(request, tmp_path_factory):
 
 
 def check(engine, probe, table="data"):
+    if DIALECTS[engine.dialect].infinity is None:
+        if "Infinity" in to_sql(probe.estimator, dialect="duckdb"):
+            pytest.skip("The model needs an infinity")
+        finite = [row for row in probe.rows if {math.inf, -math.inf}.isdisjoint(row.values())]
+        probe = Case(probe.estimator, finite, probe.float32)
     engine.load(sql_engines.arrow_table(probe), table)
     query = to_sql(probe.estimator, table, engine.dialect, ["id"], leaf=True)
     rows, leaves = sorted(engine.run(query)[1]), probe.leaves.reshape(len(probe.rows), -1)
@@ -138,6 +145,133 @@ def test_levels_are_exact_in_a_column_that_ignores_case(engine):
     assert dict(rows) == dict(zip(levels, range(4), strict=True))
 
 
+def test_labels_match_exactly_and_else_without_their_spaces(engine):
+    levels = ["a", "a ", " b", "b  ", " c ", "", "d\t", "e"]
+    probes = [*levels, " a", "a  ", "b", "c", " c", "  ", "d", " d\t", "e ", "\te", "e\xa0", None]
+    check(engine, probing(by_leaf(levels), probes))
+    ranks = pd.Categorical(levels, levels, ordered=True)
+    check(engine, probing(by_leaf(pd.Series(ranks)), probes))
+
+
+def scores_as_predict(engine, model, table):
+    """Against what the driver returns."""
+    values = [x for (x,) in engine.run(f"SELECT x FROM {table}")[1]]
+    rows = engine.run(to_sql(model, table, engine.dialect, "x"))[1]
+    assert dict(rows) == dict(zip(values, model.predict({"x": values}).tolist(), strict=True))
+    return dict(rows)
+
+
+def typed_table(engine, name, column_type, constants):
+    """A table with the one column x, and what the driver returns from it."""
+    form = {"mysql": "TEMPORARY TABLE {} (x {})", "spark": "TABLE {} (x {}) USING parquet"}
+    engine.run("CREATE " + form.get(engine.dialect, "TABLE {} (x {})").format(name, column_type))
+    engine.run(f"INSERT INTO {name} VALUES ({'), ('.join(constants)})")
+    return [x for (x,) in engine.run(f"SELECT x FROM {name}")[1]]
+
+
+def test_a_column_of_fixed_width(engine):
+    returned = typed_table(engine, "padded", "char(4)", ["'a'", "' a'", "'bb'", "'cccc'", "NULL"])
+    assert len(set(scores_as_predict(engine, by_leaf(returned), "padded").values())) == 5
+    assert len(set(scores_as_predict(engine, by_leaf(["bb", "a", "cccc"]), "padded").values())) == 3
+
+
+def test_durations_in_a_column_of_times(engine):
+    if engine.dialect == "spark":
+        pytest.skip("Spark's TIME is no duration")
+    clock = ["00:00:00", "00:00:59.999999", "00:01:00", "01:02:03.5", "23:59:59"]
+    if engine.dialect in ("mysql", "sqlite"):
+        clock += ["-00:00:00.5", "-00:01:00", "-100:30:00.25", "838:59:59"]
+    column_type = "TIME" if engine.dialect == "duckdb" else "TIME(6)"
+    typed_table(engine, "clock", column_type, [f"'{time}'" for time in clock])
+    exact = [pd.Timedelta(time).to_pytimedelta() for time in clock]
+    check_exactly(engine, "clock", exact)
+
+
+def check_exactly(engine, table, values):
+    """Each of the table's times is told from those a microsecond away."""
+    step = timedelta(microseconds=1)
+    model = by_leaf(sorted({value + i * step for value in values for i in (-1, 0, 1)}))
+    rows = engine.run(to_sql(model, table, engine.dialect))[1]
+    assert sorted(value for (value,) in rows) == sorted(model.predict({"x": values}))
+
+
+@pytest.mark.parametrize("zone", ["+00:00", "-03:30"])
+def test_zoned_instants_on_both_sides_of_1970(engine, zone):
+    values = [datetime(year, 7, 1, 1, 2, 3, 4, UTC) for year in (1890, 1960, 1970, 2027, 2100)]
+    values += [datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=s) for s in (-0.5, 0, 0.5)]
+    if engine.dialect != "mysql":
+        engine.load(pa.table({"x": values}))
+        return check_exactly(engine, "data", values)
+    # A TIMESTAMP cannot hold them, and a DATETIME is in the session's zone.
+    engine.run(f"SET time_zone = '{zone}'")
+    try:
+        typed_table(
+            engine, f"at{zone[1:3]}", "DATETIME(6)", [f"'{v}'" for v in as_local(values, zone)]
+        )
+        check_exactly(engine, f"at{zone[1:3]}", values)
+    finally:
+        engine.run(f"SET time_zone = '{sql_engines.SESSION_ZONE}'")
+
+
+def as_local(instants, zone):
+    offset = datetime.strptime(zone, "%z").utcoffset()
+    return [(instant + offset).replace(tzinfo=None) for instant in instants]
+
+
+TEXTS = {
+    "decimals": ["29.85", "1889.5", " ", "-0.5", "?", " 1e3 ", None, "#DIV/0!"],
+    "thousands": ["1,428", "12", "1,000,000.5", "NA"],
+    "booleans": ["true", "FALSE", "", " True"],
+    "dates": ["2024-01-31", "1960-02-01", "NA", "2024-02-01"],
+    "timestamps": ["2024-01-31T10:00:00", "2024-01-31 10:00:00.5", "", "1960-01-31 09:00:00"],
+    "zoned": ["2024-01-31T10:00:00+02:00", "2024-01-31T09:00:00Z", "", "2024-01-31T09:30:00+00:00"],
+}
+
+
+@pytest.mark.parametrize("form", TEXTS)
+def test_text_that_holds_values_is_read_as_in_training(engine, form):
+    model = by_leaf(TEXTS[form])
+    assert model.model_.schema.features[0].kind != "category"
+    check(engine, probing(model, TEXTS[form]))
+
+
+def test_a_file_s_spellings_are_read_in_text_and_typed_values_still_serve(engine, tmp_path):
+    cells = ["1.234,5 kg", "2,5 kg", "1.000 kg", "-999 kg", "lost", "7 kg"]
+    data = save(tmp_path, {"x": cells, "g": ["a", "lost", "b"] * 2, "y": list("abcdef")})
+    spelled = (
+        "--decimal",
+        ",",
+        "--numeric",
+        "x",
+        "--task",
+        "classification",
+        "--na",
+        "lost",
+        "-999",
+    )
+    grown = ("--cp", "none", "--min-samples-leaf", "1", "--folds", "0")
+    ok("fit", data, "--target", "y", *spelled, *grown, "-o", tmp_path / "m")
+    model = load(tmp_path / "m")
+    for values in cells, [1234.5, 2.5, 1000.0, -999.0, None]:
+        check(engine, Case(model, [{"x": x, "g": g} for x in values for g in ("a", " lost", "b")]))
+
+
+def test_a_spelling_that_the_query_cannot_read_gets_a_warning():
+    with pytest.warns(UserWarning, match="'x' had text in the format %d/%m/%Y"):
+        to_sql(by_leaf(["31/01/2024", "01/02/2024"]))
+    with pytest.warns(UserWarning, match="written as 1,234.5"):
+        to_sql(by_leaf(TEXTS["thousands"]), dialect="bigquery")
+
+
+def test_sqlite_takes_text_that_is_no_number_as_missing():
+    engine, model = sql_engines.SQLite(None), by_leaf([0.0, 1.5, 2.0**60, None])
+    engine.load(pa.table({"x": ["0", " 1.5 ", "15e-1", str(2**60 + 1), "", " ", "NA", "?"]}))
+    assert [value for (value,) in engine.run(to_sql(model))[1]] == [0, 1, 1, 2, 3, 3, 3, 3]
+    engine.load(pa.table({"x": ["False", "TRUE", "1", ""]}))
+    assert engine.run(to_sql(by_leaf([False, True, None])))[1] == [(0,), (1,), (1,), (2,)]
+    engine.close()
+
+
 def test_the_names_of_the_table_and_of_the_results(engine):
     kept = [name for name in HOSTILE if "${" not in name] + ["node", "k1"]
     table = "it's a \"table`"
@@ -157,7 +291,9 @@ def test_a_root_alone_needs_no_column(engine):
 def test_a_column_that_the_table_lacks_is_an_error(engine):
     engine.load(pa.table({"unrelated": [1.0]}))
     query = to_sql(case("is_missing").estimator, dialect=engine.dialect)
-    with pytest.raises(Exception, match=r"no such column|not have a column|not exist|UNRESOLVED"):
+    with pytest.raises(
+        Exception, match=r"no such column|Unknown column|not have a column|not exist|UNRESOLVED"
+    ):
         engine.run(query)
 
 

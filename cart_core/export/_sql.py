@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from .._fitted import fitted_of
 from ._constants import class_texts
@@ -10,7 +11,9 @@ from ._portable import class_keys
 from ._sql_dialects import Dialect, dialect_named
 from ._sql_forest import Step, forest_steps, likeliest, mean_columns, node_column, passed_on
 from ._sql_inputs import make_inputs
+from ._sql_text import unread
 from ._sql_tree import leaf_stages, leaf_values, look_up
+from ._unread_text import warn_of_unread_text
 
 _SOURCE, _NODE = "t", "node"
 #: A name or a constant; keywords are in capitals.
@@ -41,7 +44,7 @@ def to_sql(
         The table or view, unquoted. Dots separate the parts of ``"schema.table"``; a tuple gives
         the parts as they are.
     dialect : str, default="sqlite"
-        "sqlite", "duckdb", "postgresql" or "spark"; or "mysql", "sqlserver" or "bigquery", which
+        "sqlite", "duckdb", "postgresql", "mysql" or "spark"; or "sqlserver" or "bigquery", which
         follow their documentation and have not been run.
     keep : list of str, optional
         Columns to pass through, such as a key: SQL does not promise an order of rows.
@@ -65,6 +68,7 @@ def to_sql(
     outputs = _outputs(plan, engine, probabilities) | (_leaves(plan) if leaf else {})
     _check_names(plan, engine, names, outputs)
 
+    warn_of_unread_text(plan, "SQL", partial(unread, engine))
     inputs = make_inputs(engine, _SOURCE, plan.inputs, plan.tests())
     selected = {alias: engine.column(_SOURCE, name) for alias, name in kept.items()}
     for column in inputs:

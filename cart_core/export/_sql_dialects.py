@@ -17,8 +17,15 @@ class Dialect:
     #: To a double, with NaN as NULL.
     number = "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"
     boolean = number
-    #: To text that compares exactly, whatever the column's collation.
+    #: To the text that a driver returns; from that to the same without the spaces around it; and
+    #: from either to text that compares exactly, whatever the column's collation.
     text: str
+    trimmed = "TRIM({0})"
+    exact = "{0}"
+    #: Whether a value is text. None if the engine cannot say.
+    is_text: str | None = None
+    #: For each conversion of times that takes no ISO text, the type to cast that to first.
+    time_types: ClassVar[dict[str, str]] = {}
     #: To microseconds, since 1970 for the instants.
     date: str
     datetime: str
@@ -64,7 +71,7 @@ class Dialect:
         return "'" + self._checked(text).replace("'", "''") + "'"
 
     def level(self, text: str) -> str:
-        """A constant to compare with a column that went through `text`."""
+        """A constant to compare with a column that went through `exact`."""
         return self.string(text)
 
     def double(self, value: float) -> str:
@@ -98,14 +105,26 @@ class Dialect:
 
 class SQLite(Dialect):
     title = "SQLite"
-    number = boolean = to_double = "CAST({0} AS REAL)"
-    text = "CAST({0} AS TEXT) COLLATE BINARY"
+    to_double = "CAST({0} AS REAL)"
+    # Any column may hold text, and a cast would make 0 of an empty one or of "NA".
+    number = "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END"
+    boolean = f"CASE lower(trim({{0}})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {number} END"
+    text = "CAST({0} AS TEXT)"
+    exact = "{0} COLLATE BINARY"
+    is_text = "typeof({0}) = 'text'"
     date = "strftime('%s', substr({0}, 1, 10)) * 1000000"
     # strftime rounds to milliseconds, so the fraction is cut out and added apart.
     datetime = zoned = (
         "strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')) * 1000000"
         " + CASE substr({0}, 20, 1) WHEN '.'"
         " THEN round(CAST(substr({0}, 20) AS REAL) * 1000000000) / 1000 ELSE 0 END"
+    )
+    # Microseconds, or text such as -25:30:00.5, of which a cast would leave the hours.
+    duration = (
+        "CASE WHEN instr({0}, ':') THEN round(1000000 * (abs(CAST({0} AS INTEGER)) * 3600"
+        " + CAST(substr({0}, instr({0}, ':') + 1) AS INTEGER) * 60"
+        " + CAST(substr({0}, instr({0}, ':') + 4) AS REAL)))"
+        f" * CASE WHEN instr({{0}}, '-') THEN -1 ELSE 1 END ELSE {number} END"
     )
     fence = "LIMIT -1 OFFSET 0"
     truth = ("0", "1")
@@ -141,7 +160,12 @@ class SQLite(Dialect):
 
 class DuckDB(Dialect):
     title = "DuckDB"
-    text = 'CAST({0} AS VARCHAR) COLLATE "binary"'
+    text = "CAST({0} AS VARCHAR)"
+    # By default, other kinds of space go too.
+    trimmed = "TRIM({0}, ' ')"
+    exact = '{0} COLLATE "binary"'
+    is_text = "typeof({0}) LIKE 'VARCHAR%'"
+    time_types: ClassVar = {"datetime": "TIMESTAMP", "zoned": "TIMESTAMPTZ"}
     date = "epoch_us(CAST({0} AS DATE))"
     datetime = zoned = duration = "epoch_us({0})"
 
@@ -150,7 +174,11 @@ class PostgreSQL(Dialect):
     title = "PostgreSQL"
     number = "NULLIF(CAST({0} AS float8), 'NaN')"
     boolean = "CAST({0} AS integer)"
-    text = 'CAST({0} AS text) COLLATE "C"'
+    # A cast would strip the padding of a char(n).
+    text = "CASE WHEN {0} IS NOT NULL THEN concat({0}) END"
+    exact = '{0} COLLATE "C"'
+    is_text = "pg_typeof({0}) IN ('text', 'varchar', 'bpchar')"
+    time_types: ClassVar = {"datetime": "timestamp", "zoned": "timestamptz"}
     date = "EXTRACT(EPOCH FROM CAST({0} AS date)) * 1000000"
     datetime = zoned = duration = "EXTRACT(EPOCH FROM {0}) * 1000000"
     to_double = "CAST({0} AS float8)"
@@ -174,6 +202,8 @@ class PostgreSQL(Dialect):
 class Spark(Dialect):
     title = "Spark"
     text = "CAST({0} AS STRING)"
+    is_text = "typeof({0}) LIKE 'string%'"
+    time_types: ClassVar = {"zoned": "TIMESTAMP"}
     date = f"unix_date(CAST({{0}} AS DATE)) * {DAY}"
     zoned = "unix_micros({0})"
     duration = "CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(20, 6)) * 1000000"
@@ -213,11 +243,22 @@ class Spark(Dialect):
 class MySQL(Dialect):
     title = "MySQL"
     number = boolean = Dialect.to_double
+    text = "CONVERT({0} USING utf8mb4)"
     # The only utf8mb4 collation that is binary and also counts trailing spaces.
-    text = "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin"
+    exact = "{0} COLLATE utf8mb4_0900_bin"
+    is_text = "CHARSET({0}) <> 'binary'"
     date = f"DATEDIFF({{0}}, '1970-01-01') * {DAY}"
     datetime = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', {0})"
-    zoned = "UNIX_TIMESTAMP({0}) * 1000000"
+    # Only UNIX_TIMESTAMP is right in an hour that the clocks repeat, but before 1970 it gives 0.
+    zoned = (
+        "COALESCE(NULLIF(UNIX_TIMESTAMP({0}), 0) * 1000000,"
+        " TIMESTAMPDIFF(MICROSECOND, FROM_UNIXTIME(0), {0}))"
+    )
+    # Microseconds, or a TIME: as a number, 01:02:03 would be 10203.
+    duration = (
+        "IF(LOCATE(':', {0}), IF(LOCATE('-', {0}), -1, 1) * ((HOUR({0}) * 3600"
+        " + MINUTE({0}) * 60 + SECOND({0})) * 1000000 + MICROSECOND({0})), {0})"
+    )
     fence = f"LIMIT {2**64 - 1}"
     quotes = ("`", "`")
     infinity = None
@@ -238,8 +279,10 @@ class MySQL(Dialect):
 class SQLServer(Dialect):
     title = "SQL Server"
     number = boolean = to_double = "CAST({0} AS float)"
+    text = "CAST({0} AS nvarchar(max))"
+    trimmed = "LTRIM(RTRIM({0}))"
     # Every collation ignores trailing spaces, so both sides get a last character.
-    text = "(CAST({0} AS nvarchar(max)) + N'|') COLLATE Latin1_General_100_BIN2"
+    exact = "({0} + N'|') COLLATE Latin1_General_100_BIN2"
     date = f"DATEDIFF_BIG(day, CAST('19700101' AS date), {{0}}) * {DAY}"
     datetime = "DATEDIFF_BIG(microsecond, CAST('19700101' AS datetime2), {0})"
     zoned = datetime.format("CAST(SWITCHOFFSET({0}, '+00:00') AS datetime2)")
@@ -274,6 +317,7 @@ class BigQuery(Dialect):
     number = f"IF(IS_NAN({to_double}), NULL, {to_double})"
     boolean = "CAST({0} AS INT64)"
     text = "COLLATE(CAST({0} AS STRING), '')"
+    trimmed = "TRIM({0}, ' ')"
     date = f"UNIX_DATE(CAST({{0}} AS DATE)) * {DAY}"
     datetime = "UNIX_MICROS(TIMESTAMP({0}, 'UTC'))"
     zoned = "UNIX_MICROS({0})"

@@ -13,6 +13,7 @@ from .._table import format_cut
 from .._table._time import is_zoned
 from .._table._values import LARGEST_EXACT_INTEGER
 from .._tree import LEFT
+from . import _sql_text
 from ._constants import level_constant
 from ._plan import Cut, IsMissing, Rank, Subset, Test
 from ._sql_dialects import Dialect
@@ -28,10 +29,11 @@ class Input:
         self._is_other = f"{alias}_other"
         #: Whether the levels are compared as doubles.
         self._floats = False
-        #: The constant of each level code that has come up.
-        self._constants: dict[int, str] = {}
+        #: The constants of each level code that has come up.
+        self._constants: dict[int, list[str]] = {}
+        self._texts = _sql_text.texts_by_code(feature)
         #: What the first subquery selects, by alias.
-        self.selected = {alias: self._conversion().format(column)}
+        self.selected = {alias: self._converted(column)}
 
         value = self.selected[alias]
         if feature.kind == "ordered":
@@ -76,19 +78,17 @@ class Input:
         return f"({self._among(self._alias, stored)} OR {other})" if stored else other
 
     def _among(self, value: str, codes: Iterable[int]) -> str:
-        constants = [self._constants.get(code) or self._constant(code) for code in codes]
-        if len(constants) == 1:
-            return f"{value} = {constants[0]}"
-        return f"{value} IN ({', '.join(constants)})" if constants else "0 = 1"
+        spelled = (self._constants.get(code) or self._spell(code) for code in codes)
+        return _sql_text.is_in(value, [constant for constants in spelled for constant in constants])
 
-    def _constant(self, code: int) -> str:
+    def _spell(self, code: int) -> list[str]:
         value = level_constant(self._feature.levels[code - 1])
         if isinstance(value, str):
-            text = self._dialect.level(value)
+            constants = list(map(self._dialect.level, self._texts[code]))
         else:
-            text = self._dialect.double(float(value)) if self._floats else str(value)
-        self._constants[code] = text
-        return text
+            constants = [self._dialect.double(float(value)) if self._floats else str(value)]
+        self._constants[code] = constants
+        return constants
 
     def _rank(self, value: str, tests: Sequence[Rank]) -> str:
         """The code of the first level that no cut separates from the value's own."""
@@ -99,34 +99,33 @@ class Input:
         whens = [f"WHEN {self._among(value, codes)} THEN {at} " for at, codes in bands.items()]
         return f"CASE {''.join(whens)}WHEN {value} IS NOT NULL THEN {OTHER} END"
 
-    def _conversion(self) -> str:
+    def _converted(self, column: str) -> str:
         dialect, feature = self._dialect, self._feature
         if feature.kind in LEVEL_KINDS:
-            return self._level_conversion()
-        if feature.kind in NUMERIC_KINDS:
-            return dialect.number if feature.kind == "number" else dialect.boolean
+            return self._level(column)
+        sort = "zoned" if feature.timezone else feature.kind
+        value = _sql_text.value(dialect, column, sort, feature)
         # As in the library, times are compared as doubles.
-        return dialect.to_double.format(
-            getattr(dialect, "zoned" if feature.timezone else feature.kind)
-        )
+        return value if feature.kind in NUMERIC_KINDS else dialect.to_double.format(value)
 
-    def _level_conversion(self) -> str:
+    def _level(self, column: str) -> str:
         dialect, levels = self._dialect, self._feature.levels
         if not levels:
-            return "{0}"
+            return _sql_text.label(dialect, column, self._texts) if self._texts else column
         sorts = set(map(_sort_of, levels))
         if sorts <= {"number", "boolean"} and "number" in sorts:
             self._floats = any(isinstance(level, float) for level in levels)
             # Doubles would merge neighbours among large integers.
             is_wide = not self._floats and max(map(abs, levels)) >= LARGEST_EXACT_INTEGER
-            return "{0}" if is_wide else dialect.number
+            return column if is_wide else _sql_text.value(dialect, column, "number", self._feature)
         if len(sorts) > 1:
             raise dialect.refusal(
                 f"the levels of {self._feature.name!r} are of several types "
                 f"({', '.join(sorted(sorts))}), and a column has one. Fit it as text"
             )
-        conversion: str = getattr(dialect, sorts.pop())
-        return conversion
+        if sorts == {"text"}:
+            return _sql_text.label(dialect, column, self._texts)
+        return _sql_text.value(dialect, column, sorts.pop(), self._feature)
 
 
 def _sort_of(level: Any) -> str:
