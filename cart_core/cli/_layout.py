@@ -86,7 +86,9 @@ def _find_header(sample: bytes, fields: Fields, given: int | None, keys: set[str
 
     # A title may be a column's name too, but it leaves most of its row empty.
     first, *others = (number for number in rows if 2 * filled[number] > fullest)
-    number = max([first, *others], key=lambda number: _n_among(rows[number], keys))
+    number = first
+    if _n_among(rows[first], keys) < len(keys):
+        number = max([first, *others], key=lambda number: _n_among(rows[number], keys))
     # So may a value, as in `--target yes`. Two names in one row are no such accident.
     is_doubtful = number != first and _n_among(rows[number], keys) == 1
     if is_doubtful and not heads_columns(rows[number], below(number)):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ._cells import parse_numbers
 from ._row_checks import is_gap
@@ -26,20 +27,18 @@ _ROUNDING = 1e-3
 class _Figure:
     """A number in the last row, beside an account of the numbers above it."""
 
-    def __init__(self, cells: Any, decimal: str) -> None:
-        self._decimal = decimal
-        self.value = float(_numbers(cells[-1:], decimal)[0])
-        decimals = cells[-1].as_py().strip(_AROUND_FIGURES).partition(decimal)[2]
-        self._step = 10.0 ** -len(decimals)
+    def __init__(self, cell: str, decimal: str, numbers: NDArray[np.float64]) -> None:
+        self.decimal, self.value = decimal, float(numbers[-1])
+        self._step = 10.0 ** -len(cell.strip(_AROUND_FIGURES).partition(decimal)[2])
         self.restart()
-        self.add(cells[:-1])
+        self.add(numbers[:-1])
 
     def restart(self) -> None:
         self.n_terms = self._n_values = 0
         self._sum, self._low, self._high = 0.0, np.inf, -np.inf
 
-    def add(self, cells: Any) -> None:
-        if (numbers := _numbers(cells, self._decimal)).size:
+    def add(self, numbers: NDArray[np.float64]) -> None:
+        if (numbers := numbers[_are_figures(numbers)]).size:
             self._n_values += numbers.size
             self.n_terms += int(np.count_nonzero(numbers))
             self._sum += float(numbers.sum())
@@ -79,7 +78,7 @@ def ends_in_totals(end: Rows, read_all: Callable[[], Iterable[Rows]] | None) -> 
     if end.size < 3 or not cells:
         return False
     columns = end.cells.columns
-    figures = {at: figure for at in cells if (figure := _last_figure(columns[at]))}
+    figures = {at: figure for at in cells if (figure := _last_figure(cells[at], columns[at]))}
     first = min(cells)
     is_labelled = bool(_LABEL.search(cells[first]))
     left_out = [
@@ -89,7 +88,7 @@ def ends_in_totals(end: Rows, read_all: Callable[[], Iterable[Rows]] | None) -> 
     ]
     # Totals have nothing to say in a column of text.
     is_sparse = len(cells) == len(figures) + is_labelled and any(
-        not _numbers(column, ".").size for column in left_out
+        np.isnan(_numbers(column, ".")).all() for column in left_out
     )
     is_new = not _holds(columns[first][:-1], cells[first])
 
@@ -103,7 +102,7 @@ def ends_in_totals(end: Rows, read_all: Callable[[], Iterable[Rows]] | None) -> 
             above = rows.where(rows.numbers < end.numbers[-1]).cells.columns
             is_new = is_new and not _holds(above[first], cells[first])
             for at, figure in figures.items():
-                figure.add(above[at])
+                figure.add(_numbers(above[at], figure.decimal))
 
     found = list(figures.values())
     if _add_up(found, is_sparse) or (is_labelled and _bear_out_label(found, is_sparse)):
@@ -136,14 +135,25 @@ def _n_unexplained(figures: list[_Figure]) -> int:
     return sum(not (figure.is_sum or figure.is_mean) for figure in figures)
 
 
-def _last_figure(cells: Any) -> _Figure | None:
-    decimal = max(".,", key=lambda mark: _numbers(cells, mark).size)
-    return _Figure(cells, decimal) if _numbers(cells[-1:], decimal).size else None
+def _last_figure(cell: str, column: Any) -> _Figure | None:
+    """The last cell, by the decimal mark that reads the most of its column."""
+    if not re.search(r"\d", cell):
+        return None
+    readings = {".": _numbers(column, ".")}
+    if np.isnan(readings["."]).sum() > column.null_count:
+        readings[","] = _numbers(column, ",")
+    decimal, numbers = min(readings.items(), key=lambda item: np.isnan(item[1]).sum())
+    return _Figure(cell, decimal, numbers) if _are_figures(numbers)[-1] else None
 
 
-def _numbers(cells: Any, decimal: str) -> Any:
-    numbers = parse_numbers(pc.utf8_trim(cells, _AROUND_FIGURES), decimal).drop_null().to_numpy()
-    return numbers[np.abs(numbers) < 1e290]  # so that no sum overflows
+def _numbers(cells: Any, decimal: str) -> NDArray[np.float64]:
+    """NaN for what is no number."""
+    numbers = parse_numbers(pc.utf8_trim(cells, _AROUND_FIGURES), decimal)
+    return np.asarray(numbers.to_numpy(zero_copy_only=False))
+
+
+def _are_figures(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.abs(numbers) < 1e290  # so that no sum overflows
 
 
 def _holds(cells: Any, text: str) -> bool:
