@@ -94,6 +94,11 @@ def test_commas_that_could_be_decimal_marks_are_refused(cells, separator, tmp_pa
     assert "--decimal ," in refused("fit", save(tmp_path, text), *FIT)
 
 
+def test_a_first_row_of_spreadsheet_errors_is_data(tmp_path):
+    cells = ["#DIV/0!", *range(9)]
+    assert fitted(tmp_path, {"a": cells, "b": cells, "y": list("pq") * 5})["n_rows"] == 10
+
+
 def test_thousands_may_first_appear_when_predicting(tmp_path):
     fitted(tmp_path, {"x": [5, 900] * 10, "y": list("ab") * 10})
     assert predicted(tmp_path, {"id": [1, 2], "x": ["7", "1,428"]}) == ["a", "b"]

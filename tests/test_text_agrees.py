@@ -1,6 +1,5 @@
 """The library, the command line and the exports read a file's text alike."""
 
-import io
 import json
 import math
 import pickle
@@ -110,9 +109,11 @@ def test_a_header_with_spaces_after_its_commas_is_matched(tmp_path):
     text = "id, x, y\n" + "1, a, 1.5\n1, b, 2.5\n" * 10
     ok("fit", save(tmp_path, text), *GROWN, "-o", tmp_path / "m")
     model = cart_core.load(tmp_path / "m")
-    assert model.predict(pd.read_csv(io.StringIO(text))).tolist() == [1.5, 2.5] * 10
-    with pytest.raises(ValueError, match="lacks the column 'x'"):
-        model.predict({" x": ["a"], "x ": ["b"]})
+    assert_all_give([1.5, 2.5] * 10, model, tmp_path / "data.csv", tmp_path)
+    exported, row = run_path(str(tmp_path / "tree.py"))["predict"], {" x": "a", "x ": "b"}
+    for score in exported, model.predict_one, lambda row: model.predict(pd.DataFrame([row])):
+        with pytest.raises(ValueError, match="lacks the column 'x'"):
+            score(row)
 
 
 @pytest.mark.parametrize("export", [to_c, to_json, to_pmml])

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from types import NoneType
 from typing import Any
 
@@ -85,7 +85,8 @@ def match_names(
     return [positions[name] for name in needed]
 
 
-def padded_names(given: Sequence[str], known: Sequence[str]) -> dict[str, int]:
+@lru_cache(maxsize=16)  # rows that are scored one by one have the same keys
+def padded_names(given: tuple[str, ...], known: tuple[str, ...]) -> dict[str, int]:
     """Where `given` has each absent known name, but for the spaces that a header with ", " leaves.
 
     A name that could be either of two is not found.

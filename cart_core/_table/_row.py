@@ -7,6 +7,7 @@ import numpy as np
 
 from .._schema import Schema
 from ._base import is_sequence
+from ._encode import padded_names
 from ._row_names import LOST, names_of, recovered, row_type
 from ._values import encode_value
 
@@ -58,6 +59,8 @@ class RowReader:
         for key, value in row.items():
             if str(key) == name:
                 return value
+        if name in (padded := padded_names(tuple(map(str, row)), self._schema.names)):
+            return list(row.values())[padded[name]]
         remedy = _FOR_LOST_NAMES if LOST in row else "Give it as None if it is unknown."
         raise ValueError(f"The row lacks the column {name!r}, which the model uses. {remedy}")
 

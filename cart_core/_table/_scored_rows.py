@@ -9,6 +9,7 @@ from typing import Any
 from .._schema import Schema
 from ._base import Table
 from ._column import Column, Objects
+from ._encode import padded_names
 from ._row import RowReader
 from ._row_names import Names, row_type
 
@@ -85,7 +86,7 @@ class ScoredRecords(Table):
         except KeyError:
             pass
         if self.spelt is None:
-            self.spelt = _with_text_keys(self.source)
+            self.spelt = _with_padded_keys(_with_text_keys(self.source), self.schema.names)
         for i, row in enumerate(self.spelt):
             if name not in row:
                 self._check_lack(i, position)
@@ -105,3 +106,17 @@ def _with_text_keys(records: Sequence[dict[Any, Any]]) -> Sequence[dict[Any, Any
     if set(map(type, chain.from_iterable(records))) <= {str}:
         return records
     return [{str(key): value for key, value in row.items()} | row for row in records]
+
+
+def _with_padded_keys(
+    records: Sequence[dict[Any, Any]], names: tuple[str, ...]
+) -> Sequence[dict[Any, Any]]:
+    """Each row also under the names that it gives with other padding."""
+    texts = set(map(str, chain.from_iterable(records))).union(names)
+    if all(text == text.strip(" ") for text in texts):
+        return records
+    result = []
+    for row in records:
+        keys = tuple(key for key in row if type(key) is str)
+        result.append(row | {name: row[keys[i]] for name, i in padded_names(keys, names).items()})
+    return result

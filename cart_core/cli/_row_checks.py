@@ -5,13 +5,15 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
+from .._spelling import USUAL_MISSING
 from ._console import MistakeError, listed
 from ._names import name_key
 from ._rows import Rows, flags, text_bytes
 
 _FIGURE = re.compile(r"[-+]?[\d.,]*\d\.?(e[-+]?\d+)?", re.I)
+_MARKS = [re.escape(mark) for mark in USUAL_MISSING if mark.strip("-")]  # a dash may be "no unit"
 #: What may stand in a column of numbers without being a unit.
-_GAP = re.compile(r"|[.?]|#?n/?a|<na>|nan|nat|null|none|\\n|[-+]?inf(inity)?", re.I)
+_GAP = re.compile("|".join(["", *_MARKS, "[-+]?inf(inity)?"]), re.I)
 _N_ROWS_COMPARED = 20
 
 

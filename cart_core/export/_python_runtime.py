@@ -123,6 +123,7 @@ def _encode_row(row: Any) -> list[float | None]:
         name = FEATURES[feature]
         if name not in row:  # a label that is not text is known by its text
             row = {str(key): value for key, value in row.items()}
+            row.update(_padded(row, name))
         if name in row:
             values.append(_encode(name, kind, spelling, known, row[name]))
         elif is_primary:
@@ -167,6 +168,14 @@ def _names_of(row: Any) -> list[Any] | None:
         labels = list(getattr(getattr(row, "dtype", None), "names", None) or ())
     # pandas' default labels are no names.
     return None if labels == list(range(len(labels))) else list(map(str, labels))
+
+
+def _padded(row: dict[str, Any], name: str) -> dict[str, Any]:
+    """The column, if the row has it but for the spaces that a header with ", " leaves."""
+    bare = name.strip(" ")
+    keys = [key for key in row if key.strip(" ") == bare and key not in FEATURES]
+    absent = keys and [key for key in FEATURES if key.strip(" ") == bare and key not in row]
+    return {name: row[keys[0]]} if len(keys) == 1 and absent == [name] else {}
 
 
 def _lacking(feature: int) -> ValueError:
