@@ -145,7 +145,9 @@ def test_levels_are_exact_in_a_column_that_ignores_case(engine):
     assert dict(rows) == dict(zip(levels, range(4), strict=True))
 
 
-def test_labels_match_exactly_and_else_without_their_spaces(engine):
+@pytest.mark.parametrize("few", [0, 32], ids=["many levels", "few levels"])
+def test_labels_match_exactly_and_else_without_their_spaces(engine, few, monkeypatch):
+    monkeypatch.setattr(DIALECTS[engine.dialect], "few_levels", few)
     levels = ["a", "a ", " b", "b  ", " c ", "", "d\t", "e"]
     probes = [*levels, " a", "a  ", "b", "c", " c", "  ", "d", " d\t", "e ", "\te", "e\xa0", None]
     check(engine, probing(by_leaf(levels), probes))

@@ -22,6 +22,8 @@ class Dialect:
     text: str
     trimmed = "TRIM({0})"
     exact = "{0}"
+    #: Up to so many levels are looked for before a label is trimmed.
+    few_levels = 32
     #: Whether a value is text. None if the engine cannot say.
     is_text: str | None = None
     #: For each conversion of times that takes no ISO text, the type to cast that to first.
@@ -161,8 +163,9 @@ class SQLite(Dialect):
 class DuckDB(Dialect):
     title = "DuckDB"
     text = "CAST({0} AS VARCHAR)"
-    # By default, other kinds of space go too.
-    trimmed = "TRIM({0}, ' ')"
+    # By default, other kinds of space go too. It is slow, so it is kept for padded text.
+    trimmed = "CASE WHEN {0} LIKE ' %' OR {0} LIKE '% ' THEN TRIM({0}, ' ') ELSE {0} END"
+    few_levels = 0
     exact = '{0} COLLATE "binary"'
     is_text = "typeof({0}) LIKE 'VARCHAR%'"
     time_types: ClassVar = {"datetime": "TIMESTAMP", "zoned": "TIMESTAMPTZ"}

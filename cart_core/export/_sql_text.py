@@ -33,13 +33,16 @@ def texts_by_code(feature: Feature) -> Texts:
 def label(dialect: Dialect, column: str, texts: Texts) -> str:
     """The text to look up: as it is if it is known so, and else without its padding."""
     text = dialect.text.format(column)
-    found = dialect.exact.format(dialect.trimmed.format(text))
-    if padded := [
-        known for group in texts.values() for known in group if known != known.strip(" ")
-    ]:
-        exact = dialect.exact.format(text)
-        found = f"CASE WHEN {_is_one_of(dialect, exact, padded)} THEN {exact} ELSE {found} END"
-    return _unless_in(found, list(map(dialect.level, texts.get(None, []))))
+    exact, trimmed = (dialect.exact.format(t) for t in (text, dialect.trimmed.format(text)))
+    known = [known for code, group in texts.items() if code is not None for known in group]
+    # Most values are a level as they stand, and to find that out costs less than to trim them.
+    if len(known) > dialect.few_levels:
+        known = list(filter(_is_padded, known))
+    gaps = texts.get(None, [])
+    found = _unless_in(trimmed, list(map(dialect.level, gaps)))
+    outcomes = ((known, exact), (list(filter(_is_padded, gaps)), "NULL"))
+    whens = [f"WHEN {_is_one_of(dialect, exact, ts)} THEN {then} " for ts, then in outcomes if ts]
+    return f"CASE {''.join(whens)}ELSE {found} END" if whens else found
 
 
 def value(dialect: Dialect, column: str, sort: str, feature: Feature) -> str:
@@ -86,6 +89,10 @@ def _read(dialect: Dialect, text: str, sort: str, spelling: Spelling) -> str | N
     for old, new in changes.items():
         text = f"REPLACE({text}, {dialect.string(old)}, {dialect.string(new)})"
     return dialect.number.format(text)
+
+
+def _is_padded(text: str) -> bool:
+    return text != text.strip(" ")
 
 
 def _unless_in(value: str, gaps: Sequence[str]) -> str:
