@@ -13,10 +13,10 @@ from ._goal import Floats, Goal
 from ._growth import Nursery
 from ._pruning import subtree
 from ._training import TrainingSet
-from ._tree import Tree, TreeArrays
+from ._tree import LEAF, Tree, TreeArrays
 
-#: A tree's importances are judged on about so many rows, or an eighth of those that it left out.
-_N_JUDGED_ROWS = 2048
+#: For speed, a tree's gains are measured on every few of the rows that it left out.
+_MIN_JUDGED_ROWS, _MAX_STEP = 100, 6
 
 
 class Member(NamedTuple):
@@ -57,7 +57,7 @@ class Bagging:
         weights = self.bags.out_weights
         if weights is not None and self.data.observations.is_summary:
             weights = weights * bag.out
-        return np.flatnonzero(bag.out), weights
+        return bag.out.nonzero()[0], weights
 
     def grow(
         self, indices: Sequence[int], progress: Callable[[float], None] | None = None
@@ -76,9 +76,10 @@ class Bagging:
     def grow_one(self, nursery: Nursery, index: int) -> Member:
         goal, bag = self.goal, self.bag(index)
         weights = self._balanced(bag) if self.balances_samples else bag.weights
-        seed = int.from_bytes(self.random(index, 1).bytes(8), "little")
+        # The core scrambles a seed. A stream from NumPy would take as long as a small tree.
+        seed = (self.data.settings.seed * 0xD1B54A32D192ED03 + index * 0x8CB92BA72F3D8DD7) % 2**64
         grown = nursery.grow_member(bag.rows, weights, bag.counts, seed, not self.spares_surrogates)
-        gains = self._gains(grown, bag)
+        gains = self._gains(grown, bag, index)
         root_impurity, _ = _prune.divide_by_root(grown, goal.weight_unit)
         goal.make_predictions(grown.values)
         return Member(subtree(grown, None), goal.in_users_units(root_impurity), gains)
@@ -92,12 +93,14 @@ class Bagging:
             weights = weights * (totals[drawn] / np.bincount(drawn, weights)[drawn])
         return weights
 
-    def _gains(self, tree: TreeArrays, bag: Bag) -> Floats:
-        if self.bags is None:  # nothing is left out
-            rows, weights = bag.rows.astype(np.intp), self.goal.weights
-        else:
-            rows, weights = self.left_out(bag)
-            rows = rows[:: min(1 + len(rows) // _N_JUDGED_ROWS, 8)].copy()
+    def _gains(self, tree: TreeArrays, bag: Bag, index: int) -> Floats:
+        if self.bags is None:  # nothing is left out, so the tree's own gains must do
+            primaries = tree.splits[tree.nodes["first_split"][tree.nodes["left"] != LEAF]]
+            n_features = len(self.data.schema.features)
+            return np.bincount(primaries["feature"], primaries["score"], n_features).astype(float)
+        rows, weights = self.left_out(bag)
+        step = min(1 + len(rows) // _MIN_JUDGED_ROWS, _MAX_STEP)
+        rows = rows[index % step :: step].copy()
         criterion = self.data.settings.criterion
         gains = _prune.held_out_credit(tree, self.data.table, self.goal, criterion, rows, weights)
         return gains / (float(len(rows) if weights is None else weights[rows].sum()) or 1)

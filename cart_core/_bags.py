@@ -44,12 +44,10 @@ class Bags:
         self._row_of_item = None
         self._is_counted = observations.is_summary and groups is None
         masses = np.ones(n_rows) if weights is None else weights
-        #: The observations of each item, and their mean weight.
         sizes = np.ones(n_rows) if counts is None else counts.astype(np.float64)
         if self._item_of_row is not None:
-            sizes, totals = (np.bincount(self._item_of_row, each) for each in (sizes, masses))
-            chances = totals / sizes
-            self._n_draws = max(1, round(n_draws * len(sizes) / observations.total))
+            chances = np.bincount(self._item_of_row, masses) / np.bincount(self._item_of_row, sizes)
+            self._n_draws = max(1, round(n_draws * len(chances) / observations.total))
             self._unit = float(chances.mean())
             row_chances = chances[self._item_of_row]
         else:

@@ -72,6 +72,8 @@ class CpTable(Mapping[str, NDArray[Any]]):
 def _cp_cell(cps: NDArray[np.float64], row: int) -> str:
     """A value that gives this row's tree, which rounding to the nearest would often not."""
     cp = float(cps[row])
+    if not math.isfinite(cp):
+        return _cell(cp)
     digits = 7 + math.floor(math.log10(cp)) if cp >= 1e-4 else 3
     text = cp_text(cp, cps[row - 1] if row else math.inf, digits)
     cell = _cell(float(text))

@@ -66,7 +66,7 @@ def deal_folds(
     n_folds: int,
     observations: Observations,
     groups: Rows | None,
-    strata: NDArray[np.int32] | None,
+    strata: NDArray[Any] | None,
     seed: int,
 ) -> Sequence[Fold]:
     """Shuffled folds. `groups` and `strata` have a code for each row's group and class."""
@@ -143,7 +143,7 @@ def _deal(
 
 
 def _deal_groups(
-    group_of_row: Rows, n_folds: int, strata: NDArray[np.int32] | None, seed: int
+    group_of_row: Rows, n_folds: int, strata: NDArray[Any] | None, seed: int
 ) -> tuple[NDArray[Any], int]:
     sizes = np.bincount(group_of_row)
     # Groups within a factor of two in size are alike, which leaves the shuffle something to do.
@@ -154,7 +154,7 @@ def _deal_groups(
     return fold_of_group[group_of_row], n_folds
 
 
-def _commonest(strata: NDArray[np.int32], group_of_row: NDArray[Any]) -> NDArray[Any]:
+def _commonest(strata: NDArray[Any], group_of_row: NDArray[Any]) -> NDArray[Any]:
     """The class with the most rows in each group."""
     n_classes = int(strata.max()) + 1
     pairs, counts = np.unique(

@@ -37,7 +37,7 @@ class Goal:
         self.costs: Floats | None = None
         self._severities: Floats | None = None
         #: Where each class is among the core's values, if not in its own place.
-        self._places: NDArray[np.int32] | None = None
+        self._places: NDArray[np.intp] | None = None
 
         sizes = [len(classes) for classes in target.classes] or [1] * y.shape[1]
         starts: list[int] = []
@@ -47,14 +47,19 @@ class Goal:
         self.output_starts = np.array(starts, np.int32)
         self.y_unit = 1.0
         if target.classes:
-            self.y = y.astype(np.float64, order="C")
-            if len(sizes) > 1:
-                self.y += np.unique(starts)
             if settings.priors is not None or target.loss_matrix is not None:
                 self._alter_priors(y[:, 0], sizes[0], settings.priors, target.loss_matrix)
-            # A tie between classes, and a monotonic constraint, go by their sorted order.
+            places = np.arange(len(starts))
+            # Ties between splits go by the classes' order, which should not depend on their names.
+            # A tie between classes, and a monotonic constraint, do go by their sorted order.
             if not self.prunes_by_error and settings.monotonic is None:
-                self._reorder(np.concatenate(data.class_ranks) + self.output_starts)
+                places = np.concatenate(data.class_ranks) + self.output_starts
+                if places.tolist() != list(range(len(places))):
+                    self._places = places
+                if self.class_masses is not None:
+                    self.class_masses = self.class_masses[places.argsort()]
+            labels = y if len(sizes) == 1 else y + np.unique(starts)
+            self.y = np.ascontiguousarray(places.astype(np.float64).take(labels))
         else:
             self.y_unit = _unit_of(y)
             self.y = np.divide(y, self.y_unit, dtype=np.float64, order="C")
@@ -63,18 +68,10 @@ class Goal:
         power = 2 if settings.criterion == "squared_error" else 1
         self._impurity_unit = math.prod([self.weight_unit] + [self.y_unit] * power)
 
-    def _reorder(self, places: NDArray[np.int32]) -> None:
-        """Ties between splits go by the classes' order, which should not depend on their names."""
-        if (places[1:] > places[:-1]).all():
-            return
-        self._places, self.y = places, places.astype(np.float64)[self.y.astype(np.intp)]
-        if self.class_masses is not None:
-            self.class_masses = self.class_masses[places.argsort()]
-
     def _one_event(self) -> float:
         """One event, as in rpart; but less if the rows with events average less than one each."""
         events = self.y if self.weights is None else self.y * self.weights[:, None]
-        mean = float(events.sum()) / max(np.count_nonzero(events), 1)
+        mean = float(events.sum()) / max(int(np.count_nonzero(events)), 1)
         return max(min(1 / self.weight_unit / self.y_unit, mean), mean * 1e-100)
 
     def _alter_priors(
@@ -98,7 +95,7 @@ class Goal:
     def make_predictions(self, values: Floats) -> None:
         """Put node values in the user's terms. Probabilities follow the priors, but not losses."""
         if self._places is not None:
-            values[:] = values[:, self._places]
+            values[:] = values.take(self._places, axis=1)
         if self._severities is not None:
             values /= self._severities
             values /= values.sum(axis=1, keepdims=True)

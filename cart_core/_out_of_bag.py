@@ -59,7 +59,7 @@ def _rises(bagging: Bagging, tree: Tree, index: int) -> Floats:
             errors -= y
         return float(np.average(np.square(errors).sum(axis=1), weights=weights))
 
-    unshuffled, order = loss(), bagging.random(index, 2).permutation(len(rows))
+    unshuffled, order = loss(), bagging.random(index, 1).permutation(len(rows))
     for feature in scorer.used:
         column = table.arrays[feature]
         assert column is not None

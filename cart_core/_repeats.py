@@ -21,11 +21,12 @@ Codes = NDArray[np.intp]
 Hashes = NDArray[np.uint64]
 
 #: The rows that the decision looks at in a large table.
-_N_JUDGED = 8192
+_N_JUDGED = 4096
+_N_FIRST_COLUMNS = 2
 #: A pattern is improbable if it occurs this many times more often than its values would suggest.
 _IMPROBABLE = 10
 #: Repeats are real if they differ in the target this often, as a share of how often chance would.
-_MIN_MIXING, _MIN_MIXING_OF_KEYS = 1 / 3, 0.02
+_FREE_MIXING, _MIN_MIXING, _MIN_MIXING_OF_KEYS = 0.5, 1 / 3, 0.02
 #: Fewer copies than this share of the rows change no result.
 _MIN_COPIED = 0.01
 #: Where cells occur this often, new rows will repeat them too.
@@ -96,12 +97,25 @@ def count_observations(
         rows = _hashed(unpooled(), y, groups)
         found = Observations.of_copies(*code_hashes(rows.patterns + rows.targets))
     elif repeats == "auto":
-        if weights is not None and (task != "rates" or _are_whole(y)):
+        may_repeat = not _starts_distinctly(table)
+        may_count = weights is not None and (may_repeat or _are_whole(weights))
+        if weights is not None and may_count and (task != "rates" or _are_whole(y)):
             found = _find_counts(_hashed(unpooled(), y, groups), weights, task)
-        found = found or _find_copies(_hashed(table, y, groups))
+        if found is None and may_repeat:
+            found = _find_copies(_hashed(table, y, groups))
     if found is None or found.total == len(y):
         return Observations.of_rows(len(y))
     return found
+
+
+def _starts_distinctly(table: Encoded) -> bool:
+    """Whether the first columns alone tell the rows apart. It spares most large tables the rest."""
+    hashes = hash_rows(table, max_columns=_N_FIRST_COLUMNS)
+    if (sample := _sample(hashes)) is not None:
+        hashes = hashes[sample]
+        if len(hashes) < _N_JUDGED // 2:
+            return False
+    return len(code_hashes(hashes)[1]) > len(hashes) * (1 - _MIN_COPIED)
 
 
 def _given_counts(weights: Floats) -> Observations:
@@ -211,14 +225,16 @@ def _originals(rows: Rows, n_in_table: int) -> tuple[Cells, Codes] | None:
     """The cells and how many observations each is; None if that is as many as it has rows."""
     n_rows = len(rows.patterns)
     most_cells = n_rows * (1 - _MIN_COPIED) - 1
-    if len(code_hashes(rows.patterns + rows.targets)[1]) > most_cells:
-        return None
     cells = Cells(rows)
+    if len(cells.sizes) > most_cells:
+        return None
     factor = int(np.gcd.reduce(cells.sizes))
     sizes = cells.sizes // factor if _is_multiplied(cells, factor) else cells.sizes
     is_often = n_rows >= _OFTEN * len(sizes)
     is_copied = _has_own_target(cells)
-    if not is_often or factor > 1:
+    # Measuring the chances takes longest, so it is left out where the answer is plain.
+    mixes_freely = cells.are_real(sizes, np.bincount(cells.patterns, sizes) > 1, _FREE_MIXING)
+    if (not is_often or factor > 1) and not mixes_freely:
         pattern_sizes, chances = np.bincount(cells.patterns, sizes), _chances(rows.table, None)
         expected = np.log(n_in_table * sizes.sum() / n_rows) + chances.logs[cells.firsts]
         is_improbable = expected[cells.first_cells] < np.log(pattern_sizes / _IMPROBABLE)

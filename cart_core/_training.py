@@ -25,7 +25,7 @@ from ._repeats import count_observations
 from ._schema import OTHER, Schema
 from ._settings import Settings
 from ._table import learn, read, warn_if_reordered, warn_of_pooled_columns
-from ._tally import code_hashes, types_of
+from ._tally import code_hashes, count_codes, types_of
 from ._targets import check_counts, factorize, read_classes, read_column, read_numbers, read_weights
 
 
@@ -76,7 +76,7 @@ class TrainingSet(NamedTuple):
     #: A code for each row's group.
     groups: NDArray[np.intp] | None
     #: For each output, an order of its classes that does not depend on their names.
-    class_ranks: list[NDArray[np.int32]]
+    class_ranks: list[NDArray[np.intp]]
     settings: Settings
     #: The rows of the user's table, and which of them these are if not all.
     n_rows: int
@@ -84,9 +84,9 @@ class TrainingSet(NamedTuple):
     verbose: bool
 
     @property
-    def strata(self) -> NDArray[np.int32] | None:
+    def strata(self) -> NDArray[np.intp] | None:
         """What folds spread evenly."""
-        return self.class_ranks[0][self.y[:, 0]] if self.class_ranks else None
+        return self.class_ranks[0].take(self.y[:, 0]) if self.class_ranks else None
 
 
 def _check_refittable(parameters: Mapping[str, Any]) -> None:
@@ -156,14 +156,17 @@ def read_training_set(
 
 def _rank_classes(
     labels: NDArray[np.int32], n_classes: int, observations: Observations
-) -> NDArray[np.int32]:
+) -> NDArray[np.intp]:
     """The commonest first, and among equals the one that appears first."""
-    sizes = np.bincount(labels, observations.counts, n_classes)
-    firsts = np.zeros(n_classes, np.intp)
-    if len(set(sizes.tolist())) < n_classes:
-        _, rows = code_hashes(labels.astype(np.uint64))
-        firsts[labels[rows]] = rows
-    return np.lexsort((firsts, -sizes)).argsort().astype(np.int32)
+    counts = observations.counts
+    sizes = (
+        count_codes(labels, n_classes) if counts is None else np.bincount(labels, counts, n_classes)
+    )
+    if len(set(sizes.tolist())) == n_classes:
+        return (-sizes).argsort().argsort()
+    firsts, rows = np.zeros(n_classes, np.intp), code_hashes(labels)[1]
+    firsts[labels[rows]] = rows
+    return np.lexsort((firsts, -sizes)).argsort()
 
 
 def _read_groups(groups: Any, n_rows: int, kept: NDArray[np.intp] | None) -> NDArray[np.intp]:

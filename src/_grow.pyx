@@ -13,7 +13,7 @@ from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memcpy, memset
 cimport numpy as cnp
-from nodes cimport LEAF, Node
+from nodes cimport LEAF, SUBSET, Node
 from table cimport data_of
 
 cnp.import_array()
@@ -98,6 +98,8 @@ cdef class Training:
         problem.max_features = settings.max_features or presort.table.n_features
         problem.splits_on_missing = settings.split_on_missing
         problem.level_penalty = settings.level_penalty
+        if problem.level_penalty:
+            problem.charges_levels = memchr(problem.kinds, SUBSET, presort.table.n_features) != NULL
         problem.prior_events = goal.prior_events
         problem.min_expected_events = settings.min_expected_events * goal.prior_events
         if settings.round_cuts:

@@ -302,5 +302,6 @@ cdef int describe(Hand* hand, Visit* visit, double* values) except -1 nogil:
         visit.tolerance += (
             32 * DBL_EPSILON * sqrt(visit.node.impurity) * sqrt(sum_of(total + 1, n_values))
         )
-    price_levels(problem, visit, values)
+    if problem.charges_levels:
+        price_levels(problem, visit, values)
     return True

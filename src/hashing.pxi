@@ -2,13 +2,14 @@
 # some per cent, and are then merely held out together.
 
 cimport numpy as cnp
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from hints cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 from table cimport Column, Table, column_of, column_value, data_of, open_table
 
 cdef enum:
-    ROWS_PER_TILE = 256  # keeps row-major input in cache
+    ROWS_PER_TILE = 64  # keeps row-major input in cache
 
 
 cdef inline uint64_t scramble(uint64_t bits) noexcept nogil:
@@ -23,40 +24,54 @@ cdef inline uint64_t hash_cell(double value, uint64_t factor) noexcept nogil:
     cdef uint64_t bits
     value += 0.0  # turns -0 into 0
     memcpy(&bits, &value, sizeof(double))
-    bits = 1 if isnan(value) else bits
+    if isnan(value):
+        bits = 1
     bits = (bits ^ bits >> 43) * factor
     return bits ^ bits >> 29
 
 
-def hash_rows(encoded, uint64_t first_column=0):
-    """A hash of each row. Those of tables whose columns are numbered apart can be added."""
+cdef inline void hash_dense(
+    const Table* table, const uint64_t* factors, Py_ssize_t n_columns, uint64_t* hashes
+) noexcept nogil:
+    cdef Py_ssize_t feature, row, end, start = 0
+    cdef Column column
+    while start < table.n_rows:
+        end = min(start + ROWS_PER_TILE, table.n_rows)
+        for feature in range(n_columns):
+            column = column_of(table, feature)
+            for row in range(start, end):
+                hashes[row] += hash_cell(column_value(column, row), factors[feature])
+        start = end
+
+
+def hash_rows(encoded, uint64_t first_column=0, Py_ssize_t max_columns=PY_SSIZE_T_MAX):
+    """A hash of each row's first columns. Those of columns numbered apart can be added."""
     cdef Table table
     _memory = open_table(&table, encoded, False)
-    cdef cnp.npy_intp n = table.n_rows
-    hash_array = cnp.PyArray_ZEROS(1, &n, cnp.NPY_UINT64, False)
+    cdef cnp.npy_intp n_rows = table.n_rows
+    cdef Py_ssize_t feature, n_columns = min(table.n_features, max_columns)
+    hash_array = cnp.PyArray_ZEROS(1, &n_rows, cnp.NPY_UINT64, False)
+    factor_array = empty(n_columns, cnp.NPY_UINT64)
     cdef uint64_t* hashes = <uint64_t*>data_of(hash_array)
-    cdef Py_ssize_t feature, row, start = 0
+    cdef uint64_t* factors = <uint64_t*>data_of(factor_array)
     cdef int64_t i
-    cdef uint64_t factor
-    cdef Column column
     with nogil:
-        for feature in range(table.n_features if table.indptr else 0):
-            factor = scramble(first_column + feature + 1) | 1
-            for i in range(table.indptr[feature], table.indptr[feature + 1]):
-                hashes[table.indices[i]] += hash_cell(table.data[i], factor)
-        while start < n and not table.indptr:
-            for feature in range(table.n_features):
-                factor = scramble(first_column + feature + 1) | 1
-                column = column_of(&table, feature)
-                for row in range(start, min(start + ROWS_PER_TILE, n)):
-                    hashes[row] += hash_cell(column_value(column, row), factor)
-            start += ROWS_PER_TILE
+        for feature in range(n_columns):
+            factors[feature] = scramble(first_column + feature + 1) | 1
+        if table.indptr:
+            for feature in range(n_columns):
+                for i in range(table.indptr[feature], table.indptr[feature + 1]):
+                    hashes[table.indices[i]] += hash_cell(table.data[i], factors[feature])
+        else:
+            hash_dense(&table, factors, n_columns, hashes)
     return hash_array
 
 
-def code_hashes(const uint64_t[::1] hashes):
+def code_hashes(cnp.ndarray hash_array not None):
     """Each one's position among the distinct ones as they first appear, and where they do."""
-    cdef Py_ssize_t i, n = hashes.shape[0], n_distinct = 0
+    hash_array = as_contiguous(hash_array, cnp.NPY_UINT64)
+    cdef const uint64_t* hashes = <uint64_t*>data_of(hash_array)
+    cdef Py_ssize_t i, n = len(hash_array), n_distinct = 0
     cdef cnp.npy_intp place, size = 2
     while size < 2 * n:
         size *= 2

@@ -33,7 +33,7 @@ cdef inline void price_levels(
 ) noexcept nogil:
     cdef double unit = visit.node.impurity / visit.count, n_directions = 1
     cdef double mass = visit.targets.total[0] / visit.count
-    if problem.has_classes and visit.targets.width > 2 and problem.level_penalty > 0:
+    if problem.has_classes and visit.targets.width > 2:
         n_directions = count_directions(problem, values)
     if problem.criterion == ENTROPY:
         # A likelihood ratio's chance gain does not shrink as events get rare, nor grow with the
@@ -42,8 +42,13 @@ cdef inline void price_levels(
     else:
         unit /= n_directions
     visit.level_charge = problem.level_penalty * unit
-    visit.direction_charge = visit.level_charge * 2 * (sqrt(n_directions) - 1)
+    visit.direction_charge = 0
+    if n_directions > 1:
+        visit.direction_charge = visit.level_charge * 2 * (sqrt(n_directions) - 1)
 
 
 cdef inline double charge_for(const Visit* visit, Py_ssize_t n_levels) noexcept nogil:
-    return visit.level_charge * (n_levels - 2) + visit.direction_charge * (sqrt(n_levels - 1) - 1)
+    cdef double charge = visit.level_charge * (n_levels - 2)
+    if visit.direction_charge:
+        charge += visit.direction_charge * (sqrt(n_levels - 1) - 1)
+    return charge

@@ -42,7 +42,7 @@ cdef void place_cuts(Hand* hand) noexcept nogil:
         split.cut = cut_between(
             values[0], values[1], not table.indptr and column_of(table, split.feature).is_float32
         )
-        if hand.problem.decimals:
+        if hand.problem.decimals and hand.problem.decimals[split.feature]:
             split.cut = clear_of_float32(split.cut, values[0], hand.problem.decimals[split.feature])
     hand.scratch.unplaced.size = 0
 

@@ -10,8 +10,8 @@ from nodes cimport LEFT, RIGHT
 cdef enum:
     N_SAMPLED = 1 << FEW_BITS
     MAX_SAMPLED_SURROGATES = 3
-    MAX_SAMPLED_NODES = 256  # side by side
-    SAMPLE_COST = 100
+    MAX_SAMPLED_NODES = 64  # side by side
+    SAMPLE_COST = 150
 
 #: With so few rows, some column of noise often agrees a little.
 cdef double MIN_SAMPLED_ADJUSTED = 0.3

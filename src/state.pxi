@@ -50,6 +50,7 @@ cdef struct Problem:
     Py_ssize_t max_features
     bint splits_on_missing
     double level_penalty
+    bint charges_levels  # there is a penalty, and a column to pay it
     # Poisson: the events that a node's rate borrows from the root, and the fewest that a side must
     # be expected to have if it has none.
     double prior_events

@@ -31,6 +31,12 @@ class Problem:
         return self.criterion in CLASS_CRITERIA
 
     @cached_property
+    def second_class_leads(self):
+        """Whether the second of two classes is the commoner one, or else comes first."""
+        y = self.y[self.weight > 0, 0]
+        return self.has_classes and self.loss_matrix is None and (y.mean(), y[0]) > (0.5, 0)
+
+    @cached_property
     def indicators(self):
         """A matrix of rows × classes for each output."""
         return [np.eye(y.max() + 1)[y] for y in self.y.T]

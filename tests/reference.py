@@ -39,7 +39,7 @@ def sorted_prefixes(problem, rows, feature, levels):
         keys = weighted_medians(weights, y) - weighted_medians(weights, -y)
     else:
         keys = weights @ y / weights.sum(axis=1)
-        keys *= 1 if problem.criterion == "squared_error" else -1
+        keys *= 1 if problem.criterion == "squared_error" or problem.second_class_leads else -1
     order = levels[np.argsort(keys.round(10), kind="stable")]
     return [
         Rule(feature, levels={level: int(i >= n_left) for i, level in enumerate(order)})

@@ -57,5 +57,5 @@ def unpack_class_rows(form: dict[str, Any], tree: Tree, target: Target) -> NDArr
     return rows
 
 
-def _are_within(values: Any, kind: type, most: int) -> bool:
+def _are_within(values: Any, kind: type[float], most: int) -> bool:
     return type(values) is list and all(type(v) is kind and 0 <= v <= most for v in values)

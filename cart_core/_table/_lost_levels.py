@@ -27,7 +27,7 @@ class LevelsWarning(UserWarning):
     """Most of a column's values are levels that the model does not tell apart."""
 
 
-def pooled_share(codes: NDArray[Any], counts: NDArray[np.float64] | None) -> float:
+def pooled_share(codes: NDArray[Any], counts: NDArray[np.int32] | None) -> float:
     """Of the observations that have a value, roughly the share that are `OTHER`."""
     n_pooled, n_present = count_other(codes)
     if n_pooled and counts is not None:

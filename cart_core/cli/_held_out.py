@@ -61,7 +61,8 @@ def score(
                 model.set_params(repeats="counts")
             train.fit(model)
             rows.append(fold.test)
-            weights.append(test.weights)
+            if test.weights is not None:
+                weights.append(test.weights)
             predicted.append(model.predict(X))
             if classes is not None:  # a rare class may be absent from this fold's training rows
                 shares.append(np.zeros((len(test.y), len(classes))))
