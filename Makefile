@@ -6,8 +6,8 @@ PYTEST_ARGS ?=
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
-# The folder is listed too, so that removing a file also counts as a change.
-CORE := setup.py src $(wildcard src/*)
+# The folders are listed too, so that removing a file also counts as a change.
+CORE := setup.py $(shell find src)
 
 .PHONY: help build demo test engines lint sanitize clean
 .DELETE_ON_ERROR:
@@ -16,7 +16,7 @@ help:
 	@echo "make demo      fit a tree to the Titanic table and print its rules"
 	@echo "make test      run the tests (PYTEST_ARGS='-k rules' picks some)"
 	@echo "make engines   install the databases and runtimes that make test otherwise skips"
-	@echo "make lint      run ruff, cython-lint and mypy"
+	@echo "make lint      run ruff, cython-lint, mypy and import-linter"
 	@echo "make sanitize  run the tests under AddressSanitizer and UBSan (Linux, gcc)"
 	@echo "make build     only compile the core and install it into $(VENV)"
 	@echo "make clean     remove all that was built"
@@ -35,11 +35,12 @@ engines: $(VENV)/has-engines
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(wildcard src/*.pyx src/*.pxd src/*.pxi)
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(CORE))
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info cart_core/*.so
+	rm -rf $(VENV) build dist *.egg-info cart_core/_core/*.so
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -61,7 +62,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 # runtime whose exceptions it intercepts.
 RUNTIMES = $(shell gcc -print-file-name=libasan.so) $(shell gcc -print-file-name=libstdc++.so.6)
 # The engines are not our code, and would inherit those runtimes. Some files import one at the top.
-NO_ENGINES := -m 'not engine' $(foreach name,dot onnx pmml,--ignore=tests/test_export_$(name).py)
+NO_ENGINES := -m 'not engine' $(foreach name,dot onnx pmml,--ignore=tests/export/test_export_$(name).py)
 
 $(SANITIZED)/built: $(CORE) $(VENV)/has-build
 	rm -rf $(SANITIZED)

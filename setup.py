@@ -36,18 +36,21 @@ class BuildExactly(build_ext):
 
 extensions = [
     Extension(
-        f"cart_core.{source.stem}",
+        f"cart_core._core.{source.stem}",
         [source.as_posix()],
-        include_dirs=["src", numpy.get_include()],
+        include_dirs=["src/kernels", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        depends=[header.as_posix() for header in Path("src").glob("*.h")],
+        depends=[header.as_posix() for header in Path("src/kernels").glob("*.h")],
     )
-    for source in sorted(Path("src").glob("*.pyx"))
+    for source in sorted(Path("src").glob("*/*.pyx"))
 ]
 
 setup(
     ext_modules=cythonize(
-        extensions, build_dir="build/cython", include_path=["src"], compiler_directives=DIRECTIVES
+        extensions,
+        build_dir="build/cython",
+        include_path=["src/common", "src/kernels"],
+        compiler_directives=DIRECTIVES,
     ),
     cmdclass={"build_ext": BuildExactly},
 )

@@ -3,15 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import _forks  # noqa: F401
-from ._base import NotFittedError
-from ._classifier import CARTClassifier
-from ._forest_estimators import ForestClassifier, ForestRegressor
-from ._loading import load
+from ._estimators.classifier import CARTClassifier
+from ._estimators.forests import ForestClassifier, ForestRegressor
+from ._estimators.loading import load
+from ._estimators.protocol import NotFittedError
+from ._estimators.regressor import CARTRegressor
 
 # Pickles name each class by its place here, so that the modules behind them are free to move.
 from ._model_file import Described as Described
-from ._regressor import CARTRegressor
+from ._support import forks as _forks  # noqa: F401
+from ._support import old_pickles as _old_pickles  # noqa: F401
+from ._support.version import __version__
 from ._table import LevelsWarning
 
 if TYPE_CHECKING:
@@ -20,9 +22,7 @@ if TYPE_CHECKING:
     from . import export as export
     from . import metrics as metrics
     from . import spark as spark
-    from ._evaluation import Evaluation, evaluate, evaluate_predictions
-
-__version__ = "0.1.0"
+    from .metrics._evaluation import Evaluation, evaluate, evaluate_predictions
 
 __all__ = [
     "CARTClassifier",
@@ -40,7 +40,8 @@ __all__ = [
 
 # Imported on first use, so that a process that only scores stays small.
 _LAZY_MODULES = ("dask", "datasets", "export", "metrics", "plot", "report", "spark")
-_LAZY_NAMES = dict.fromkeys(("Evaluation", "evaluate", "evaluate_predictions"), "_evaluation")
+_EVALUATION = ("Evaluation", "evaluate", "evaluate_predictions")
+_LAZY_NAMES = dict.fromkeys(_EVALUATION, "metrics._evaluation")
 
 
 def __getattr__(name: str) -> Any:

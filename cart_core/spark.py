@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from ._extras import require
-from ._model import Target
-from ._schema import Feature
-from ._shipping import Parcel, all_probabilities, by_output, needed_columns, target_of
-from ._table._base import column_names
+from ._model.model import Target
+from ._model.schema import Feature
+from ._scoring.snapshot import Snapshot, all_probabilities, by_output, needed_columns, target_of
+from ._support.extras import require
+from ._table.base import column_names
 from .export import to_sql
 
 __all__ = ["predict"]
@@ -80,7 +80,7 @@ def predict(
         scored = _by_sql(model, narrow, schema, list(carried), probabilities, name=prefix)
     else:
         # Spark Connect has no broadcast variables. Elsewhere, Spark makes one of a large function.
-        packed = Parcel(model, require("pyspark.cloudpickle", "spark").dumps).data
+        packed = Snapshot(model, require("pyspark.cloudpickle", "spark").dumps).data
         work = partial(_score_batches, packed, len(kept), list(inputs), results, probabilities)
         scored = _aliased(narrow, prefix).mapInArrow(work, schema)
     return scored.toDF(*kept, *results.names)

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .._atomic import replacing
-from .._forest import Forest
-from .._model import Model
+from .._model.forest import Forest
+from .._model.model import Model
+from .._support.atomic import replacing
 from . import envelope
 from .arrays import ArrayReader, ArrayWriter
 from .faults import FileFault

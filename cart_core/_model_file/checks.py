@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cp_table import CpTable
-from .._model import Target
-from .._schema import Schema
-from .._tree import CUT, IS_MISSING, ORDERED, SUBSET, Tree
+from .._model.cp_table import CpTable
+from .._model.model import Target
+from .._model.schema import Schema
+from .._model.tree import CUT, IS_MISSING, ORDERED, SUBSET, Tree
 from .faults import require
 
 _KIND_OF_SPLIT = {"category": SUBSET, "ordered": ORDERED}

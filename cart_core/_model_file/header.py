@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from .._limits import MAX_LEVELS, MAX_TREES
-from .._model import Target
-from .._schema import LEVEL_KINDS, Feature, Kind, Schema, Spellings
-from .._spelling import Spelling
+from .._model.model import Target
+from .._model.schema import LEVEL_KINDS, Feature, Kind, Schema, Spellings
+from .._support.limits import MAX_LEVELS, MAX_TREES
+from .._support.spelling import Spelling
 from .arrays import MAX_INT32
 from .faults import FileFault, newer, require
 from .values import Decoder, Unsupported, encode_array, encode_parameter, encode_scalar

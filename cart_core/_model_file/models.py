@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cp_table import CpTable
-from .._forest import Forest
-from .._model import Model
+from .._model.cp_table import CpTable
+from .._model.forest import Forest
+from .._model.model import Model
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
 from .header import ForestEntry, Header, Pruning, TreeEntry

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tree import LEAF
+from .._model.tree import LEAF
 from .faults import FileFault
 
 NOT_A_TREE = "cyclic or disconnected: its nodes do not form one tree in preorder."

@@ -5,9 +5,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from .._forest import Forest
-from .._model import Model, Repeats, RepeatsKind, Target
-from .._tree import LEAF, Tree
+from .._model.forest import Forest
+from .._model.model import Model, Repeats, RepeatsKind, Target
+from .._model.tree import LEAF, Tree
 from .arrays import MAX_INT32
 from .faults import require
 

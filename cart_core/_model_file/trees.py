@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tree import IS_MISSING, LEAF, NODE, ORDERED, SPLIT, SUBSET, Tree
+from .._model.tree import IS_MISSING, LEAF, NODE, ORDERED, SPLIT, SUBSET, Tree
 from .arrays import MAX_INT32, ArrayReader, ArrayWriter
 from .checks import TreeCheck, surrogate_mask
 from .faults import FileFault, require

@@ -4,16 +4,16 @@
 `learn` infers a schema from those columns, and `encode` applies one.
 """
 
-from ._alignment import warn_if_reordered
-from ._base import Table
-from ._cuts import decode_cut, format_cut
-from ._encode import encode
-from ._learn import learn
-from ._lost_levels import LevelsWarning, are_mostly_unseen, is_lost, warn_of_pooled_columns
-from ._read import DaskTableError, read
-from ._row import RowReader
-from ._values import encode_value
-from ._vector import is_missing, read_columns, read_vector, side_by_side
+from .alignment import warn_if_reordered
+from .base import Table
+from .cuts import decode_cut, format_cut
+from .encoding import encode
+from .learning import learn
+from .lost_levels import LevelsWarning, are_mostly_unseen, is_lost, warn_of_pooled_columns
+from .reading import DaskTableError, read
+from .row import RowReader
+from .values import encode_value
+from .vector import is_missing, read_columns, read_vector
 
 __all__ = [
     "DaskTableError",
@@ -31,7 +31,6 @@ __all__ = [
     "read",
     "read_columns",
     "read_vector",
-    "side_by_side",
     "warn_if_reordered",
     "warn_of_pooled_columns",
 ]

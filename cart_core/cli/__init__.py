@@ -12,11 +12,12 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .. import LevelsWarning, __version__
-from . import _demo, _evaluate, _export, _fit, _predict, _show
-from ._console import note
+from .. import LevelsWarning
+from .._support.version import __version__
+from .commands import demo, evaluate, export, fit, predict, show
+from .console import note
 
-_SUBCOMMANDS = (_demo, _fit, _predict, _evaluate, _show, _export)
+_SUBCOMMANDS = (demo, fit, predict, evaluate, show, export)
 
 _FAILED = 1
 # As a shell reports a program that was ended by SIGINT or SIGPIPE.

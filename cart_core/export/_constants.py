@@ -3,8 +3,8 @@
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from .._table._time import value_microseconds
-from .._table._values import plain_level
+from .._table.time import value_microseconds
+from .._table.values import plain_level
 from ._plan import Output
 
 _BUILT_IN = (bool, int, float, str, bytes, date, datetime, timedelta)

@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from .._conditions import both_sides, describe
-from .._fitted import model_of
-from .._model import Model
-from .._routing import Routing
-from .._tree import IS_MISSING
-from .._wording import Outcomes
+from .._model.model import Model
+from .._model.routing import Routing
+from .._model.tree import IS_MISSING
+from .._model.unwrap import model_of
+from .._rules.conditions import both_sides, describe
+from .._rules.outcomes import Outcomes
 
 _LINE_WIDTH = 48
 _WRAPPER = textwrap.TextWrapper(_LINE_WIDTH, drop_whitespace=False, break_on_hyphens=False)

@@ -4,10 +4,10 @@ import json
 import math
 from typing import Any
 
-from .._fitted import fitted_of
-from .._schema import LEVEL_KINDS, Feature
-from ._collector import collector_paused
+from .._model.schema import LEVEL_KINDS, Feature
+from .._model.unwrap import fitted_of
 from ._plan import Cut, IsMissing, Output, Rank, Test, TreePlan, make_plan
+from ._pmml.collector import collector_paused
 from ._portable import alias_codes, class_keys, level_keys
 from ._unread_text import warn_of_unread_text
 

@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._forest import Forest
-from .._model import TIE, Model, Target
-from .._routing import Routing, Split
-from .._schema import Feature
-from .._tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, Tree
-from ._collector import collector_paused
+from .._model.forest import Forest
+from .._model.model import TIE, Model, Target
+from .._model.routing import Routing, Split
+from .._model.schema import Feature
+from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, Tree
+from ._pmml.collector import collector_paused
 
 TIE_FACTOR = 1 + TIE
 

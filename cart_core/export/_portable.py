@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._schema import LEVEL_KINDS, OTHER, Feature
+from .._model.schema import LEVEL_KINDS, OTHER, Feature
 from ._constants import class_texts, level_constant, plain_classes
 from ._plan import Output
 

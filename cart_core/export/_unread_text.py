@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from .._schema import LEVEL_KINDS, NUMERIC_KINDS, Feature
-from .._warn import warn
+from .._model.schema import LEVEL_KINDS, NUMERIC_KINDS, Feature
+from .._support.warn import warn
 from ._plan import Plan
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import short_repr
-from .._targets import check_classes, factorize
+from .._support.text import short_repr
+from .._table.targets import check_classes, factorize
 from ._inputs import only_column, read_values
 
 Classes = tuple[Any, ...]

@@ -8,17 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._class_costs import read_loss_matrix
-from .._parameters import by_label
-from ._classes import (
-    Classes,
-    Labels,
-    both_of_a_pair,
-    check_alike,
-    extended,
-    positions,
-    read_given,
-)
+from .._parameters.checks import by_label
+from .._parameters.class_costs import read_loss_matrix
+from ._classes import Classes, Labels, both_of_a_pair, check_alike, extended, positions, read_given
 from ._inputs import (
     Floats,
     Weights,

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model import Target
+from .._model.model import Target
 from .._table import read_vector, warn_if_reordered
-from .._targets import check_complete, finite_numbers, read_raw_weights, within_range
+from .._table.targets import check_complete, finite_numbers, read_raw_weights, within_range
 
 Floats = NDArray[np.float64]
 Weights = Floats | None

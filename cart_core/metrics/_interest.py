@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import short_repr
-from .._forest import Forest
-from .._model import Model
+from .._model.forest import Forest
+from .._model.model import Model
+from .._support.text import short_repr
 from ._classes import Classes, as_classes, positions
 
 #: The weight of each class in some rows; None if it is not known.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import short_repr
+from .._support.text import short_repr
 from ._classes import Classes, Codes, Labels, both_of_a_pair, read_given
 from ._inputs import Weights, as_numbers, only_column, read_beside, read_values, read_weights
 from ._interest import find_positive

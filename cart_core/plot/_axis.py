@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._schema import LEVEL_KINDS, Feature
+from .._model.schema import LEVEL_KINDS, Feature
 from .._table import Table, decode_cut, encode_value
-from .._table._encode import encode_column
-from .._table._infer import infer
-from .._table._time import DAY, EPOCH, zone_named
+from .._table.encoding import encode_column
+from .._table.infer import infer
+from .._table.time import DAY, EPOCH, zone_named
 from ._names import level_names
 from ._text import literal
 

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, walk
-from .._model import Model
-from .._routing import Routing
-from .._schema import OTHER, Feature
-from .._tree import LEFT, RIGHT
-from .._wording import Outcomes, count, has_uneven_weights, label, quote
+from .._model.model import Model
+from .._model.routing import Routing
+from .._model.schema import OTHER, Feature
+from .._model.tree import LEFT, RIGHT
+from .._rules.conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, walk
+from .._rules.outcomes import Outcomes, has_uneven_weights
+from .._support.text import count, label, quote
 from ..metrics._interest import interest_of_tree
 from ._names import column_names, level_names, shortened, wrapped
 from ._text import rounded, whole_percent

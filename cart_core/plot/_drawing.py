@@ -12,8 +12,8 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from .._colours import class_colour, node_fills
-from .._wording import observed_shares
+from .._rules.colours import class_colour, node_fills
+from .._rules.outcomes import observed_shares
 from ._cards import Card, Words
 from ._figure import GREY, INK
 from ._layout import Cell, Place, Size, lay_out

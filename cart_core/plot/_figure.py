@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._extras import require
+from .._support.extras import require
 from ._names import wrapped
 from ._text import literal
 

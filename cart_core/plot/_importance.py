@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._colours import class_colour
-from .._wording import count, percent
+from .._rules.colours import class_colour
+from .._support.text import count, percent
 from ._figure import axes, finish
 from ._inputs import feature_names
 from ._names import column_names, wrapped

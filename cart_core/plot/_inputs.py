@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import short_repr
-from .._targets import factorize, read_outputs
+from .._support.text import short_repr
+from .._table.targets import factorize, read_outputs
 from ..metrics._classes import as_classes, positions
 from ..metrics._inputs import Weights
 from ..metrics._interest import class_of_interest, training_tallies

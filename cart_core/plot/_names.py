@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from .._wording import label
+from .._support.text import label
 
 #: A column's name is shown whole up to this length, on several lines if need be.
 _COLUMN_LENGTH = 80

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._colours import class_colour, class_fill
-from .._targets import read_numbers
+from .._rules.colours import class_colour, class_fill
+from .._table.targets import read_numbers
 from ..metrics._interest import refuse_positive
 from ._axis import Floats, point_area
 from ._figure import GREY, INK, axes, finish, legend, require_matplotlib

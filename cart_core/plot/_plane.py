@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cached import cached_property
+from .._support.cached import cached_property
 from .._table import read
 from ._axis import Floats, Scale, rows_to_show
 from ._inputs import feature_names

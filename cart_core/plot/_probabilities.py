@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import metrics
-from .._colours import class_colour
+from .._rules.colours import class_colour
 from ..metrics._inputs import read_weights
 from ._figure import GREY, axes, finish, legend, require_matplotlib
 from ._inputs import class_positions, classes_of, interest_of

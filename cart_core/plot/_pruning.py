@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._colours import class_colour
-from .._fitted import model_of
+from .._model.unwrap import model_of
+from .._rules.colours import class_colour
 from ._figure import GREY, INK, axes, finish, legend
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import metrics
-from .._colours import class_colour
+from .._rules.colours import class_colour
 from .._table import read, read_vector
-from .._targets import read_numbers
+from .._table.targets import read_numbers
 from ._axis import Floats, Scale, point_area, rows_to_show
 from ._figure import GREY, INK, axes, finish, legend
 from ._inputs import one_column

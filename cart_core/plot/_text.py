@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from .._wording import percent
+from .._support.text import percent
 
 _FIRST_CJK = "\u2e80"
 #: Matplotlib's own font lacks Chinese, Japanese and Korean. These ship with the usual systems.

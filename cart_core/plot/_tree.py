@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._fitted import model_of
-from .._model import Model
+from .._model.model import Model
+from .._model.unwrap import model_of
 from ._cards import Words
 from ._figure import axes, require_matplotlib
 from ._layout import Size

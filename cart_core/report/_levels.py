@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._conditions import OTHER_TEXT, pooled_features
-from .._model import Model
-from .._routing import Routing
-from .._schema import LEVEL_KINDS, OTHER
-from .._tree import IS_MISSING, RIGHT
-from .._wording import label, quote
+from .._model.model import Model
+from .._model.routing import Routing
+from .._model.schema import LEVEL_KINDS, OTHER
+from .._model.tree import IS_MISSING, RIGHT
+from .._rules.conditions import OTHER_TEXT, pooled_features
+from .._support.text import label, quote
 from ._bounds import MAX_LEVEL_CHARACTERS, clip
 from ._nodes import kept_splits
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._colours import class_colour, node_fills, value_fill
-from .._conditions import Condition, walk
-from .._model import TIE, Model
-from .._node_view import Node, NodeSplit, NodeView
-from .._tree import LEAF
-from .._wording import Outcomes, has_uneven_weights, label, observed_shares, percent, quote
+from .._model.model import TIE, Model
+from .._model.tree import LEAF
+from .._rules.colours import class_colour, node_fills, value_fill
+from .._rules.conditions import Condition, walk
+from .._rules.node_view import Node, NodeSplit, NodeView
+from .._rules.outcomes import Outcomes, has_uneven_weights, observed_shares
+from .._support.text import label, percent, quote
 from ._bounds import MAX_CLASSES, MAX_CONDITIONS, MAX_SPLITS, clip
 from ._steps import price_text, split_prices
 

@@ -7,15 +7,16 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from .. import __version__
-from .._conditions import OTHER_TEXT, pooled_features
-from .._evaluation import Evaluation
-from .._extras import require
-from .._fitted import model_of
-from .._model import Model
-from .._wording import Outcomes, count, quote
-from .._wording import label as label_of
+from .._model.model import Model
+from .._model.unwrap import model_of
+from .._rules.conditions import OTHER_TEXT, pooled_features
+from .._rules.outcomes import Outcomes
+from .._support.extras import require
+from .._support.text import count, quote
+from .._support.text import label as label_of
+from .._support.version import __version__
 from ..metrics._classes import as_classes, positions
+from ..metrics._evaluation import Evaluation
 from ..metrics._interest import interest_of_tree
 from ._bounds import MAX_CLASSES, MAX_SPLITS, clip
 from ._levels import describe_levels

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._evaluation import Evaluation, evaluate
-from .._evaluation._text import amount, confusion_title
-from .._model import Model
-from .._wording import label, quote
+from .._model.model import Model
+from .._support.text import label, quote
 from ..metrics._classes import positions
+from ..metrics._evaluation import Evaluation, evaluate
+from ..metrics._evaluation.text import amount, confusion_title
 from ._bounds import MAX_CLASSES, MAX_EVALUATED_ROWS, MAX_OUTPUTS, clip
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cp_text import cp_text
-from .._model import TIE, Model
-from .._pruning import choose_cp, count_rows_within, prune
-from .._tree import LEAF
-from .._wording import quote
+from .._model.cp_text import cp_text
+from .._model.model import TIE, Model
+from .._model.pruning import choose_cp, count_rows_within, prune
+from .._model.tree import LEAF
+from .._support.text import quote
 from ._bounds import MAX_CURVE_POINTS, MAX_FEATURES, MAX_STEPS, clip
 
 

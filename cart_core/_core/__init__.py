@@ -1,0 +1,1 @@
+"""The compiled modules, whose source is in src/."""

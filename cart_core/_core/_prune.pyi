@@ -1,0 +1,30 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._fitting.objective import Objective
+from .._model.tree import GrownTree, Tree
+from .._table.encoded import Encoded
+
+def set_complexities(node_array: NDArray[Any]) -> None: ...
+def divide_by_root(tree: GrownTree, weight_unit: float) -> tuple[float, float]: ...
+def pruning_sequence(node_array: NDArray[Any], lowest_cp: float) -> dict[str, NDArray[Any]]: ...
+def subtree(tree: GrownTree | Tree, cp: float) -> tuple[NDArray[Any], ...]: ...
+def held_out_losses(
+    tree: GrownTree,
+    encoded: Encoded,
+    objective: Objective,
+    criterion: str,
+    row_array: NDArray[np.intp],
+    weight_array: NDArray[np.float64] | None,
+    price_array: NDArray[np.float64],
+) -> NDArray[np.float64]: ...
+def held_out_credit(
+    tree: GrownTree,
+    encoded: Encoded,
+    objective: Objective,
+    criterion: str,
+    row_array: NDArray[np.intp],
+    weight_array: NDArray[np.float64] | None,
+) -> NDArray[np.float64]: ...

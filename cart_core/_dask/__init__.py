@@ -1,1 +1,0 @@
-"""The parts of `cart_core.dask`, kept apart because estimators import the scoring alone."""

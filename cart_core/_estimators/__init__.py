@@ -1,0 +1,1 @@
+"""The public estimators, which lead to all the other parts."""

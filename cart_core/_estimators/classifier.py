@@ -1,0 +1,171 @@
+"""The classification tree."""
+
+from typing import Any
+
+import numpy as np
+
+from .base import Classifier
+from .tree import TreeEstimator
+
+
+class CARTClassifier(TreeEstimator, Classifier):
+    """A classification tree, pruned by cross-validation, that takes a table as it comes.
+
+    Text columns are split into sets of levels, and missing values follow surrogate splits.
+    `CARTClassifier.rpart` gives the defaults of R's rpart.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy"}, default="gini"
+        The impurity that splits reduce. "log_loss" is another name for "entropy".
+    max_depth : int, optional
+        The deepest level; the root has depth 0. None sets no limit. rpart's ``maxdepth``.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split, or a share of all rows. rpart's ``minsplit``.
+    min_samples_leaf : int or float, default=3
+        The fewest rows in a leaf, or a share of all rows. rpart's ``minbucket``.
+    min_weight_fraction_leaf : float, default=0.0
+        The smallest share of the total weight in a leaf.
+    cp : {"min", "1se"}, float or None, default="min"
+        How far to prune. "min" takes the subtree with the lowest cross-validated error, and "1se"
+        the smallest within one standard error of that. A number is the price of a split, as a
+        share of the root's risk. None does not prune.
+    cv : int, splitter or iterable of (train, test), optional
+        The folds: a count (rpart's ``xval``), a scikit-learn splitter, or pairs of row positions
+        or masks. None means 10 if `cp` needs folds, and else none. Counted folds are shuffled,
+        are stratified by class, keep `groups` together, and are fewer in a tiny table.
+    prune_by : {"auto", "impurity", "error"}, default="auto"
+        The risk that pruning weighs. "impurity" is the criterion's own, with held-out rows judged
+        by Brier score. "error" is the cost of misclassification, as in rpart. "auto" is "error"
+        if there is a `loss_matrix`, and else "impurity".
+    max_leaves : int, optional
+        Choose only among the pruned subtrees with at most this many leaves.
+    max_surrogates : int, default=5
+        How many stand-in splits a node keeps for missing values. rpart's ``maxsurrogate``.
+    max_competitors : int, optional
+        How many runners-up to each split `summary` can show (rpart's ``maxcompete``). By default
+        4, or none if ``max_surrogates=0`` asks for a lean tree.
+    split_on_missing : bool, default=True
+        Let "is missing" compete as a split.
+    min_level_size : int, default=5
+        Unordered levels with fewer rows are pooled, with any new level, as "other".
+    level_penalty : float, default=1.0
+        The charge on a split for each unordered level past two, in units of the node's impurity
+        per row. It keeps identifier-like columns from winning by chance.
+    categorical_features : "from_dtype" or list of str or int, default="from_dtype"
+        Names or positions of columns to treat as categories. Text and categorical columns are
+        recognised by their type.
+    repeats : {"auto", "rows", "counts", "copies"}, default="auto"
+        How many observations a row is, for folds, leaf sizes and rare levels. With "rows" it is
+        one; with "counts", as many as its weight; with "copies", identical rows are one together.
+        "auto" tells from the table, and `summary` says what it found.
+    round_cuts : bool, default=True
+        Keep each cut clear of the decimals that its column holds, so that a float32 copy of a row
+        goes the same way. False puts it midway between two values, as rpart does.
+    class_weight : "balanced", dict or list of dicts, optional
+        A weight by class (a dict for each output), multiplied into `sample_weight`. "balanced" is
+        inversely proportional to each class's number of rows.
+    priors : array-like of shape (n_classes,) or dict, optional
+        The classes' shares of the population, in ``classes_`` order or by class. By default, their
+        shares of the training weight. A class of prior 0 is left out. For one output.
+    loss_matrix : array-like of shape (n_classes, n_classes) or dict of dicts, optional
+        ``loss_matrix[true][predicted]``, in ``classes_`` order or by class, with a zero diagonal.
+        `predict` gives the class of least expected loss. For one output.
+    monotonic_cst : list of int or dict, optional
+        For each column, or by name: 1 if the probability of ``classes_[1]`` may only rise with it,
+        -1 if it may only fall, and 0 if it is free. For one output with two classes.
+    max_features : int, float or {"sqrt", "log2"}, optional
+        How many columns, drawn at random, each node searches. None searches all.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the folds and `max_features`. With an int, the same data gives the same tree.
+    n_jobs : int, optional
+        Threads for fitting and scoring; -1 is every core. None uses the available cores when the
+        job is large enough to gain. The result does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar on standard error while fitting.
+
+    Attributes
+    ----------
+    classes_ : ndarray, or a list with one for each output
+        The sorted classes.
+    n_classes_ : int, or an array with one for each output
+        Their number.
+    n_outputs_, n_features_in_ : int
+        The number of columns of `y` and of `X`.
+    feature_names_in_ : ndarray of str
+        The column names, if `X` had any.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of the improvement, with credit for surrogates.
+    cp_ : float or None
+        The price at which the tree was pruned.
+    cp_table_ : mapping of arrays
+        The pruning sequence, root first: "cp", "n_splits", "rel_error" and, after
+        cross-validation, "cv_error" and "cv_std".
+    nodes_ : sequence
+        A read-only view of the nodes.
+
+    Examples
+    --------
+    >>> X = {"colour": ["red", "green", "blue"] * 20}
+    >>> tree = CARTClassifier().fit(X, ["stop", "go", "stop"] * 20)
+    >>> tree.predict({"colour": ["green", "red"]}).tolist()
+    ['go', 'stop']
+    """
+
+    __module__ = "cart_core"
+    _saved_as = "CARTClassifier"
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 3,
+        min_weight_fraction_leaf: float = 0.0,
+        cp: str | float | None = "min",
+        cv: Any = None,
+        prune_by: str = "auto",
+        max_leaves: int | None = None,
+        max_surrogates: int = 5,
+        max_competitors: int | None = None,
+        split_on_missing: bool = True,
+        min_level_size: int = 5,
+        level_penalty: float = 1.0,
+        categorical_features: Any = "from_dtype",
+        repeats: str = "auto",
+        round_cuts: bool = True,
+        class_weight: Any = None,
+        priors: Any = None,
+        loss_matrix: Any = None,
+        monotonic_cst: Any = None,
+        max_features: int | float | str | None = None,
+        random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.cp = cp
+        self.cv = cv
+        self.prune_by = prune_by
+        self.max_leaves = max_leaves
+        self.max_surrogates = max_surrogates
+        self.max_competitors = max_competitors
+        self.split_on_missing = split_on_missing
+        self.min_level_size = min_level_size
+        self.level_penalty = level_penalty
+        self.categorical_features = categorical_features
+        self.repeats = repeats
+        self.round_cuts = round_cuts
+        self.class_weight = class_weight
+        self.priors = priors
+        self.loss_matrix = loss_matrix
+        self.monotonic_cst = monotonic_cst
+        self.max_features = max_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose

@@ -1,0 +1,114 @@
+"""Grows a forest's trees, each on its own random sample of one presorted table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import _prune
+from .._model.pruning import subtree
+from .._model.tree import LEAF, GrownTree, Tree
+from .bags import Bag, Bags
+from .growth import Trainer
+from .objective import Floats, Objective
+from .training_set import TrainingSet
+
+#: For speed, a tree's gains are measured on every few of the rows that it left out.
+_MIN_JUDGED_ROWS, _MAX_STEP = 100, 6
+
+
+class Member(NamedTuple):
+    tree: Tree
+    #: The unit of its impurities.
+    root_impurity: float
+    #: What each column's splits gain on the rows that it left out, per unit of their weight.
+    gains: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Bagging:
+    """All that it takes to grow any of a forest's trees, in any process."""
+
+    data: TrainingSet
+    objective: Objective
+    n_trees: int
+    #: None gives every tree all rows.
+    bags: Bags | None
+    balances_samples: bool
+    spares_surrogates: bool
+
+    def random(self, index: int, purpose: int) -> np.random.RandomState:
+        """A tree's own stream. NumPy keeps `RandomState`'s draws the same in every version."""
+        return np.random.RandomState(np.random.PCG64([self.data.settings.seed, index, purpose]))
+
+    def bag(self, index: int) -> Bag:
+        if self.bags is not None:
+            return self.bags.draw(index, self.random(index, 0))
+        rows = np.arange(len(self.data.y), dtype=np.int32)
+        return Bag(
+            rows, self.objective.weights, self.data.observations.counts, np.zeros(len(rows), bool)
+        )
+
+    def left_out(self, bag: Bag) -> tuple[NDArray[np.intp], Floats | None]:
+        """The rows that a tree did not draw, and a weight for every row of the table."""
+        assert self.bags is not None
+        weights = self.bags.out_weights
+        if weights is not None and self.data.observations.is_summary:
+            weights = weights * bag.out
+        return bag.out.nonzero()[0], weights
+
+    def grow(
+        self, indices: Sequence[int], progress: Callable[[float], None] | None = None
+    ) -> list[Member]:
+        """Grow the trees of these numbers. Each depends on its number and the seed alone."""
+        trainer = self.presort(len(indices), progress)
+        return trainer.team.map(lambda _, index: self.grow_one(trainer, index), indices)
+
+    def presort(self, n_trees: int, progress: Callable[[float], None] | None = None) -> Trainer:
+        """The sorted table, from which any number of threads may `grow_one`."""
+        data = self.data
+        return Trainer(
+            data.schema,
+            data.table,
+            self.objective,
+            data.observations,
+            data.settings,
+            n_trees,
+            progress,
+        )
+
+    def grow_one(self, trainer: Trainer, index: int) -> Member:
+        objective, bag = self.objective, self.bag(index)
+        weights = self._balanced(bag) if self.balances_samples else bag.weights
+        # The core scrambles a seed. A stream from NumPy would take as long as a small tree.
+        seed = (self.data.settings.seed * 0xD1B54A32D192ED03 + index * 0x8CB92BA72F3D8DD7) % 2**64
+        grown = trainer.grow_member(bag.rows, weights, bag.counts, seed, not self.spares_surrogates)
+        gains = self._gains(grown, bag, index)
+        root_impurity, _ = _prune.divide_by_root(grown, objective.weight_unit)
+        objective.make_predictions(grown.values)
+        return Member(subtree(grown, None), objective.in_users_units(root_impurity), gains)
+
+    def _balanced(self, bag: Bag) -> Floats:
+        """The bag's weights, with each class's total put back to what it is in the table."""
+        weights = np.ones(len(bag.rows)) if bag.weights is None else bag.weights
+        for labels in self.data.y.T:
+            drawn = labels[bag.rows]
+            totals = np.bincount(labels, self.objective.weights)
+            weights = weights * (totals[drawn] / np.bincount(drawn, weights)[drawn])
+        return weights
+
+    def _gains(self, tree: GrownTree, bag: Bag, index: int) -> Floats:
+        if self.bags is None:  # nothing is left out, so the tree's own gains must do
+            primaries = tree.splits[tree.nodes["first_split"][tree.nodes["left"] != LEAF]]
+            n_features = len(self.data.schema.features)
+            return np.bincount(primaries["feature"], primaries["score"], n_features).astype(float)
+        rows, weights = self.left_out(bag)
+        step = min(1 + len(rows) // _MIN_JUDGED_ROWS, _MAX_STEP)
+        rows = rows[index % step :: step].copy()
+        criterion = self.data.settings.criterion
+        gains = _prune.held_out_credit(
+            tree, self.data.table, self.objective, criterion, rows, weights
+        )
+        return gains / (float(len(rows) if weights is None else weights[rows].sum()) or 1)

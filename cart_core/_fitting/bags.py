@@ -1,0 +1,101 @@
+"""The rows that each of a forest's trees draws, and those that it leaves out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core._codes import count_codes, drawn_rows, extremes
+from .objective import Floats
+from .observations import Counts, Observations
+
+#: A heavy row would be in every bag, so it sits out one tree in so many.
+_TURNS = 10
+
+
+class Bag(NamedTuple):
+    #: Ascending, with a weight for each unless all are 1.
+    rows: NDArray[np.int32]
+    weights: Floats | None
+    #: For every row of the table: its observations in the bag, and the share that is left out.
+    counts: Counts | None
+    out: NDArray[Any]
+
+
+class Bags:
+    """Draws *items* with replacement: whole groups if there are any, and else observations.
+
+    An item's chance is its weight per observation. Multiplying by the weight after an even draw
+    would do nothing in a tree whose leaves are single rows.
+    """
+
+    def __init__(
+        self,
+        observations: Observations,
+        weights: Floats | None,
+        groups: NDArray[np.intp] | None,
+        n_draws: int,
+    ) -> None:
+        """`n_draws` is a number of observations."""
+        self._observations, self._weights = observations, weights
+        counts, n_rows = observations.counts, observations.n_rows
+        #: An item has several rows, or a row has several items, or neither.
+        self._item_of_row = observations.of_row if groups is None else groups
+        self._row_of_item = None
+        self._is_counted = observations.is_summary and groups is None
+        masses = np.ones(n_rows) if weights is None else weights
+        sizes = np.ones(n_rows) if counts is None else counts.astype(np.float64)
+        if self._item_of_row is not None:
+            chances = np.bincount(self._item_of_row, masses) / np.bincount(self._item_of_row, sizes)
+            self._n_draws = max(1, round(n_draws * len(chances) / observations.total))
+            self._unit = float(chances.mean())
+            row_chances = chances[self._item_of_row]
+        else:
+            chances = row_chances = masses / sizes
+            self._n_draws, self._unit = n_draws, float(masses.sum() / observations.total)
+        expected = row_chances * (n_draws / observations.total / self._unit)
+        #: Makes the rows that are left out stand for the whole table.
+        self.out_weights: Floats | None = masses / np.maximum(np.exp(-expected), 1 / _TURNS)
+        self._per_draw = masses / row_chances * self._unit
+        if self._is_counted:
+            self._per_draw = np.full(n_rows, self._unit)
+            self._row_of_item = observations.listed()
+            chances = masses if self._row_of_item is None else chances[self._row_of_item]
+        self._n_items = len(chances)
+        low, high = extremes(chances)
+        self._chances = None if high <= low * (1 + 1e-12) else chances
+        if self._chances is None and weights is None:
+            self.out_weights = None
+        is_heavy = chances * self._n_draws > np.log(_TURNS) * chances.sum()
+        has_turns = not self._is_counted or self._row_of_item is not None
+        self._heavy = np.flatnonzero(is_heavy & has_turns)
+
+    def draw(self, index: int, random: np.random.RandomState) -> Bag:
+        times = self._draw_items(index, random)
+        counts = self._observations.counts
+        if self._item_of_row is not None:
+            times = times[self._item_of_row]
+        if not self._is_counted:
+            out = times == 0
+        elif (row_of_item := self._row_of_item) is not None:
+            assert counts is not None
+            n_drawn = count_codes(row_of_item[times > 0], len(counts))
+            times = np.bincount(row_of_item, times).astype(np.intp)
+            counts, out = n_drawn.astype(np.int32), 1 - n_drawn / counts
+        else:
+            assert counts is not None
+            out = (1 - 1 / counts) ** times
+            counts = np.maximum(np.rint(counts * (1 - out)), times > 0).astype(np.int32)
+        is_plain = self._weights is None and self._chances is None
+        return Bag(*drawn_rows(times, None if is_plain else self._per_draw), counts, out)
+
+    def _draw_items(self, index: int, random: np.random.RandomState) -> NDArray[np.intp]:
+        if self._chances is None and self._n_draws <= self._n_items:
+            draws = random.randint(self._n_items, size=self._n_draws, dtype=np.int32)
+            return count_codes(draws, self._n_items)
+        chances = np.ones(self._n_items) if self._chances is None else self._chances.copy()
+        chances[self._heavy[index % _TURNS :: _TURNS]] = 0
+        items = np.flatnonzero(chances)
+        times = np.zeros(self._n_items, np.intp)
+        times[items] = random.multinomial(self._n_draws, chances[items] / chances.sum())
+        return times

@@ -1,0 +1,67 @@
+"""The held-out loss of each subtree in a pruning sequence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import _prune
+from .._core._codes import count_codes, drawn_rows
+from .folds import Fold
+from .growth import Trainer
+from .objective import Floats
+
+
+class _HeldOut(NamedTuple):
+    weight: float
+    #: For each probe, Σ w·loss and Σ w·loss².
+    sums: Floats
+
+
+def cross_validate(
+    trainer: Trainer, folds: Sequence[Fold], prices: Floats, root_loss: float
+) -> tuple[Floats, Floats]:
+    """The loss and its standard error at each of the descending `prices` of a split, as shares of
+    `root_loss`."""
+    # Each subtree is the cheapest over a range of prices; its geometric middle stands for it.
+    probes = np.concatenate([[np.inf], np.sqrt(prices[1:]) * np.sqrt(prices[:-1])])
+    results = trainer.team.map(
+        lambda _, index: _hold_out(trainer, folds[index], probes, float(prices[-1])),
+        range(len(folds)),
+    )
+    weight, sums = 0.0, np.zeros((len(probes), 2))
+    for result in results:  # not the built-in sum, which rounds differently from Python 3.12 on
+        weight += result.weight
+        sums += result.sums
+    if not weight:
+        raise ValueError("cv holds out no row of positive weight; give folds with test rows.")
+    mean, mean_square = sums.T / weight
+    # Folds may hold out only some rows, or hold them out many times.
+    total_weight = trainer.objective.total_weight
+    n_rows = trainer.observations.total * min(weight / total_weight, 1.0)
+    error = np.sqrt(np.maximum(mean_square - mean**2, 0) / n_rows)
+    return np.maximum(mean, 0) * total_weight / root_loss, error * total_weight / root_loss
+
+
+def _hold_out(trainer: Trainer, fold: Fold, probes: Floats, lowest_price: float) -> _HeldOut:
+    objective = trainer.objective
+    train, test, held_out = fold
+    if not len(train) or not len(test):
+        return _HeldOut(0.0, np.zeros((len(probes), 2)))
+    times, counts = count_codes(train, len(objective.y)), trainer.observations.among(train)
+    train_weights = test_weights = objective.weights
+    if held_out is not None:
+        assert counts is not None and objective.weights is not None
+        each, counts = objective.weights / counts, counts - held_out
+        train_weights, test_weights = each * counts, each * held_out
+    rows, weights = drawn_rows(times, train_weights)
+    share = float(len(rows) if weights is None else weights.sum()) / objective.total_weight
+
+    tree = trainer.grow_fold(rows, weights, counts, share * lowest_price)
+    _prune.set_complexities(tree.nodes)
+    test = np.ascontiguousarray(test, np.intp)
+    criterion = trainer.settings.criterion
+    sums = _prune.held_out_losses(
+        tree, trainer.table, objective, criterion, test, test_weights, share * probes
+    )
+    return _HeldOut(float(len(test) if test_weights is None else test_weights[test].sum()), sums)

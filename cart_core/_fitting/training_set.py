@@ -1,0 +1,194 @@
+"""Reads and checks the arguments of a `fit`, for trees and forests alike."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core._codes import code_hashes, count_codes, types_of
+from .._model.model import Target
+from .._model.schema import OTHER, Schema
+from .._model_file import Described
+from .._parameters.checks import (
+    check_count,
+    check_criterion,
+    check_repeats,
+    check_verbose,
+    make_settings,
+    without_pandas,
+)
+from .._parameters.class_costs import apply_class_weight, apply_priors, with_loss_matrix
+from .._parameters.settings import Settings
+from .._support.limits import MAX_LEVELS
+from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
+from .._table.encoded import Encoded, stored_values
+from .._table.targets import (
+    check_counts,
+    factorize,
+    read_classes,
+    read_column,
+    read_numbers,
+    read_weights,
+)
+from .observations import Observations
+from .repeats import count_observations
+
+
+class Responses(NamedTuple):
+    """The target and the weights of the rows that have any weight."""
+
+    target: Target
+    y: NDArray[Any]
+    #: As the user gave them, and with the classes' weights multiplied in.
+    given_weights: NDArray[np.float64] | None
+    weights: NDArray[np.float64] | None
+    priors: NDArray[np.float64] | None
+    #: Which rows of the user's table these are; None if they are all of them.
+    kept: NDArray[np.intp] | None
+
+
+def read_responses(
+    parameters: Mapping[str, Any], y: Any, sample_weight: Any, n_rows: int, *, classifies: bool
+) -> Responses:
+    criterion = check_criterion(parameters["criterion"], classifies=classifies)
+    target, values = read_classes(y, n_rows) if classifies else read_numbers(y, n_rows)
+    outputs: NDArray[Any] = values
+    given = weights = read_weights(sample_weight, n_rows)
+    priors = kept = None
+    if classifies:
+        weights = apply_class_weight(parameters.get("class_weight"), target, outputs, weights)
+        priors, weights = apply_priors(parameters.get("priors"), target, outputs, weights)
+        target = with_loss_matrix(parameters.get("loss_matrix"), target)
+    if weights is not None and not weights.all():
+        kept = weights.nonzero()[0]
+        outputs, weights = outputs[kept], weights[kept]
+        given = None if given is None else given[kept]
+    if criterion == "poisson":
+        check_counts(outputs)
+    return Responses(target, outputs, given, weights, priors, kept)
+
+
+class TrainingSet(NamedTuple):
+    """The checked arguments and parameters of a `fit`, without its rows of no weight."""
+
+    schema: Schema
+    table: Encoded
+    target: Target
+    #: Rows × outputs, of values or of positions in the target's classes.
+    y: NDArray[Any]
+    weights: NDArray[np.float64] | None
+    observations: Observations
+    #: A code for each row's group.
+    groups: NDArray[np.intp] | None
+    #: For each output, an order of its classes that does not depend on their names.
+    class_ranks: list[NDArray[np.intp]]
+    settings: Settings
+    #: The rows of the user's table, and which of them these are if not all.
+    n_rows: int
+    kept: NDArray[np.intp] | None
+    verbose: bool
+
+    @property
+    def strata(self) -> NDArray[np.intp] | None:
+        """What folds spread evenly."""
+        return self.class_ranks[0].take(self.y[:, 0]) if self.class_ranks else None
+
+
+def _check_refittable(parameters: Mapping[str, Any]) -> None:
+    """Refuse the placeholders that stand for what a model file could not hold."""
+    if Described in types_of(parameters.values()):
+        name, value = next(item for item in parameters.items() if type(item[1]) is Described)
+        raise ValueError(
+            f"{name} was {value.description}, which a model file keeps only as a description. "
+            f"To refit, give it again with set_params({name}=...)."
+        )
+
+
+def read_training_set(
+    parameters: Mapping[str, Any], X: Any, y: Any, sample_weight: Any, groups: Any, classifies: bool
+) -> TrainingSet:
+    _check_refittable(parameters)
+    parameters = without_pandas(parameters)
+    verbose = check_verbose(parameters["verbose"])
+    repeats = check_repeats(parameters["repeats"])
+    min_level_size = check_count("min_level_size", parameters["min_level_size"], 1)
+    table = read(X)
+    if not table.n_rows:
+        raise ValueError("X has no rows. Give at least one to fit on.")
+    target, outputs, given, weights, priors, kept = read_responses(
+        parameters, y, sample_weight, table.n_rows, classifies=classifies
+    )
+    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight, "groups": groups})
+    groups = None if groups is None else _read_groups(groups, table.n_rows, kept)
+    encode = partial(
+        learn, table, categorical_features=parameters["categorical_features"], rows=kept
+    )
+    schema, encoded = encode(min_level_size=min_level_size)
+
+    def unpooled() -> Encoded:
+        """Pooling would make a count table's cells look alike."""
+        can_differ = len(outputs) <= MAX_LEVELS and _has_pooled_rows(schema, encoded)
+        return encode(min_level_size=1)[1] if can_differ else encoded
+
+    task = (
+        "classes" if classifies else "rates" if parameters["criterion"] == "poisson" else "values"
+    )
+    observations = count_observations(repeats, encoded, unpooled, outputs, given, groups, task)
+    if observations.counts is not None and any(f.kind == "category" for f in schema.features):
+        schema, encoded = encode(min_level_size=min_level_size, counts=observations.counts)
+    warn_of_pooled_columns(table, schema)
+    if observations.is_summary and (class_weight := parameters.get("class_weight")) is not None:
+        weights = apply_class_weight(class_weight, target, outputs, given, sizes=given)
+    settings = make_settings(parameters, schema, target, observations.total, priors)
+    return TrainingSet(
+        schema,
+        encoded,
+        target,
+        outputs,
+        weights,
+        observations,
+        groups,
+        [
+            _rank_classes(labels, len(classes), observations)
+            for labels, classes in zip(outputs.T, target.classes, strict=False)
+        ],
+        settings,
+        table.n_rows,
+        kept,
+        verbose,
+    )
+
+
+def _rank_classes(
+    labels: NDArray[np.int32], n_classes: int, observations: Observations
+) -> NDArray[np.intp]:
+    """The commonest first, and among equals the one that appears first."""
+    counts = observations.counts
+    sizes = (
+        count_codes(labels, n_classes) if counts is None else np.bincount(labels, counts, n_classes)
+    )
+    if len(set(sizes.tolist())) == n_classes:
+        return (-sizes).argsort().argsort()
+    firsts, rows = np.zeros(n_classes, np.intp), code_hashes(labels)[1]
+    firsts[labels[rows]] = rows
+    return np.lexsort((firsts, -sizes)).argsort()
+
+
+def _read_groups(groups: Any, n_rows: int, kept: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    column = read_column("groups", groups, n_rows)
+    labels, codes = factorize("groups", column if kept is None else column[kept])
+    if len(labels) < 2 <= len(codes):
+        raise ValueError(
+            f"groups puts every row in the group {labels.tolist()[0]!r}, so none can be held out. "
+            "Give two groups or more, or leave groups out."
+        )
+    return codes.astype(np.intp, copy=False)
+
+
+def _has_pooled_rows(schema: Schema, table: Encoded) -> bool:
+    return not schema.all_numeric and any(
+        feature.kind == "category" and (stored_values(table, position)[1] == OTHER).any()
+        for position, feature in enumerate(schema.features)
+    )

@@ -1,0 +1,105 @@
+"""The subtrees along a tree's pruning sequence."""
+
+import dataclasses
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._core import _prune
+from .cp_table import CpTable
+from .forest import Forest
+from .model import TIE, Model
+from .tree import GrownTree, Tree
+
+#: A cp that was copied from a printout may lie this far below the model's own.
+_PRINTED_PRECISION = 1e-5
+
+
+def subtree(tree: GrownTree | Tree, cp: float | None) -> Tree:
+    """The smallest subtree that minimises risk + cp × splits; None keeps every split."""
+    return Tree(*_prune.subtree(tree, -1.0 if cp is None else cp * (1 + TIE)))
+
+
+def member_model(forest: Forest, index: int) -> Model:
+    """A forest's tree on its own, with the pruning sequence that the forest does without."""
+    tree, unit = forest.trees[index], forest.root_impurities[index]
+    nodes = tree.nodes.copy()
+    _prune.set_complexities(nodes)
+    table = CpTable(_prune.pruning_sequence(nodes, 0.0))
+    tree = dataclasses.replace(tree, nodes=nodes)
+    return Model(forest.schema, forest.target, tree, table, None, unit, unit)
+
+
+def count_rows_within(table: CpTable, max_leaves: int | None) -> int:
+    """How many of the table's first rows have at most `max_leaves` leaves."""
+    n_splits = table["n_splits"]
+    if max_leaves is None or max_leaves > int(n_splits[-1]):
+        return len(n_splits)
+    return int(np.searchsorted(n_splits, max_leaves))
+
+
+def choose_cp(table: CpTable, rule: str, max_leaves: int | None) -> float:
+    """The cp of least cross-validated error ("min"), or the largest within one standard error."""
+    errors = table["cv_error"][: count_rows_within(table, max_leaves)]
+    best = int(np.argmax(errors <= errors.min() + TIE))
+    margin = table["cv_std"][best] if rule == "1se" else 0.0
+    return float(table["cp"][np.argmax(errors <= errors[best] + margin + TIE)])
+
+
+def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None = None) -> Model:
+    """A smaller model. Its cp table ends at its own row."""
+    if cp is None and max_leaves is None:
+        raise ValueError("prune needs cp or max_leaves, as in prune(max_leaves=5).")
+    table = model.cp_table
+    if max_leaves is not None:
+        _check_max_leaves(model, max_leaves, is_alone=cp is None)
+    price = 0.0 if cp is None else _checked_cp(model, cp, max_leaves)
+    if max_leaves is not None and max_leaves < model.tree.n_leaves:
+        price = max(price, float(table["cp"][count_rows_within(table, max_leaves) - 1]))
+    elif cp is None:
+        return model
+    tree = subtree(model.tree, price)
+    n_rows = count_rows_within(table, tree.n_leaves)
+    columns = {name: column[:n_rows].copy() for name, column in table.items()}
+    columns["cp"][-1] = price
+    class_rows = model.class_rows
+    if class_rows is not None:  # pruned as if they were the values, which it only copies
+        as_values = dataclasses.replace(model.tree, values=class_rows.astype(np.float64))
+        class_rows = subtree(as_values, price).values.astype(np.int64)
+    return dataclasses.replace(
+        model, tree=tree, cp=price, cp_table=CpTable(columns), class_rows=class_rows
+    )
+
+
+def _checked_cp(model: Model, cp: Any, max_leaves: int | None) -> float:
+    if isinstance(cp, str) and cp in ("min", "1se"):
+        if "cv_error" not in model.cp_table:
+            raise ValueError(f"cp={cp!r} needs cross-validated errors. Refit with cp={cp!r}.")
+        price = choose_cp(model.cp_table, cp, max_leaves)
+    elif isinstance(cp, Real) and not isinstance(cp, bool) and 0 <= float(cp) < np.inf:
+        price = float(cp)
+    else:
+        raise ValueError(
+            f"cp must be 'min', '1se' or a number of 0 or more, not {cp!r}; see cp_table_['cp']."
+        )
+    if price < (model.cp or 0.0) * (1 - _PRINTED_PRECISION):
+        raise ValueError(
+            f"cp={cp!r} asks for a larger tree than this one, which was pruned at "
+            f"cp={model.cp!r}. Refit with cp={cp!r}, or with cp=None and then prune."
+        )
+    return max(price, model.cp or 0.0)
+
+
+def _check_max_leaves(model: Model, max_leaves: Any, *, is_alone: bool) -> None:
+    if isinstance(max_leaves, bool) or not isinstance(max_leaves, Integral) or max_leaves < 1:
+        raise ValueError(f"max_leaves must be a whole number of 1 or more, not {max_leaves!r}.")
+    n_leaves, table = model.tree.n_leaves, model.cp_table
+    if is_alone and model.cp is not None and int(max_leaves) > n_leaves:
+        larger = table["n_splits"][table["n_splits"] >= n_leaves]
+        # Beyond the table, a larger subtree may exist unless growth ran to its end.
+        if larger[0] < int(max_leaves) if len(larger) else table["cp"][-1] > 0:
+            raise ValueError(
+                f"max_leaves={max_leaves} asks for a larger tree than this one, which has "
+                f"{n_leaves} leaves. Refit with cp=0 and max_leaves={max_leaves}."
+            )

@@ -1,0 +1,110 @@
+"""A tree as plain read-only arrays. The records mirror the structs in src/nodes.pxd."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+LEAF = -1
+LEFT, RIGHT = 0, 1
+
+# Kinds of split. A split gives a side, or none; `flipped` swaps the sides of a cut.
+CUT = 0  # x < cut is LEFT
+ORDERED = 1  # as CUT, on level codes; OTHER has no side
+SUBSET = 2  # the listed levels have a side each, and the rest have none
+IS_MISSING = 3  # present is LEFT and missing is RIGHT; never a surrogate
+
+NODE = np.dtype(
+    [
+        ("left", "i4"),  # LEAF at a leaf, like `right`
+        ("right", "i4"),
+        ("first_split", "i4"),  # the primary, then its surrogates, then its competitors
+        ("n_rows", "i4"),
+        ("depth", "i4"),
+        ("n_surrogates", "u2"),
+        ("n_competitors", "u1"),
+        ("heavier", "u1"),  # the side to which the primary sent more weight
+        ("weight", "f8"),
+        ("impurity", "f8"),  # summed over the rows, as a share of the root's
+        ("risk", "f8"),  # as a share of the root's
+        ("complexity", "f8"),  # the cp at which pruning makes this node a leaf
+    ]
+)
+
+SPLIT = np.dtype(
+    [
+        ("feature", "i4"),
+        ("kind", "i4"),
+        ("flipped", "i4"),  # only surrogates are flipped
+        ("n_rows", "i4"),  # the rows it was scored on; for a surrogate, the rows it routed
+        ("first_level", "i4"),
+        ("n_levels", "i4"),
+        ("cut", "f8"),
+        ("score", "f8"),  # improvement as a share of the root's impurity; a surrogate's agreement
+        ("adjusted", "f8"),  # a surrogate's agreement beyond the heavier side, from 0 to 1
+    ]
+)
+
+
+class GrownTree(NamedTuple):
+    """A `Tree` as it comes from growth: writable, in any order with children after parents."""
+
+    nodes: NDArray[Any]
+    splits: NDArray[Any]
+    levels: NDArray[np.int32]
+    values: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes in preorder, with the splits and levels that they point to.
+
+    A row whose value is present follows the primary split, or takes the heavier side if the
+    primary gives it none. A row whose value is missing follows the first surrogate that gives it
+    a side, and else takes the heavier side.
+    """
+
+    nodes: NDArray[Any]
+    splits: NDArray[Any]
+    #: 2 * code + side, ascending within each SUBSET split.
+    levels: NDArray[np.int32]
+    #: A row per node: class probabilities (one output after another), or a value per output.
+    values: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        for array in (self.nodes, self.splits, self.levels, self.values):
+            array.setflags(write=False)
+
+    @property
+    def n_leaves(self) -> int:
+        return (len(self.nodes) + 1) // 2
+
+    @property
+    def depth(self) -> int:
+        return int(self.nodes["depth"].max())
+
+    def sum_leaves(self, at_leaves: NDArray[np.int64]) -> NDArray[np.int64]:
+        """For each node, the sum over its leaves. The inner nodes' rows of `at_leaves` are 0."""
+        # In preorder, a subtree runs from its root to the leaf at the end of its right-hand edge.
+        right = self.nodes["right"]
+        last = np.where(right == LEAF, np.arange(len(right)), right)
+        for _ in range(self.depth.bit_length()):
+            last = last[last]
+        so_far = at_leaves.cumsum(axis=0)
+        sums: NDArray[np.int64] = so_far[last] - so_far + at_leaves
+        return sums
+
+    def importances(self, n_features: int) -> NDArray[np.float64]:
+        """Each feature's improvement as a primary or a surrogate, as a share of the total."""
+        nodes, splits = self.nodes, self.splits
+        inner = nodes[nodes["left"] >= 0]
+        primaries = inner["first_split"]
+        n_splits = 1 + inner["n_surrogates"].astype(np.intp) + inner["n_competitors"]
+        share = splits["adjusted"].copy()
+        share[primaries] = 1
+        credit = share * np.repeat(splits["score"][primaries], n_splits)
+        totals = np.bincount(splits["feature"], credit, n_features).astype(float)
+        with np.errstate(over="ignore"):  # NumPy 1 flags a subnormal divisor
+            totals /= totals.sum() or 1.0
+        return totals

@@ -1,0 +1,1 @@
+"""Checks an estimator's parameters, and works out what they mean."""

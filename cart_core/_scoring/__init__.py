@@ -1,0 +1,1 @@
+"""From a fitted model and an encoded table to results."""

@@ -1,0 +1,91 @@
+"""Scores encoded tables with a tree, or with the mean of several."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import _score
+from .._model.tree import Tree
+from .._support.threads import Team, count_threads, spans
+from .._table.encoded import Encoded, count_rows
+
+_WALKS_PER_THREAD = 25_000
+#: Between two spans, Python notices Ctrl-C.
+_WALKS_PER_SPAN = 1 << 20
+#: A forest's span must be long enough to repay loading each tree into the cache.
+_MIN_FOREST_SPAN = 1 << 17
+
+
+class Scorer:
+    """Trees compiled for prediction. `used` lists the features that routing may read."""
+
+    def __init__(self, trees: Sequence[Tree], n_features: int) -> None:
+        is_primary, is_used = np.zeros((2, n_features), bool)
+        for tree in trees:
+            inner, features = tree.nodes["left"] >= 0, tree.splits["feature"]
+            starts = tree.nodes["first_split"][inner]
+            # A node's primary split and surrogates are adjacent.
+            edges = np.bincount(starts, minlength=len(features) + 1)
+            edges[starts + tree.nodes["n_surrogates"][inner] + 1] -= 1
+            is_primary[features[starts]] = is_used[features[edges[:-1].cumsum() > 0]] = True
+        self.used: tuple[int, ...] = tuple(np.flatnonzero(is_used).tolist())
+        primaries = np.flatnonzero(is_primary)
+        slots = np.where(is_primary, is_primary.cumsum() - 1, len(primaries)).astype(np.int32)
+        self.walkers = tuple(_score.Walker(tree, primaries, slots) for tree in trees)
+        self._trees = trees
+
+    def values(self, table: Encoded, n_jobs: int | None) -> NDArray[np.float64]:
+        """Each row's mean of its leaves' rows of `Tree.values`."""
+        result = np.zeros((count_rows(table), self._trees[0].values.shape[1]))
+        average = partial(_score.average, self.walkers, table, result)
+        _in_spans(average, len(result), len(self.walkers), n_jobs)
+        return result
+
+    def leaves(self, table: Encoded, n_jobs: int | None) -> NDArray[np.intp]:
+        """Rows × trees: the id of each leaf."""
+        result = np.empty((len(self.walkers), count_rows(table)), np.intp)
+
+        def find(start: int, end: int) -> None:
+            for walker, leaves in zip(self.walkers, result, strict=True):
+                _score.look_up(walker, table, None, leaves, start, end)
+
+        _in_spans(find, result.shape[1], len(self.walkers), n_jobs)
+        return result.T
+
+
+class TreeScorer(Scorer):
+    """With one tree, a row's answer is simply looked up."""
+
+    def __init__(self, tree: Tree, n_features: int) -> None:
+        super().__init__((tree,), n_features)
+
+    def values(self, table: Encoded, n_jobs: int | None) -> NDArray[np.float64]:
+        return self.lookup(table, self._trees[0].values, n_jobs)
+
+    def lookup(self, table: Encoded, per_node: NDArray[Any], n_jobs: int | None) -> NDArray[Any]:
+        """``per_node[leaves]``, without the array of leaves in between."""
+        if per_node.dtype.hasobject:
+            return per_node.take(self.leaves(table, n_jobs)[:, 0], axis=0)
+        source, walker = np.ascontiguousarray(per_node), self.walkers[0]
+        result = np.empty((count_rows(table), *source.shape[1:]), source.dtype)
+        _in_spans(
+            lambda start, end: _score.look_up(walker, table, source, result, start, end),
+            len(result),
+            1,
+            n_jobs,
+        )
+        return result
+
+
+def _in_spans(
+    work: Callable[[int, int], None], n_rows: int, n_trees: int, n_jobs: int | None
+) -> None:
+    if n_rows * n_trees < 2 * _WALKS_PER_THREAD:
+        work(0, n_rows)
+        return
+    team = Team(count_threads(n_jobs, n_rows * n_trees // _WALKS_PER_THREAD))
+    n_rounds = -(-n_rows // (team.size * max(_WALKS_PER_SPAN // n_trees, _MIN_FOREST_SPAN)))
+    team.map(lambda _, span: work(*span), spans(n_rows, team.size * n_rounds))

@@ -1,0 +1,142 @@
+"""Infer the schema of a training table and encode it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._model.schema import Feature, Kind, Schema
+from .._support.limits import MAX_FEATURES, MAX_ROWS
+from .base import Table, is_core_ready
+from .encoded import Columns, Encoded
+from .encoding import as_floats, encode_column
+from .infer import check_numbers, infer, may_be_rounded
+from .lost_levels import pooled_share
+from .sources.sparse import SparseTable, as_sparse
+
+_MAX_CACHED_NAMES = 10_000
+
+
+def learn(
+    table: Table,
+    *,
+    categorical_features: Any = "from_dtype",
+    min_level_size: int = 5,
+    rows: NDArray[np.intp] | None = None,
+    counts: NDArray[np.int32] | None = None,
+) -> tuple[Schema, Encoded]:
+    """Infer and encode every column, from the given `rows` or else from all.
+
+    `counts` says how many observations each of those rows is, if not one. It never warns, so it may
+    be called again: `warn_of_pooled_columns` does that.
+    """
+    n_rows = table.n_rows if rows is None else len(rows)
+    _check_shape(n_rows, table.n_columns)
+    names = table.names or _default_names(table.n_columns)
+    named = table.names is not None
+    listed = _listed_positions(categorical_features, names)
+
+    if isinstance(table, SparseTable):
+        if listed:
+            raise ValueError(
+                "categorical_features cannot be used with a sparse matrix. Pass X.toarray()."
+            )
+        sparse = table.compressed("csc", rows)
+        if may_be_rounded(sparse.data):
+            for name, values in zip(names, np.split(sparse.data, sparse.indptr[1:]), strict=False):
+                check_numbers(name, values)
+        return _numeric_schema(names, named, sparse.dtype), as_sparse(sparse)
+
+    matrix = None if listed else table.matrix()
+    if matrix is not None and not may_be_rounded(matrix):
+        matrix = matrix if rows is None else matrix[rows]
+        encoded = matrix if is_core_ready(matrix) else as_floats(matrix)
+        return _numeric_schema(names, named, matrix.dtype), encoded
+
+    features = []
+    arrays: list[NDArray[Any] | None] = []
+    for position, name in enumerate(names):
+        column = table.column(position)
+        feature, column = infer(
+            name,
+            column if rows is None else column.take(rows),
+            categorical=position in listed,
+            min_level_size=min_level_size,
+            counts=counts,
+        )
+        array = encode_column(feature, column)
+        if feature.kind == "category" and (pooled := pooled_share(array, counts)):
+            feature = replace(feature, pooled=pooled)
+        features.append(feature)
+        arrays.append(array)
+    return Schema(tuple(features), named), Columns(arrays, n_rows)
+
+
+def _default_names(n_columns: int) -> tuple[str, ...]:
+    return (_cached_names if n_columns <= _MAX_CACHED_NAMES else _names_of)(n_columns)
+
+
+def _names_of(n_columns: int) -> tuple[str, ...]:
+    return tuple([f"x{position}" for position in range(n_columns)])
+
+
+def _numeric_schema(names: tuple[str, ...], named: bool, dtype: np.dtype[Any]) -> Schema:
+    kind: Kind = "boolean" if dtype.kind == "b" else "number"
+    make = _cached_schema if len(names) <= _MAX_CACHED_NAMES else _schema_of
+    return make(names, named, kind)
+
+
+def _schema_of(names: tuple[str, ...], named: bool, kind: Kind) -> Schema:
+    return Schema(tuple(Feature(name, kind) for name in names), named)
+
+
+#: Searches and ensembles fit many small tables with the same columns.
+_cached_schema = lru_cache(maxsize=8)(_schema_of)
+_cached_names = lru_cache(maxsize=8)(_names_of)
+
+
+def _check_shape(n_rows: int, n_columns: int) -> None:
+    for count, limit, noun in ((n_rows, MAX_ROWS, "sample"), (n_columns, MAX_FEATURES, "feature")):
+        if count == 0:
+            raise ValueError(
+                f"Found a table with 0 {noun}(s) (shape=({n_rows}, {n_columns})) while a minimum "
+                "of 1 is required."
+            )
+        if count > limit:
+            raise ValueError(f"X has {count:,} {noun}s, and the limit is {limit:,}. Use fewer.")
+
+
+def _listed_positions(listed: Any, names: Sequence[str]) -> set[int]:
+    """The columns that `categorical_features` lists by name, by position or in a mask."""
+    if listed is None or (isinstance(listed, str) and listed == "from_dtype"):
+        return set()
+    if isinstance(listed, str) or not isinstance(listed, Iterable):
+        raise ValueError(
+            'categorical_features must be "from_dtype" or a list of column names or positions, '
+            f"not {listed!r}."
+        )
+    entries = list(listed)
+    if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
+        if len(entries) != len(names):
+            raise ValueError(
+                f"categorical_features is a mask of {len(entries)} values, but X has "
+                f"{len(names)} columns."
+            )
+        return set(np.flatnonzero(entries).tolist())
+    by_name = {name: position for position, name in enumerate(names)}
+    positions = set()
+    for entry in entries:
+        if isinstance(entry, str) and entry in by_name:
+            positions.add(by_name[entry])
+        elif isinstance(entry, Integral) and 0 <= int(entry) < len(names):
+            positions.add(int(entry))
+        else:
+            raise ValueError(
+                f"categorical_features lists {entry!r}, which is neither the name of a column "
+                f"of X nor a position from 0 to {len(names) - 1}."
+            )
+    return positions

@@ -1,0 +1,159 @@
+"""``cart-core fit``: fit a tree to a file, and print its rules and an honest score."""
+
+import argparse
+import dataclasses
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
+from ..._rules.summary import repeats_text
+from ..._support.extras import require
+from ..._support.text import count
+from .. import options as _options
+from ..console import STANDARD_STREAM, UsageError, check_outputs, note, print_json, shows_progress
+from .show import describe, importance_text, write_report
+
+_EXAMPLES = """\
+    cart-core fit passengers.csv --target survived --drop name ticket -o model.cart
+    cart-core fit houses.parquet --target price --max-leaves 8 --report houses.html
+    cart-core fit houses.parquet --target price --trees 100 -o forest.cart
+    cart-core fit umsatz.csv --target Umsatz --decimal , --encoding cp1252
+"""
+_CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson")
+#: Options that are the estimator's parameters, under their own names. Unset ones are absent.
+_PARAMETERS = (
+    "max_leaves",
+    "max_depth",
+    "min_samples_leaf",
+    "cp",
+    "criterion",
+    "class_weight",
+    "repeats",
+)
+_LONG_FIT_CELLS = 1_000_000
+
+
+def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
+    about = "fit a tree to a file, and print its rules and score"
+    parser = _options.add_command(subparsers, "fit", about, _EXAMPLES)
+    parser.add_argument("--target", required=True, metavar="COL", help="the column to predict")
+    parser.add_argument(
+        "--task", choices=("classification", "regression"), help="default: from the target"
+    )
+    parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
+    parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    _options.add_positive(parser)
+    _options.add_json(parser)
+
+    columns = parser.add_argument_group("columns")
+    _options.add_columns(columns, "--drop", "leave these out")
+    _options.add_columns(columns, "--categorical", "read these as labels, even if they are numbers")
+    _options.add_columns(columns, "--numeric", "read these as numbers, such as 007 or $12")
+    columns.add_argument("--weight", metavar="COL", help="each row's weight")
+    columns.add_argument("--group", metavar="COL", help="hold out rows that share this together")
+
+    tree = parser.add_argument_group("the tree", argument_default=argparse.SUPPRESS)
+    whole = _options.whole_number
+    tree.add_argument("--max-leaves", type=whole(1), metavar="N", help="at most this many rules")
+    tree.add_argument("--max-depth", type=whole(0), metavar="N", help="at most N tests in a rule")
+    tree.add_argument(
+        "--min-samples-leaf", type=whole(1), metavar="N", help="rows in each rule (default: 3)"
+    )
+    tree.add_argument(
+        "--cp", type=_options.cp, help="pruning: min (default), 1se, none or the price of a split"
+    )
+    tree.add_argument("--criterion", choices=_CRITERIA, metavar="NAME", help=", ".join(_CRITERIA))
+    tree.add_argument("--class-weight", choices=("balanced",), help="count each class equally")
+    tree.add_argument(
+        "--repeats",
+        choices=("auto", "rows", "counts", "copies"),
+        metavar="HOW",
+        help="rows: each is one observation; counts: --weight counts them; "
+        "copies: identical rows are one (default: from the table)",
+    )
+    tree.add_argument(
+        "--trees", type=whole(1), default=None, metavar="N", help="grow a random forest of N trees"
+    )
+    tree.add_argument(
+        "--seed", type=whole(0), default=0, metavar="N", help="seeds folds and forests"
+    )
+    tree.add_argument(
+        "--folds",
+        type=whole(0),
+        default=None,
+        metavar="N",
+        help="score by N-fold cross-validation, or 0 for no score "
+        "(default: 5 folds, or one held-out fifth of a large file)",
+    )
+    _options.add_data(parser)
+    return parser
+
+
+def make_estimator(arguments: argparse.Namespace, classifies: bool) -> Any:
+    given = {name: value for name, value in vars(arguments).items() if name in _PARAMETERS}
+    if "class_weight" in given and not classifies:
+        raise UsageError("--class-weight is for classes. Pass --task classification, or drop it.")
+    given["random_state"] = arguments.seed
+    if arguments.trees:
+        return (ForestClassifier if classifies else ForestRegressor)(arguments.trees, **given)
+    return (CARTClassifier if classifies else CARTRegressor)(**given)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require("pyarrow", "cli")
+    from ..held_out import score
+    from ..training_set import read_training_set
+    from ..values.levels import report_lost_columns
+    from ..values.positive import read_positive
+
+    for option in ("max_leaves", "cp", "report"):
+        is_given = arguments.report if option == "report" else option in arguments
+        if arguments.trees and is_given:
+            raise UsageError(f"--{option.replace('_', '-')} is for a single tree. Drop --trees.")
+    if arguments.report:
+        require("jinja2", "report")
+    if STANDARD_STREAM in (arguments.output, arguments.report):
+        raise UsageError("The rules go to standard output. Give -o and --report a file's name.")
+    if arguments.folds == 1:
+        raise UsageError("One fold leaves nothing to fit on. Give --folds 2 or more, or 0.")
+    check_outputs([arguments.output, arguments.report], [arguments.data])
+
+    data, spellings, account = read_training_set(arguments)
+    positive = None
+    if arguments.positive is not None:  # before the fit, which may be long
+        positive = read_positive(arguments.positive, [np.unique(data.y)] * data.classifies)
+    make = partial(make_estimator, arguments, data.classifies)
+    is_long = data.X.num_rows * data.X.num_columns * (arguments.trees or 1) > _LONG_FIT_CELLS
+    estimator = data.fit(make().set_params(verbose=shows_progress(is_long)))
+    estimator.set_params(verbose=False)
+    if (repeats := estimator.model_.repeats) is not None:
+        note(repeats_text(repeats, "--repeats rows"))
+    schema = dataclasses.replace(estimator.model_.schema, spellings=spellings)
+    estimator.model_ = dataclasses.replace(estimator.model_, schema=schema)
+    report_lost_columns(schema)
+    if arguments.output:  # before the score, which takes longer and may be interrupted
+        estimator.save(arguments.output)
+        note(f"Saved the model to {arguments.output}.")
+    else:
+        note("The model is not saved: -o FILE does that.")
+
+    method, evaluation = score(
+        estimator, make, data, arguments.folds, arguments.seed, is_long, positive
+    )
+    if arguments.report:
+        write_report(estimator, arguments.report, positive, evaluation, method)
+    if arguments.json:
+        figures = evaluation and {"method": method, **evaluation.to_dict()}
+        account["repeats"] = repeats and repeats._asdict()
+        print_json({**describe(estimator), **account, "score": figures})
+        return
+    if arguments.trees:
+        title, body = f"A forest of {count(arguments.trees, 'tree')}", importance_text(estimator)
+    else:
+        title, body = f"A tree of {count(estimator.get_n_leaves(), 'rule')}", str(estimator.rules())
+    is_counted = repeats is not None and repeats.kind == "counts"
+    n_rows = repeats.n_observations if is_counted else data.X.num_rows
+    print(f"{title}, fitted to {count(n_rows, 'row')}\n\n{body}\n")
+    print(method if evaluation is None else f"{method}\n{evaluation}")

@@ -1,0 +1,139 @@
+"""``cart-core show``: print or draw a saved model."""
+
+import argparse
+import os
+from typing import Any
+
+import numpy as np
+
+from ... import load
+from ..._estimators.tree import TreeEstimator
+from ..._support.extras import require
+from ..._support.text import aligned, count, quote
+from .. import options as _options
+from ..console import UsageError, check_outputs, note, output, print_json
+
+_EXAMPLES = """\
+    cart-core show model.cart
+    cart-core show model.cart --max-leaves 5 --nested
+    cart-core show model.cart --plot tree.png --report tree.html
+"""
+_PICTURE_FORMATS = ("png", "svg", "pdf")
+
+
+def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
+    parser = _options.add_command(subparsers, "show", "print or draw a model's rules", _EXAMPLES)
+    _options.add_model(parser)
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--nested", action="store_true", help="print nested IF/THEN/ELSE")
+    form.add_argument("--summary", action="store_true", help="print pruning and each node's splits")
+    form.add_argument("--importance", action="store_true", help="print each column's importance")
+    _options.add_json(form)
+    parser.add_argument(
+        "--max-leaves", type=_options.whole_number(1), metavar="N", help="prune to N rules or fewer"
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
+    parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    parser.add_argument("--full-names", action="store_true", help="shorten no name in --plot")
+    _options.add_positive(parser)
+    return parser
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..values.positive import read_positive
+
+    check_outputs([arguments.plot, arguments.report], [arguments.model])
+    estimator: Any = load(arguments.model)
+    is_tree = isinstance(estimator, TreeEstimator)
+    for option in ("nested", "summary", "max_leaves", "plot", "report"):
+        if getattr(arguments, option) and not is_tree:
+            raise UsageError(f"--{option.replace('_', '-')} is for a single tree, not a forest.")
+    if arguments.max_leaves and arguments.max_leaves < estimator.get_n_leaves():
+        estimator = estimator.prune(max_leaves=arguments.max_leaves)
+    positive = read_positive(arguments.positive, estimator.model_.target.classes)
+    if arguments.plot:
+        _draw(estimator, arguments.plot, positive, arguments.full_names)
+    if arguments.report:
+        write_report(estimator, arguments.report, positive)
+
+    if arguments.json:
+        print_json(describe(estimator))
+    elif arguments.importance or not is_tree:
+        if not is_tree:
+            note(
+                f"A forest of {count(len(estimator.model_.trees), 'tree')} has no one set of rules."
+            )
+        print(importance_text(estimator))
+    else:
+        print(estimator.summary() if arguments.summary else estimator.rules(arguments.nested))
+
+
+def describe(estimator: Any) -> dict[str, Any]:
+    """A model in JSON's types."""
+    model = estimator.model_
+    names, classes = model.target.names, [output.tolist() for output in model.target.classes]
+    document = {
+        "task": "classification" if classes else "regression",
+        "target": names[0] if len(names) == 1 else names,
+        "classes": classes[0] if len(classes) == 1 else classes or None,
+        "features": {feature.name: feature.kind for feature in model.schema.features},
+        "importances": _importances(estimator),
+    }
+    if not isinstance(estimator, TreeEstimator):
+        return {**document, "n_trees": len(model.trees)}
+    rules = [
+        {
+            "node": rule.node,
+            "conditions": list(map(str, rule.conditions)),
+            "prediction": _listed(rule.prediction),
+            "probabilities": _listed(rule.probabilities),
+            "rows": rule.rows,
+            "observed": _listed(rule.observed),
+        }
+        for rule in estimator.rules()
+    ]
+    return {**document, "n_leaves": len(rules), "depth": estimator.get_depth(), "rules": rules}
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_listed, value))
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _importances(estimator: Any) -> dict[str, float]:
+    shares = zip(
+        estimator.model_.schema.names, estimator.feature_importances_.tolist(), strict=True
+    )
+    return dict(sorted(shares, key=lambda pair: -pair[1]))
+
+
+def importance_text(estimator: Any) -> str:
+    shares = [(quote(name), f"{share:6.1%}") for name, share in _importances(estimator).items()]
+    return "\n".join(["Importance", *aligned(shares, 2)])
+
+
+def write_report(
+    estimator: Any, path: str, positive: Any, evaluation: Any = None, method: str = ""
+) -> None:
+    from ...report import to_html
+
+    label = None if evaluation is None else method
+    page = to_html(estimator, evaluation=evaluation, positive=positive, label=label)
+    with output(path) as file:
+        file.write(page.encode())
+    note(f"Wrote the report to {path}.")
+
+
+def _draw(estimator: TreeEstimator, path: str, positive: Any, full_names: bool) -> None:
+    form = os.path.splitext(path)[1].lower().removeprefix(".")
+    if form not in _PICTURE_FORMATS:
+        raise UsageError(f"Cannot draw to {path}. End its name in .png, .svg or .pdf.")
+    require("matplotlib", "plot").use("agg")  # needs no screen
+    from ...plot import tree
+
+    figure: Any = tree(estimator, positive=positive, full_names=full_names).figure
+    with output(path) as file:
+        figure.savefig(file, format=form, dpi=150)
+    require("matplotlib.pyplot", "plot").close(figure)
+    note(f"Drew the tree to {path}.")

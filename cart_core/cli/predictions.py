@@ -1,0 +1,76 @@
+"""The rows that `predict` writes: kept columns, then predictions, then probabilities."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._estimators.base import Predictor
+from .console import UsageError, listed
+from .files.data_file import DataFile
+from .files.rows import text_bytes
+from .values.model_inputs import ColumnReader, model_tables
+
+
+class Predictions:
+    """Iterating gives record batches with this `schema`."""
+
+    def __init__(
+        self, estimator: Predictor[Any, Any], data: DataFile, options: argparse.Namespace
+    ) -> None:
+        self._estimator: Any = estimator
+        self._target = target = estimator.model_.target
+        self._with_probabilities = bool(target.classes) and not options.no_probabilities
+        self._classes = [_labels(classes) for classes in target.classes]
+        self._trims = data.separator is not None
+        self.n_rows = 0
+
+        header = data.header
+        kept = header.find_all(options.keep, "given to --keep")
+        if options.keep_all:
+            kept = {position: name for position, name in enumerate(header.names) if name}
+        fields = [(name, data.types[position]) for position, name in kept.items()]
+        suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]
+        types = [classes.type for classes in self._classes] or [pa.float64()] * len(suffixes)
+        fields += [(f"prediction{end}", dtype) for end, dtype in zip(suffixes, types, strict=True)]
+        if self._with_probabilities:
+            for end, classes in zip(suffixes, self._classes, strict=True):
+                labels = classes.cast(pa.string()).to_pylist()
+                fields += [(f"probability{end}_{label}", pa.float64()) for label in labels]
+        self.schema = pa.schema(fields)
+        if repeated := [name for name, n in Counter(self.schema.names).items() if n > 1]:
+            raise UsageError(
+                f"The output would have two columns called {listed(repeated)}. "
+                "Rename the file's, or do not keep it."
+            )
+        reader = ColumnReader(estimator.model_.schema.spellings, options)
+        self._tables = model_tables(estimator, data, reader, list(kept))
+
+    def __iter__(self) -> Iterator[Any]:
+        for table, kept in self._tables:
+            copies = [_unpadded(c.values) if self._trims else c.values for c in kept]
+            batch = pa.record_batch([*copies, *self._results(table)], self.schema.names)
+            self.n_rows += batch.num_rows
+            yield batch
+
+    def _results(self, table: dict[str, Any]) -> list[Any]:
+        if not self._classes:
+            values = self._estimator.predict(table)
+            return list(map(pa.array, values.reshape(len(values), -1).T))
+        shares = self._estimator.predict_proba(table)
+        shares = np.hstack(shares) if isinstance(shares, list) else shares
+        chosen = self._target.labels(shares).T
+        columns = [labels.take(at) for labels, at in zip(self._classes, chosen, strict=True)]
+        return columns + (list(map(pa.array, shares.T)) if self._with_probabilities else [])
+
+
+def _unpadded(values: Any) -> Any:
+    return pc.ascii_trim(values, " ") if (text_bytes(values)[0] == ord(" ")).any() else values
+
+
+def _labels(classes: Any) -> Any:
+    return pa.array(classes if classes.dtype.kind in "biufM" else list(map(str, classes)))

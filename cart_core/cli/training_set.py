@@ -1,0 +1,243 @@
+"""From a file to what `fit` needs: typed columns, a target and a task."""
+
+import argparse
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .._model.schema import Spellings
+from .._support.text import aligned, count, quote
+from .console import UsageError, listed, note, shown
+from .files.data_file import open_data
+from .files.names import Header
+from .files.rows import flags, joined
+from .values.cells import Column, Gaps, as_text, check_weights
+from .values.infer import Inference, Reading, doubts_points, infer
+
+#: Whole numbers with no more distinct values than this are classes, if each has a few rows.
+_MAX_NUMBERED_CLASSES = 10
+_ROWS_PER_CLASS = 5
+_MAX_LISTED_COLUMNS = 100
+_MAX_PROBLEMS = 10
+_PANDAS_INDEX = "__index_level_0__"
+
+
+class TrainingSet(NamedTuple):
+    #: An Arrow table.
+    X: Any
+    target: str
+    y: NDArray[Any]
+    classifies: bool
+    weights: NDArray[np.float64] | None
+    groups: NDArray[Any] | None
+
+    def take(self, rows: NDArray[np.intp]) -> "TrainingSet":
+        weights, groups = (None if a is None else a[rows] for a in (self.weights, self.groups))
+        return self._replace(X=self.X.take(rows), y=self.y[rows], weights=weights, groups=groups)
+
+    def fit(self, estimator: Any) -> Any:
+        return estimator.fit(self.X, {self.target: self.y}, self.weights, self.groups)
+
+
+def read_training_set(options: argparse.Namespace) -> tuple[TrainingSet, Spellings, dict[str, Any]]:
+    """The data, how it was spelled, and an account of it for JSON. Tells the user the same."""
+    with open_data(options, [options.target]) as data:
+        roles, forced = _assign_roles(data.header, options)
+        positions = [position for position, role in enumerate(roles) if role != "dropped"]
+        parts = list(data.read(positions))
+    if not parts:
+        raise UsageError("The file has a header, but no rows.")
+    rows = joined(parts)
+    del parts
+    names = data.header.names
+    columns = {
+        position: Column(names[position], values, rows.numbers)
+        for position, values in zip(positions, rows.cells.columns, strict=True)
+    }
+    gaps = Gaps(options.na)
+    is_doubtful = not options.decimal and doubts_points(list(columns.values()), data.separator)
+    inference = Inference(gaps, options.decimal, options.date_format, is_doubtful, data.separator)
+    at = {role: position for position, role in enumerate(roles)}
+    readings = _infer_all(columns, inference, forced, at["target"])
+    gaps.report()
+
+    target = readings[at["target"]]
+    if target.kind == "empty":
+        raise UsageError(f"The target {shown(target.name)} is missing in every row.")
+    keep = flags(target.values.is_valid())
+    y, classifies = _read_target(target, options)
+    account = [
+        _account(name or f"column {position + 1}", role, readings.get(position))
+        for position, (name, role) in enumerate(zip(names, roles, strict=True))
+        if name or role != "unnamed" or readings[position].kind != "empty"
+    ]
+    _report(account, rows.size, rows.size - len(y), y, classifies)
+
+    features = [r for i, r in readings.items() if roles[i] == "feature" and r.kind != "empty"]
+    if not features:
+        raise UsageError(f"There is no column to predict {shown(target.name)} from.")
+    weights = groups = None
+    if "weight" in at:
+        values = readings[at["weight"]].values.filter(keep)
+        weights = check_weights(Column(names[at["weight"]], values, rows.numbers[keep]))
+    if "group" in at:
+        groups = _read_groups(readings[at["group"]], keep, rows.numbers)
+    # As a dictionary, labels such as 1.5 are not read again by the library.
+    X = pa.table(
+        {
+            r.name: r.values.dictionary_encode() if r.kind == "category" else r.values
+            for r in features
+        }
+    )
+    spellings = Spellings(
+        None if options.na is None else tuple(options.na),
+        options.decimal,
+        tuple((r.name, r.date_format) for r in readings.values() if r.date_format),
+        tuple((r.name, r.unit) for r in readings.values() if r.unit),
+        tuple(r.name for r in readings.values() if r.is_grouped),
+    )
+    summary = {
+        "n_rows": len(y),
+        "n_rows_without_target": rows.size - len(y),
+        "columns": account,
+        "missing_spellings": {text: n_cells for text, n_cells in gaps.seen.items() if text},
+    }
+    X = X if keep.all() else X.filter(keep)
+    return TrainingSet(X, target.name, y, classifies, weights, groups), spellings, summary
+
+
+def _assign_roles(header: Header, options: argparse.Namespace) -> tuple[list[str], dict[int, str]]:
+    """Each column's role, and the types that the user has chosen."""
+    # A column with no name is an index or a trailing separator, and could not be found again.
+    roles = ["unnamed" if name in ("", _PANDAS_INDEX) else "feature" for name in header.names]
+
+    roles[header.find(options.target, "given to --target")] = "target"
+    for role in ("weight", "group"):
+        if (name := getattr(options, role)) is not None:
+            position = header.find(name, f"given to --{role}")
+            if roles[position] != "feature":
+                raise UsageError(f"{shown(name)} is the {roles[position]}, so not the {role}.")
+            roles[position] = role
+    for position in header.find_all(options.drop, "given to --drop"):
+        if roles[position] == "target":
+            raise UsageError(f"{shown(options.target)} is the target, so it cannot be dropped.")
+        if roles[position] not in ("weight", "group"):
+            roles[position] = "dropped"
+    for name, role in zip(header.names, roles, strict=True):
+        if role == "feature":
+            header.find(name, "")  # refuses a name that repeats
+
+    labels = header.find_all(options.categorical, "given to --categorical")
+    numbers = header.find_all(options.numeric, "given to --numeric")
+    if both := set(labels).intersection(numbers):
+        names = listed(header.names[position] for position in sorted(both))
+        raise UsageError(f"{names} cannot be both --categorical and --numeric.")
+    by_role = {"weight": "number", "group": "category", "unnamed": "category"}
+    if options.task == "regression":
+        by_role["target"] = "number"
+    forced = {position: by_role[role] for position, role in enumerate(roles) if role in by_role}
+    return roles, dict.fromkeys(labels, "category") | dict.fromkeys(numbers, "number") | forced
+
+
+def _infer_all(
+    columns: dict[int, Column], inference: Inference, forced: dict[int, str], target: int
+) -> dict[int, Reading]:
+    """Name every column's problem at once, to save a run for each."""
+    readings, problems = {}, []
+    # The target is last, when the others have shown how this file spells its gaps.
+    for position in sorted(columns, key=lambda position: position == target):
+        try:
+            own = inference._replace(is_target=position == target)
+            readings[position] = infer(columns[position], own, forced.get(position))
+        except UsageError as error:
+            problems.append(str(error))
+    if problems:
+        n_more = len(problems) - _MAX_PROBLEMS
+        rest = [f"And {count(n_more, 'more column')}."] if n_more > 0 else []
+        raise UsageError("\n".join(problems[:_MAX_PROBLEMS] + rest))
+    return readings
+
+
+def _read_target(target: Reading, options: argparse.Namespace) -> tuple[NDArray[Any], bool]:
+    """The values that are present, and whether they are classes."""
+    name, values, task = shown(target.name), target.values.drop_null(), options.task
+    if target.kind == "number":
+        y = values.to_numpy()
+        n_distinct = len(np.unique(y))
+        is_whole = bool(np.all((y == np.floor(y)) & (np.abs(y) < 2**53)))
+        few = max(2, min(_MAX_NUMBERED_CLASSES, len(y) // _ROWS_PER_CLASS))
+        if task == "regression" or (task is None and not (is_whole and n_distinct <= few)):
+            return y, False
+        values = values.cast(pa.int64()) if is_whole else as_text(values)
+    elif target.kind not in ("boolean", "category", "ordered") and task is None:
+        raise UsageError(
+            f"The target {name} holds times. Turn them into numbers, such as days, or pass "
+            "--task classification to make each a class."
+        )
+    elif target.kind != "boolean":
+        values = as_text(values)
+    n_classes = pc.count_distinct(values).as_py()
+    if task is None and n_classes == 1:
+        raise UsageError(
+            f"The target {name} is {shown(values[0])} wherever it is present, so there is nothing "
+            "to learn. If a class was taken as missing, pass --na alone."
+        )
+    if task is None and n_classes > max(2 * _MAX_NUMBERED_CLASSES, len(values) / 2):
+        raise UsageError(
+            f"The target {name} has {n_classes:,} different labels in {len(values):,} rows, such "
+            f"as {shown(values[0])}. Pass --task regression if it is a quantity, or else "
+            "--task classification."
+        )
+    return values.to_numpy(zero_copy_only=False), True
+
+
+def _read_groups(group: Reading, keep: NDArray[np.bool_], numbers: Any) -> NDArray[Any]:
+    values = group.values.filter(keep)
+    if values.null_count:
+        row = numbers[keep][flags(values.is_null()).argmax()]
+        raise UsageError(f"The group {shown(group.name)} is missing in row {row}. Fill it in.")
+    return np.asarray(as_text(values).dictionary_encode().indices)
+
+
+def _account(name: str, role: str, reading: Reading | None) -> dict[str, Any]:
+    if reading is None or role == "unnamed":
+        return {"name": name, "role": role}
+    return {
+        "name": name,
+        "role": "empty" if reading.kind == "empty" else role,
+        "kind": reading.kind,
+        "n_missing": reading.values.null_count,
+        "remark": reading.remark,
+    }
+
+
+def _report(
+    account: list[dict[str, Any]], n_rows: int, n_lacking: int, y: NDArray[Any], classifies: bool
+) -> None:
+    lines = []
+    for column in account[:_MAX_LISTED_COLUMNS]:
+        role, n_missing = column["role"], column.get("n_missing")
+        if role in ("dropped", "unnamed", "empty"):
+            lines.append((quote(column["name"]), "left out", role))
+            continue
+        details = [role * (role != "feature"), column["remark"]]
+        details.append(f"{n_missing:,} missing" if n_missing else "")
+        lines.append((quote(column["name"]), column["kind"], "; ".join(filter(None, details))))
+    note(f"Read {count(n_rows, 'row')}, and took the columns as:")
+    note("\n".join(aligned(lines, 2)))
+    if len(account) > len(lines):
+        note(f"  and {len(account) - len(lines):,} more, which --json lists")
+    note(
+        f"{count(n_lacking, 'row')} lacked a target and {'was' if n_lacking == 1 else 'were'} "
+        "left out."
+        if n_lacking
+        else "0 rows lacked a target."
+    )
+    if classifies:
+        other = " --task regression predicts a quantity instead." * (y.dtype.kind == "i")
+        note(f"Task: classification, among {listed(sorted(set(y.tolist())))}.{other}")
+    else:
+        note("Task: regression. --task classification predicts classes instead.")

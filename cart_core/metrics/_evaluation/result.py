@@ -1,0 +1,186 @@
+"""The result of an evaluation: figures as attributes, as text and as JSON."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._support.text import columns, count, label, quote
+from .._confusion import RATES, Confusion
+from . import text as _text
+
+
+class Figures(Mapping[str, float]):
+    """Measures by name, which are also attributes."""
+
+    def __init__(self, figures: Mapping[str, float]) -> None:
+        self._figures = dict(figures)
+
+    def __getitem__(self, name: str) -> float:
+        return self._figures[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._figures)
+
+    def __len__(self) -> int:
+        return len(self._figures)
+
+    def __getattr__(self, name: str) -> float:
+        if name not in _text.TITLES:
+            raise AttributeError(f"There is no attribute or measure {name!r}.")
+        if name not in self._figures:
+            raise AttributeError(f"This evaluation has no {name}, only {', '.join(self)}.")
+        return self._figures[name]
+
+    def __repr__(self) -> str:
+        return repr(self._figures)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """A model's figures on a data set, beside the null model's. ``str()`` explains them.
+
+    Attributes
+    ----------
+    rmse, mae, r2 : float
+        For regression.
+    accuracy, precision, recall, f1, auc, log_loss, brier, expected_cost : float
+        For classification, as in `cart_core.metrics`. The last needs a loss matrix.
+    figures, null : mapping
+        All of those by name, for the model and for the null model: ``result.null.rmse``.
+    null_prediction
+        What the null model always predicts: the best constant for these rows.
+    positive
+        The class that precision, recall, F1 and AUC are of; None if they are means over all.
+    classes, unseen : tuple
+        The model's classes followed by any that it never saw; and the latter alone.
+    confusion : ndarray or None
+        ``confusion[actual][predicted]``, in the order of `classes`.
+    outputs : tuple of Evaluation
+        One for each output, if there are several. The figures are then their means, except that
+        accuracy needs all of a row's outputs right.
+    """
+
+    target: str
+    n_rows: int
+    weight: float
+    figures: Figures
+    null: Figures
+    null_prediction: Any = None
+    classes: tuple[Any, ...] = ()
+    unseen: tuple[Any, ...] = ()
+    confusion: NDArray[Any] | None = None
+    outputs: tuple["Evaluation", ...] = ()
+    #: Where `positive` is in `classes`. Of two classes, None means the second.
+    positive_index: int | None = None
+    is_weighted: bool = False
+
+    def __getattr__(self, name: str) -> float:
+        if name not in _text.TITLES:
+            raise AttributeError(f"An evaluation has no attribute {name!r}.")
+        figure: float = getattr(self.figures, name)
+        return figure
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.figures]
+
+    @property
+    def positive(self) -> Any:
+        """The class that precision, recall, F1 and AUC are of; None if they are means over all."""
+        if self.positive_index is not None:
+            return self.classes[self.positive_index]
+        return self.classes[1] if len(self.classes) - len(self.unseen) == 2 else None
+
+    @property
+    def per_class(self) -> dict[str, NDArray[Any]]:
+        """Each class's "precision", "recall", "f1" and "support", in the order of `classes`."""
+        if self.confusion is None:
+            return {}
+        confusion = Confusion(self.classes, self.confusion)
+        return {**{name: confusion.rates(name) for name in RATES}, "support": self.confusion.sum(1)}
+
+    @property
+    def sentences(self) -> dict[str, str]:
+        """What each figure means, in plain words."""
+        if self.outputs:
+            return {name: _text.over_outputs(name, self.is_weighted) for name in self.figures}
+        positive = None if self.positive is None else label(self.positive)
+        sentences = {
+            name: _text.sentence(name, value, positive, self.is_weighted)
+            for name, value in self.figures.items()
+        }
+        if self.positive_index is not None and self.confusion is not None:
+            # A rate with nothing to divide by is 0, which is not a share of anything.
+            if not self.confusion[:, self.positive_index].any():
+                sentences["precision"] = f"Never predicts {positive}."
+            if not self.confusion[self.positive_index].any():
+                sentences["recall"] = f"There are no rows of class {positive} to find."
+        return sentences
+
+    @property
+    def scope(self) -> str:
+        """The rows that were scored, in words."""
+        rows = count(self.n_rows, "row")
+        is_weighted = self.is_weighted or self.weight != self.n_rows
+        return f"{rows} of total weight {_text.amount(self.weight)}" if is_weighted else rows
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader needs to know besides: the null model, and any unseen classes."""
+        if self.outputs:
+            return []
+        notes = [_text.null_note(self.null_prediction, bool(self.classes), "brier" in self.figures)]
+        return [*notes, _text.unseen_note(self.unseen)] if self.unseen else notes
+
+    def table(self) -> list[tuple[str, str, str, str]]:
+        """For each figure, as text: its title, the model's, the null model's, and its meaning."""
+        model, null, figure = self.figures, self.null, _text.figure
+        return [
+            (_text.TITLES[name], figure(name, model[name]), figure(name, null[name]), sentence)
+            for name, sentence in self.sentences.items()
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result in JSON's types. A figure that is undefined or infinite is None."""
+        result: dict[str, Any] = {
+            "target": self.target,
+            "n_rows": self.n_rows,
+            "weight": self.weight,
+        }
+        result |= {**self.figures, "null": self.null}
+        if self.outputs:
+            result["outputs"] = [output.to_dict() for output in self.outputs]
+        else:
+            result["null_prediction"] = self.null_prediction
+        if self.classes:
+            names = ("classes", "unseen", "positive", "confusion", "per_class")
+            result |= {name: getattr(self, name) for name in names}
+        return {name: _plain(value) for name, value in result.items()}
+
+    def __repr__(self) -> str:
+        name = f"{len(self.outputs)} outputs" if self.outputs else quote(self.target)
+        title = f"Predicting {name} on {self.scope}"
+        rows = [("", "Model", "Null model", ""), *self.table()]
+        parts = ["\n".join([title, *columns(rows, "<>><"), *self.notes])]
+        if self.confusion is not None:
+            parts.append(
+                _text.confusion(self.classes, self.confusion, self.per_class, self.is_weighted)
+            )
+        return "\n\n".join([*parts, *map(repr, self.outputs)])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)

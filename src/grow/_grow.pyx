@@ -1,0 +1,315 @@
+# Grows trees. The parts are compiled as one unit, so that the hot loops inline; each uses only
+# those included before it.
+
+import threading
+
+import numpy as np
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.pyport cimport PY_SSIZE_T_MAX
+from kernels cimport prepare_kernels
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memchr, memcpy, memset
+cimport numpy as cnp
+from nodes cimport LEAF, SUBSET, Node
+from table cimport data_of
+
+cnp.import_array()
+
+KERNELS = prepare_kernels().decode()
+
+include "buffer.pxi"
+include "interrupt.pxi"
+include "columns/sort.pxi"
+include "columns/presort.pxi"
+include "columns/cut_value.pxi"
+include "search/sums.pxi"
+include "search/offer.pxi"
+include "search/cuts.pxi"
+include "search/level_sums.pxi"
+include "search/all_subsets.pxi"
+include "search/subsets.pxi"
+include "node/state.pxi"
+include "node/counting.pxi"
+include "node/level_charge.pxi"
+include "node/running_medians.pxi"
+include "node/medians.pxi"
+include "node/describe.pxi"
+include "node/best_split.pxi"
+include "node/surrogates.pxi"
+include "node/screen_input.pxi"
+include "node/screen.pxi"
+include "tree/partition.pxi"
+include "tree/column_draws.pxi"
+include "tree/ranking.pxi"
+include "tree/recording.pxi"
+include "tree/sampled_surrogates.pxi"
+include "tree/greedy.pxi"
+
+CRITERIA = {
+    "gini": GINI,
+    "entropy": ENTROPY,
+    "squared_error": SQUARED_ERROR,
+    "absolute_error": ABSOLUTE_ERROR,
+    "poisson": POISSON,
+}
+
+
+cdef class Training:
+    """A presorted table with its targets and settings, shared by all trees grown on it."""
+
+    cdef Problem problem
+    cdef Presort presort
+    cdef const double[:, ::1] y
+    cdef object arrays, lock
+
+    def __init__(self, Presort presort, goal, observations, settings):
+        cdef Problem* problem = &self.problem
+        cdef const int8_t[::1] monotonic
+        cdef int8_t* decimals
+        cdef Py_ssize_t feature, n_rows = presort.table.n_rows
+        self.presort, self.y, self.lock = presort, goal.y, threading.Lock()
+        problem.table, problem.kinds = &presort.table, presort.kinds
+        problem.has_gaps = presort.has_gaps
+        if settings.monotonic is not None and any(settings.monotonic):
+            monotonic = np.array(settings.monotonic, np.int8)
+            problem.monotonic = &monotonic[0]
+            self.arrays = (goal, monotonic)
+        else:
+            self.arrays = goal
+        problem.criterion = CRITERIA[settings.criterion]
+        problem.has_classes = problem.criterion in (GINI, ENTROPY)
+        problem.n_outputs, problem.n_values = self.y.shape[1], len(goal.output_starts)
+        problem.output_starts = <int32_t*>data_of(goal.output_starts)
+        problem.class_masses = <double*>data_of(goal.class_masses)
+        problem.costs = <double*>data_of(goal.costs)
+        problem.prunes_by_error = goal.prunes_by_error
+        problem.max_depth = min(settings.max_depth or n_rows, n_rows)
+        problem.min_split = problem.min_split_count = settings.min_samples_split
+        problem.min_leaf = problem.min_leaf_count = settings.min_samples_leaf
+        problem.min_voters, problem.reports_counts = MIN_VOTERS, observations.kind == "counts"
+        if observations.is_summary:
+            problem.min_split, problem.min_leaf, problem.min_voters = 2, 1, 1
+        problem.min_mass_share = settings.min_weight_fraction_leaf
+        problem.max_surrogates = min(settings.max_surrogates, presort.table.n_features - 1, 0xFFFF)
+        problem.max_competitors = min(settings.max_competitors, MAX_COMPETITORS)
+        problem.max_features = settings.max_features or presort.table.n_features
+        problem.splits_on_missing = settings.split_on_missing
+        problem.level_penalty = settings.level_penalty
+        if problem.level_penalty:
+            problem.charges_levels = memchr(problem.kinds, SUBSET, presort.table.n_features) != NULL
+        problem.prior_events = goal.prior_events
+        problem.min_expected_events = settings.min_expected_events * goal.prior_events
+        if settings.round_cuts:
+            problem.decimals = decimals = <int8_t*>allocate(
+                presort.memory, presort.table.n_features
+            )
+            for feature in range(presort.table.n_features):
+                decimals[feature] = count_decimals(problem.table, presort.segments + feature)
+
+    cdef bint needs_lists(self, bint keeps_details) noexcept:
+        cdef Problem* problem = &self.problem
+        if not is_sorting_quicker(problem, self.presort.segments):
+            return True
+        # A full search for surrogates takes all the columns.
+        return problem.max_surrogates and (
+            keeps_details or memchr(problem.has_gaps, True, problem.table.n_features)
+        )
+
+    cdef int rank_rows(self) except -1:
+        """Find the rows' ranks in each column, once for all trees."""
+        cdef Problem* problem = &self.problem
+        cdef Py_ssize_t n_rows = problem.table.n_rows, n_features = problem.table.n_features
+        cdef Py_ssize_t feature
+        cdef uint32_t* ranks
+        with self.lock:
+            if not problem.ranks:
+                ranks = <uint32_t*>allocate(self.presort.memory, 4 * n_features * n_rows)
+                problem.missing_ranks = <uint32_t*>allocate(self.presort.memory, 4 * n_features)
+                for feature in range(n_features):
+                    PyErr_CheckSignals()
+                    problem.missing_ranks[feature] = rank_rows(
+                        self.presort.segments + feature, n_rows, problem.kinds[feature] == SUBSET,
+                        ranks + feature * n_rows,
+                    )
+                problem.ranks = ranks
+        return 0
+
+
+cdef class Sample:
+    """The rows of one tree, and their own copy of the sorted lists."""
+
+    cdef Training training
+    cdef Rows rows
+    cdef Pending root
+    cdef Segment* segments
+    cdef list memory
+
+    def __init__(
+        self, Training training, const int32_t[::1] ids, const double[::1] weights,
+        const int32_t[::1] counts, monitor, *, uint64_t seed, double price, double price_share,
+        bint keeps_details, bint samples_surrogates, bint takes_presort,
+    ):
+        """`ids` ascend, with a weight for each. `counts` has an entry for every row of the table.
+
+        `takes_presort`, only for all rows, uses up the lists and spares a copy.
+        """
+        cdef Rows* rows = &self.rows
+        cdef Py_ssize_t slot, k, n = ids.shape[0], n_outputs = training.problem.n_outputs
+        cdef list memory = []
+        self.training, self.memory = training, memory
+        rows.ids = <int32_t*>allocate(memory, n * sizeof(int32_t))
+        rows.y = <double*>allocate(memory, n * n_outputs * sizeof(double))
+        rows.masses = <double*>allocate(memory, n * sizeof(double))
+        rows.amounts = <double*>allocate(memory, n * n_outputs * sizeof(double))
+        rows.labels = <int32_t*>allocate(memory, n * n_outputs * sizeof(int32_t))
+        rows.sides = <uint8_t*>allocate(memory, n)
+        rows.new_slots = <uint32_t*>allocate(memory, training.y.shape[0] * sizeof(uint32_t))
+        rows.keeps_details, rows.price, rows.price_share = keeps_details, price, price_share
+        rows.root_values = <double*>allocate(memory, n_outputs * sizeof(double))
+        if counts is not None:
+            memory.append(counts)
+            rows.counts = &counts[0]
+        if weights is not None:
+            rows.weights = <double*>allocate(memory, n * sizeof(double))
+            memcpy(rows.weights, &weights[0], n * sizeof(double))
+        with nogil:
+            memcpy(rows.ids, &ids[0], n * sizeof(int32_t))
+            for slot in range(n):
+                for k in range(n_outputs):
+                    rows.y[slot * n_outputs + k] = training.y[ids[slot], k]
+        self.root = Pending(
+            start=0, n_rows=n, first_segment=0, n_segments=training.presort.table.n_features,
+            heap_top=0, depth=0, parent=LEAF, side=0, low=-INFINITY, high=INFINITY,
+            budget=INFINITY, spent=0, seed=seed,
+        )
+        self.segments = <Segment*>allocate(memory, self.root.n_segments * sizeof(Segment))
+        memcpy(self.segments, training.presort.segments, self.root.n_segments * sizeof(Segment))
+        rows.has_lists, rows.min_sampled = training.needs_lists(keeps_details), PY_SSIZE_T_MAX
+        # A sparse table has no room for ranks, and its absent values are zeros.
+        if samples_surrogates and not training.problem.table.indptr:
+            rows.min_sampled = affordable_sample_size(&training.problem, self.segments, n)
+        if not rows.has_lists or rows.min_sampled < PY_SSIZE_T_MAX:
+            training.rank_rows()
+        if not rows.has_lists:
+            return
+        if not takes_presort:
+            self.copy_segments(monitor)
+        self.root.n_segments = drop_idle(
+            &training.problem, self.segments, self.segments, self.root.n_segments, n
+        )
+
+    cdef int copy_segments(self, monitor) except -1:
+        cdef Py_ssize_t i, feature, n_cells = SAMPLE_OVERRUN
+        cdef uint32_t* slots = self.rows.new_slots
+        cdef Pulse pulse = start_pulse(monitor)
+        cdef Segment* segment
+        cdef Entry* target
+        for feature in range(self.root.n_segments):
+            n_cells += min(self.segments[feature].count, self.root.n_rows)
+        target = <Entry*>allocate(self.memory, n_cells * sizeof(Entry))
+        with nogil:
+            memset(slots, 0xFF, self.training.y.shape[0] * sizeof(uint32_t))
+            for i in range(self.root.n_rows):
+                slots[self.rows.ids[i]] = i
+            for feature in range(self.root.n_segments):
+                segment = self.segments + feature
+                segment.count = renumber_sample(segment.entries, segment.count, slots, target)
+                segment.entries = target
+                target += segment.count
+                beat(&pulse, segment.count)
+        return 0
+
+
+cdef class Grower:
+    """One thread's part in growing a tree."""
+
+    cdef Hand hand
+    cdef Visit visit
+    cdef Sample sample
+    cdef object monitor
+
+    def __init__(self, Sample sample, monitor):
+        self.sample, self.monitor = sample, monitor
+        self.hand.problem, self.hand.rows = &sample.training.problem, &sample.rows
+        self.hand.pulse = start_pulse(monitor)
+
+    def __dealloc__(self):
+        release(&self.hand.records, sizeof(Records))
+        release(&self.hand.scratch, sizeof(Scratch))
+
+    cdef int load_segments(self, const Segment* segments, Py_ssize_t n) except -1:
+        memcpy(
+            reserve(&self.hand.scratch.segments, n * sizeof(Segment)), segments, n * sizeof(Segment)
+        )
+        return 0
+
+    def grow_root(self, Py_ssize_t max_deferred_rows=0, team=None):
+        """Grow from the root, and return the subtrees left for `grow_subtree`, with their rows.
+
+        `team(n)` must have growers `assist` with each of `n` parts.
+        """
+        cdef Buffer deferred = Buffer(NULL, 0, 0)
+        cdef size_t size, offset = 0
+        cdef Pending* pending
+        self.load_segments(self.sample.segments, self.sample.root.n_segments)
+        self.hand.team = NULL if team is None else <void*>team
+        subtrees = []
+        try:
+            with nogil:
+                grow_below(&self.hand, &self.visit, self.sample.root, max_deferred_rows, &deferred)
+            while offset < deferred.size:
+                pending = <Pending*>(deferred.data + offset)
+                size = sizeof(Pending) + pending.n_segments * sizeof(Segment)
+                subtrees.append((pending.n_rows, PyBytes_FromStringAndSize(<char*>pending, size)))
+                offset += size
+        finally:
+            self.hand.team = NULL
+            free(deferred.data)
+        return subtrees
+
+    def assist(self, Grower lead, Py_ssize_t first, Py_ssize_t last):
+        """Do some parts of the step that `lead` waits for."""
+        with nogil:
+            run_part(&self.hand, &lead.visit, first, last)
+
+    def grow_subtree(self, bytes subtree):
+        """Return its parent among the lead's nodes, its side, and its root among this grower's."""
+        cdef const char* data = subtree
+        cdef Pending root
+        memcpy(&root, data, sizeof(Pending))
+        link = (root.parent, root.side, self.hand.records.nodes.size // sizeof(Node))
+        self.load_segments(<const Segment*>(data + sizeof(Pending)), root.n_segments)
+        root.parent, root.first_segment = LEAF, 0
+        self.hand.serial = -1
+        with nogil:
+            grow_below(&self.hand, &self.visit, root, 0, NULL)
+        return link
+
+    def records(self):
+        """The bytes of the nodes, splits, levels and values. Children come after their parents."""
+        cdef Records* records = &self.hand.records
+        return [
+            take_bytes(&records.nodes), take_bytes(&records.splits),
+            take_bytes(&records.levels), take_bytes(&records.values),
+        ]
+
+
+cdef class Owner:
+    cdef void* data
+
+    def __dealloc__(self):
+        free(self.data)
+
+
+cdef object take_bytes(Buffer* buffer):
+    """Hand the buffer's memory to an array."""
+    cdef Owner owner = Owner()
+    cdef cnp.npy_intp size = buffer.size
+    owner.data = reserve(buffer, 0)
+    buffer[0] = Buffer(NULL, 0, 0)
+    array = cnp.PyArray_SimpleNewFromData(1, &size, cnp.NPY_UINT8, owner.data)
+    cnp.set_array_base(array, owner)
+    return array

@@ -1,0 +1,18 @@
+# Scoring: all the compiled code that a fitted model needs.
+
+from cpython.datetime cimport import_datetime
+cimport numpy as cnp
+from walk cimport prepare_steps
+
+cnp.import_array()
+import_datetime()
+
+KERNELS = prepare_steps().decode()
+
+include "compiled_tree.pxi"
+include "blocks.pxi"
+include "batch.pxi"
+include "levels.pxi"
+include "labels.pxi"
+include "one_row.pxi"
+include "row_methods.pxi"
