@@ -3,12 +3,23 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from .._fitting.growth import Start
 from .._fitting.objective import Objective
 from .._fitting.observations import Observations
+from .._model.tree import GrownTree, Tree
+from .._parameters.criteria import Criterion
 from .._parameters.settings import Settings
 from .._table.encoded import Encoded
 
 KERNELS: str
+
+def split_sums(
+    criterion: Criterion,
+    sums: NDArray[np.float64],
+    sizes: NDArray[np.int32],
+    is_ordered: bool,
+    min_size: int,
+) -> tuple[float, list[int]] | None: ...
 
 class Presort:
     @property
@@ -30,9 +41,8 @@ class Sample:
         counts: NDArray[np.int32] | None,
         monitor: Callable[[float], None],
         *,
-        seed: int,
-        price: float,
-        price_share: float,
+        start: Start,
+        given: Tree | GrownTree | None,
         keeps_details: bool,
         samples_surrogates: bool,
         takes_presort: bool,

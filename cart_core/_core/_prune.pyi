@@ -15,7 +15,6 @@ def held_out_losses(
     tree: GrownTree,
     encoded: Encoded,
     objective: Objective,
-    criterion: str,
     row_array: NDArray[np.intp],
     weight_array: NDArray[np.float64] | None,
     price_array: NDArray[np.float64],
@@ -24,7 +23,6 @@ def held_out_credit(
     tree: GrownTree,
     encoded: Encoded,
     objective: Objective,
-    criterion: str,
     row_array: NDArray[np.intp],
     weight_array: NDArray[np.float64] | None,
 ) -> NDArray[np.float64]: ...

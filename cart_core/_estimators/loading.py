@@ -33,7 +33,7 @@ def load(
     """
     model, name, parameters = read(path)
     kinds = _TREES if isinstance(model, Model) else _FORESTS
-    estimator = kinds[bool(model.target.classes)]()
+    estimator = kinds[model.target.kind == "classes"]()
     if name != estimator._saved_as:
         raise ValueError(
             f"{path} says that it holds a {name!r}, but its model is a {estimator._saved_as}'s. "

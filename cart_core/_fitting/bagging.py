@@ -11,7 +11,8 @@ from .._core import _prune
 from .._model.pruning import subtree
 from .._model.tree import LEAF, GrownTree, Tree
 from .bags import Bag, Bags
-from .growth import Trainer
+from .finishing import finish
+from .growth import Sample, Start, Trainer
 from .objective import Floats, Objective
 from .training_set import TrainingSet
 
@@ -44,12 +45,8 @@ class Bagging:
         return np.random.RandomState(np.random.PCG64([self.data.settings.seed, index, purpose]))
 
     def bag(self, index: int) -> Bag:
-        if self.bags is not None:
-            return self.bags.draw(index, self.random(index, 0))
-        rows = np.arange(len(self.data.y), dtype=np.int32)
-        return Bag(
-            rows, self.objective.weights, self.data.observations.counts, np.zeros(len(rows), bool)
-        )
+        assert self.bags is not None
+        return self.bags.draw(index, self.random(index, 0))
 
     def left_out(self, bag: Bag) -> tuple[NDArray[np.intp], Floats | None]:
         """The rows that a tree did not draw, and a weight for every row of the table."""
@@ -68,47 +65,39 @@ class Bagging:
 
     def presort(self, n_trees: int, progress: Callable[[float], None] | None = None) -> Trainer:
         """The sorted table, from which any number of threads may `grow_one`."""
-        data = self.data
-        return Trainer(
-            data.schema,
-            data.table,
-            self.objective,
-            data.observations,
-            data.settings,
-            n_trees,
-            progress,
-        )
+        return Trainer(self.data, self.objective, n_trees, progress)
 
     def grow_one(self, trainer: Trainer, index: int) -> Member:
-        objective, bag = self.objective, self.bag(index)
-        weights = self._balanced(bag) if self.balances_samples else bag.weights
+        bag = None if self.bags is None else self.bag(index)
+        sample = trainer.all_rows() if bag is None else bag.sample
+        if self.balances_samples:
+            sample = sample._replace(weights=self._balanced(sample))
         # The core scrambles a seed. A stream from NumPy would take as long as a small tree.
         seed = (self.data.settings.seed * 0xD1B54A32D192ED03 + index * 0x8CB92BA72F3D8DD7) % 2**64
-        grown = trainer.grow_member(bag.rows, weights, bag.counts, seed, not self.spares_surrogates)
+        spares = self.spares_surrogates
+        grown = trainer.grow(
+            sample, Start(seed), keeps_details=not spares, samples_surrogates=spares
+        )
         gains = self._gains(grown, bag, index)
-        root_impurity, _ = _prune.divide_by_root(grown, objective.weight_unit)
-        objective.make_predictions(grown.values)
-        return Member(subtree(grown, None), objective.in_users_units(root_impurity), gains)
+        units = finish(grown, self.objective, is_prunable=False)
+        return Member(subtree(grown, None), self.objective.in_users_units(units.impurity), gains)
 
-    def _balanced(self, bag: Bag) -> Floats:
+    def _balanced(self, sample: Sample) -> Floats:
         """The bag's weights, with each class's total put back to what it is in the table."""
-        weights = np.ones(len(bag.rows)) if bag.weights is None else bag.weights
+        weights = np.ones(len(sample.rows)) if sample.weights is None else sample.weights
         for labels in self.data.y.T:
-            drawn = labels[bag.rows]
+            drawn = labels[sample.rows]
             totals = np.bincount(labels, self.objective.weights)
             weights = weights * (totals[drawn] / np.bincount(drawn, weights)[drawn])
         return weights
 
-    def _gains(self, tree: GrownTree, bag: Bag, index: int) -> Floats:
-        if self.bags is None:  # nothing is left out, so the tree's own gains must do
+    def _gains(self, tree: GrownTree, bag: Bag | None, index: int) -> Floats:
+        if bag is None:  # nothing is left out, so the tree's own gains must do
             primaries = tree.splits[tree.nodes["first_split"][tree.nodes["left"] != LEAF]]
             n_features = len(self.data.schema.features)
             return np.bincount(primaries["feature"], primaries["score"], n_features).astype(float)
         rows, weights = self.left_out(bag)
         step = min(1 + len(rows) // _MIN_JUDGED_ROWS, _MAX_STEP)
         rows = rows[index % step :: step].copy()
-        criterion = self.data.settings.criterion
-        gains = _prune.held_out_credit(
-            tree, self.data.table, self.objective, criterion, rows, weights
-        )
+        gains = _prune.held_out_credit(tree, self.data.table, self.objective, rows, weights)
         return gains / (float(len(rows) if weights is None else weights[rows].sum()) or 1)

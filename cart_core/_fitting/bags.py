@@ -6,19 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core._codes import count_codes, drawn_rows, extremes
+from .growth import Sample
 from .objective import Floats
-from .observations import Counts, Observations
+from .observations import Observations
 
 #: A heavy row would be in every bag, so it sits out one tree in so many.
 _TURNS = 10
 
 
 class Bag(NamedTuple):
-    #: Ascending, with a weight for each unless all are 1.
-    rows: NDArray[np.int32]
-    weights: Floats | None
-    #: For every row of the table: its observations in the bag, and the share that is left out.
-    counts: Counts | None
+    sample: Sample
+    #: For every row of the table, the share of its observations that is left out.
     out: NDArray[Any]
 
 
@@ -87,7 +85,7 @@ class Bags:
             out = (1 - 1 / counts) ** times
             counts = np.maximum(np.rint(counts * (1 - out)), times > 0).astype(np.int32)
         is_plain = self._weights is None and self._chances is None
-        return Bag(*drawn_rows(times, None if is_plain else self._per_draw), counts, out)
+        return Bag(Sample(*drawn_rows(times, None if is_plain else self._per_draw), counts), out)
 
     def _draw_items(self, index: int, random: np.random.RandomState) -> NDArray[np.intp]:
         if self._chances is None and self._n_draws <= self._n_items:

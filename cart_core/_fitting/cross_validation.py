@@ -8,7 +8,7 @@ import numpy as np
 from .._core import _prune
 from .._core._codes import count_codes, drawn_rows
 from .folds import Fold
-from .growth import Trainer
+from .growth import Sample, Start, Trainer
 from .objective import Floats
 
 
@@ -38,7 +38,7 @@ def cross_validate(
     mean, mean_square = sums.T / weight
     # Folds may hold out only some rows, or hold them out many times.
     total_weight = trainer.objective.total_weight
-    n_rows = trainer.observations.total * min(weight / total_weight, 1.0)
+    n_rows = trainer.data.observations.total * min(weight / total_weight, 1.0)
     error = np.sqrt(np.maximum(mean_square - mean**2, 0) / n_rows)
     return np.maximum(mean, 0) * total_weight / root_loss, error * total_weight / root_loss
 
@@ -48,7 +48,7 @@ def _hold_out(trainer: Trainer, fold: Fold, probes: Floats, lowest_price: float)
     train, test, held_out = fold
     if not len(train) or not len(test):
         return _HeldOut(0.0, np.zeros((len(probes), 2)))
-    times, counts = count_codes(train, len(objective.y)), trainer.observations.among(train)
+    times, counts = count_codes(train, len(objective.y)), trainer.data.observations.among(train)
     train_weights = test_weights = objective.weights
     if held_out is not None:
         assert counts is not None and objective.weights is not None
@@ -57,11 +57,12 @@ def _hold_out(trainer: Trainer, fold: Fold, probes: Floats, lowest_price: float)
     rows, weights = drawn_rows(times, train_weights)
     share = float(len(rows) if weights is None else weights.sum()) / objective.total_weight
 
-    tree = trainer.grow_fold(rows, weights, counts, share * lowest_price)
+    tree = trainer.grow(
+        Sample(rows, weights, counts), Start(trainer.data.settings.seed, price=share * lowest_price)
+    )
     _prune.set_complexities(tree.nodes)
     test = np.ascontiguousarray(test, np.intp)
-    criterion = trainer.settings.criterion
     sums = _prune.held_out_losses(
-        tree, trainer.table, objective, criterion, test, test_weights, share * probes
+        tree, trainer.data.table, objective, test, test_weights, share * probes
     )
     return _HeldOut(float(len(test) if test_weights is None else test_weights[test].sum()), sums)

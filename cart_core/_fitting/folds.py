@@ -10,7 +10,7 @@ from .._core._codes import count_codes, split_rows
 from .._parameters.checks import invalid, is_whole
 from .observations import Counts, Observations
 
-Rows = NDArray[np.intp]
+Indices = NDArray[np.intp]
 
 _DEFAULT_N_FOLDS = 10
 _MAX_SCATTERED_FOLDS = 1000
@@ -18,8 +18,8 @@ _FORMS = "Use a count of 2 or more, a scikit-learn splitter, (train, test) pairs
 
 
 class Fold(NamedTuple):
-    train: Rows
-    test: Rows
+    train: Indices
+    test: Indices
     #: In a table of counts, how many of each row's observations are held out. Such a row is on
     #: both sides if only some are.
     held_out: Counts | None = None
@@ -65,12 +65,12 @@ def count_folds(cv: Any, *, needed: bool) -> int | None:
 def deal_folds(
     n_folds: int,
     observations: Observations,
-    groups: Rows | None,
+    groups: Indices | None,
     strata: NDArray[Any] | None,
     seed: int,
 ) -> Sequence[Fold]:
     """Shuffled folds. `groups` and `strata` have a code for each row's group and class."""
-    if not n_folds or observations.total < 2:
+    if not n_folds or observations.total < 2 or (groups is not None and not groups.any()):
         return ()
     if groups is not None:
         return _by_row(*_deal_groups(groups, n_folds, strata, seed))
@@ -89,7 +89,9 @@ def deal_folds(
     )
 
 
-def given_folds(cv: Any, X: Any, y: Any, groups: Any, n_rows: int, kept: Rows | None) -> list[Fold]:
+def given_folds(
+    cv: Any, X: Any, y: Any, groups: Any, n_rows: int, kept: Indices | None
+) -> list[Fold]:
     """The folds of a splitter or of pairs, as positions among the `kept` rows.
 
     `X`, `y` and `groups` are the user's own, with `n_rows` rows.
@@ -143,7 +145,7 @@ def _deal(
 
 
 def _deal_groups(
-    group_of_row: Rows, n_folds: int, strata: NDArray[Any] | None, seed: int
+    group_of_row: Indices, n_folds: int, strata: NDArray[Any] | None, seed: int
 ) -> tuple[NDArray[Any], int]:
     sizes = np.bincount(group_of_row)
     # Groups within a factor of two in size are alike, which leaves the shuffle something to do.
@@ -188,7 +190,7 @@ def _as_rows(data: Any, n_rows: int) -> Any:
     return rows
 
 
-def _checked_folds(cv: Any, pairs: Iterable[Any], n_rows: int, kept: Rows | None) -> list[Fold]:
+def _checked_folds(cv: Any, pairs: Iterable[Any], n_rows: int, kept: Indices | None) -> list[Fold]:
     position = None
     if kept is not None:
         position = np.full(n_rows, -1, np.intp)
@@ -219,8 +221,8 @@ def _checked_folds(cv: Any, pairs: Iterable[Any], n_rows: int, kept: Rows | None
 
 
 def _fold_rows(
-    cv: Any, number: int, rows: NDArray[Any], n_rows: int, position: Rows | None
-) -> Rows:
+    cv: Any, number: int, rows: NDArray[Any], n_rows: int, position: Indices | None
+) -> Indices:
     if rows.dtype.kind == "b" and rows.shape == (n_rows,):
         rows = rows.nonzero()[0]
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
@@ -232,5 +234,5 @@ def _fold_rows(
     rows = rows.astype(np.intp)
     if position is None:
         return rows
-    among_kept: Rows = position[rows]
+    among_kept: Indices = position[rows]
     return among_kept[among_kept >= 0]

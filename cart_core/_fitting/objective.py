@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core._codes import extremes
+from .._parameters.criteria import Loss, Measure, Summary
 from .training_set import TrainingSet
 
 Floats = NDArray[np.float64]
@@ -26,12 +27,19 @@ class Objective:
 
     def __init__(self, data: TrainingSet) -> None:
         target, y, weights, settings = data.target, data.y, data.weights, data.settings
+        self.criterion = criterion = settings.criterion
         self.weight_unit = 1.0 if weights is None else _unit_of(weights)
         self.weights = (
             None if weights is None else np.maximum(weights / self.weight_unit, _LIGHTEST)
         )
         self.total_weight = float(len(y) if self.weights is None else self.weights.sum())
-        self.prunes_by_error = bool(target.classes) and settings.prune_by == "error"
+        self.prunes_by_error = target.kind == "classes" and settings.prune_by == "error"
+        #: Whether held-out rows are judged by the Brier score, though the risk is another.
+        self.is_judged_apart = (
+            criterion.loss == Loss.BRIER
+            and criterion.measure != Measure.QUADRATIC
+            and not self.prunes_by_error
+        )
         self.class_masses: Floats | None = None
         #: [true][predicted], per unit of mass.
         self.costs: Floats | None = None
@@ -64,9 +72,8 @@ class Objective:
             self.y_unit = _unit_of(y)
             self.y = np.divide(y, self.y_unit, dtype=np.float64, order="C")
         #: Poisson: the events that the root's rate is worth in each node's.
-        self.prior_events = self._one_event() if settings.criterion == "poisson" else 0.0
-        power = 2 if settings.criterion == "squared_error" else 1
-        self._impurity_unit = math.prod([self.weight_unit] + [self.y_unit] * power)
+        self.prior_events = self._one_event() if criterion.summary == Summary.RATES else 0.0
+        self._impurity_unit = math.prod([self.weight_unit] + [self.y_unit] * criterion.power)
 
     def _one_event(self) -> float:
         """One event, as in rpart; but less if the rows with events average less than one each."""

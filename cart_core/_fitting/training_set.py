@@ -25,7 +25,6 @@ from .._support.limits import MAX_LEVELS
 from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from .._table.encoded import Encoded, stored_values
 from .._table.targets import (
-    check_counts,
     factorize,
     read_classes,
     read_column,
@@ -52,7 +51,7 @@ class Responses(NamedTuple):
 def read_responses(
     parameters: Mapping[str, Any], y: Any, sample_weight: Any, n_rows: int, *, classifies: bool
 ) -> Responses:
-    criterion = check_criterion(parameters["criterion"], classifies=classifies)
+    criterion = check_criterion(parameters["criterion"], "classes" if classifies else "values")
     target, values = read_classes(y, n_rows) if classifies else read_numbers(y, n_rows)
     outputs: NDArray[Any] = values
     given = weights = read_weights(sample_weight, n_rows)
@@ -65,8 +64,8 @@ def read_responses(
         kept = weights.nonzero()[0]
         outputs, weights = outputs[kept], weights[kept]
         given = None if given is None else given[kept]
-    if criterion == "poisson":
-        check_counts(outputs)
+    if criterion.check is not None:
+        criterion.check(outputs)
     return Responses(target, outputs, given, weights, priors, kept)
 
 
@@ -132,10 +131,17 @@ def read_training_set(
         can_differ = len(outputs) <= MAX_LEVELS and _has_pooled_rows(schema, encoded)
         return encode(min_level_size=1)[1] if can_differ else encoded
 
-    task = (
-        "classes" if classifies else "rates" if parameters["criterion"] == "poisson" else "values"
+    task = check_criterion(parameters["criterion"], target.kind).summary
+    observations = count_observations(
+        repeats,
+        encoded,
+        unpooled,
+        outputs,
+        given,
+        groups,
+        task,
+        all(f.kind == "category" for f in schema.features),
     )
-    observations = count_observations(repeats, encoded, unpooled, outputs, given, groups, task)
     if observations.counts is not None and any(f.kind == "category" for f in schema.features):
         schema, encoded = encode(min_level_size=min_level_size, counts=observations.counts)
     warn_of_pooled_columns(table, schema)

@@ -10,10 +10,12 @@ from .._core import _prune
 from .._model.cp_table import CpTable
 from .._model.model import Model
 from .._model.pruning import choose_cp, count_rows_within, subtree
+from .._model.tree import GrownTree, Tree
 from .._parameters.settings import Settings
 from .._support.progress import progress_bar
 from .class_rows import count_class_rows
 from .cross_validation import cross_validate
+from .finishing import finish
 from .folds import Fold, count_folds, deal_folds, given_folds
 from .growth import Trainer
 from .objective import Objective
@@ -49,9 +51,12 @@ def train_tree(
 
 
 def fit_model(
-    data: TrainingSet, folds: Sequence[Fold], progress: Callable[[float], None] | None
+    data: TrainingSet,
+    folds: Sequence[Fold],
+    progress: Callable[[float], None] | None,
+    given: Tree | GrownTree | None = None,
 ) -> Model:
-    """Grow, cross-validate on any `folds`, and prune."""
+    """Grow, following any `given` shape; cross-validate on any `folds`; and prune."""
     schema, target, observations, settings = (
         data.schema,
         data.target,
@@ -59,16 +64,13 @@ def fit_model(
         data.settings,
     )
     objective = Objective(data)
-    trainer = Trainer(
-        schema, data.table, objective, observations, settings, 1 + len(folds), progress
-    )
-    grown = trainer.grow_main()
-    _prune.set_complexities(grown.nodes)
-    impurity, risk = _prune.divide_by_root(grown, objective.weight_unit)
+    trainer = Trainer(data, objective, 1 + len(folds), progress)
+    grown = trainer.grow_main(given)
+    root_shares = grown.values[0].copy()
+    impurity, risk = finish(grown, objective, is_prunable=True)
     root_loss = risk
-    if settings.criterion == "entropy" and not objective.prunes_by_error:
-        root_loss = objective.total_weight * float(grown.values[0] @ (1 - grown.values[0]))
-    objective.make_predictions(grown.values)
+    if objective.is_judged_apart:
+        root_loss = objective.total_weight * float(root_shares @ (1 - root_shares))
 
     lowest_cp = 0.0 if settings.cp is None or isinstance(settings.cp, str) else settings.cp
     columns = _prune.pruning_sequence(grown.nodes, lowest_cp)

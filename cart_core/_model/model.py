@@ -21,6 +21,8 @@ TIE = 1e-11
 #: or identical rows may be copies of one observation.
 RepeatsKind = Literal["rows", "counts", "shares", "copies"]
 
+TargetKind = Literal["classes", "values"]
+
 
 class Repeats(NamedTuple):
     """How a fit counted its rows, if not as one observation each."""
@@ -40,6 +42,10 @@ class Target:
     classes: tuple[NDArray[Any], ...] = ()
     #: ``loss_matrix[true][predicted]``, for a single output.
     loss_matrix: NDArray[np.float64] | None = None
+
+    @property
+    def kind(self) -> TargetKind:
+        return "classes" if self.classes else "values"
 
     def per_output(self, probabilities: NDArray[np.float64]) -> list[NDArray[np.float64]]:
         """Cut rows of `Tree.values` into one block of probabilities per output."""

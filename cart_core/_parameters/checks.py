@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.model import Target
+from .._model.model import Target, TargetKind
 from .._model.schema import Schema
 from .._support.text import short_repr
+from .criteria import CRITERIA, Criterion
 from .settings import Settings
 
-_CLASS_CRITERIA = ("gini", "entropy", "log_loss")
-_VALUE_CRITERIA = ("squared_error", "absolute_error", "poisson")
 _MAX_SURROGATES = 1000
 _MAX_COMPETITORS = 100
 _MAX_THREADS = 4096
@@ -118,9 +117,11 @@ def check_n_jobs(value: Any) -> int | None:
     return max(-_MAX_THREADS, min(int(value), _MAX_THREADS))
 
 
-def check_criterion(value: Any, *, classifies: bool) -> str:
-    criterion = _choice("criterion", value, _CLASS_CRITERIA if classifies else _VALUE_CRITERIA)
-    return "entropy" if criterion == "log_loss" else criterion
+def check_criterion(value: Any, kind: TargetKind) -> Criterion:
+    if isinstance(value, str) and value in CRITERIA and CRITERIA[value].target == kind:
+        return CRITERIA[value]
+    names = [name for name, criterion in CRITERIA.items() if criterion.target == kind]
+    raise invalid("criterion", value, f"Use one of: {', '.join(map(repr, names))}.")
 
 
 def check_repeats(value: Any) -> str:
@@ -139,7 +140,7 @@ def make_settings(
     if prune_by == "auto":
         prune_by = "impurity" if target.loss_matrix is None else "error"
     return Settings(
-        criterion=check_criterion(parameters["criterion"], classifies=bool(target.classes)),
+        criterion=check_criterion(parameters["criterion"], target.kind),
         max_depth=_limit("max_depth", parameters["max_depth"]),
         min_samples_split=_rows("min_samples_split", parameters["min_samples_split"], 2, n_rows),
         min_samples_leaf=_rows("min_samples_leaf", parameters["min_samples_leaf"], 1, n_rows),

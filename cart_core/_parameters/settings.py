@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .criteria import Criterion
+
 
 class Settings(NamedTuple):
     """The estimators' parameters of the same names, with fractions and "auto" worked out."""
 
-    criterion: str
+    criterion: Criterion
     max_depth: int | None
     min_samples_split: int
     min_samples_leaf: int

@@ -3,29 +3,29 @@
 from cpython.exc cimport PyErr_CheckSignals
 
 cdef enum:
-    STEPS_PER_BEAT = 1 << 23  # about 20 ms
+    STEPS_PER_POLL = 1 << 23  # about 20 ms
 
 
-cdef struct Pulse:
+cdef struct Interrupt:
     void* monitor  # called with the progress since its last call; it raises to stop the work
     Py_ssize_t n_steps
     double progress
 
 
-cdef inline Pulse start_pulse(object monitor) noexcept:
-    return Pulse(<void*>monitor, 0, 0.0)
+cdef inline Interrupt start_interrupt(object monitor) noexcept:
+    return Interrupt(<void*>monitor, 0, 0.0)
 
 
-cdef int report(Pulse* pulse) except -1 with gil:
+cdef int report(Interrupt* interrupt) except -1 with gil:
     PyErr_CheckSignals()
-    (<object>pulse.monitor)(pulse.progress)
-    pulse.n_steps = 0
-    pulse.progress = 0
+    (<object>interrupt.monitor)(interrupt.progress)
+    interrupt.n_steps = 0
+    interrupt.progress = 0
     return 0
 
 
-cdef inline int beat(Pulse* pulse, Py_ssize_t n_steps) except -1 nogil:
-    pulse.n_steps += n_steps
-    if pulse.n_steps >= STEPS_PER_BEAT:
-        report(pulse)
+cdef inline int poll(Interrupt* interrupt, Py_ssize_t n_steps) except -1 nogil:
+    interrupt.n_steps += n_steps
+    if interrupt.n_steps >= STEPS_PER_POLL:
+        report(interrupt)
     return 0

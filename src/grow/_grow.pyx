@@ -9,11 +9,11 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from kernels cimport prepare_kernels
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memcpy, memset
 cimport numpy as cnp
-from nodes cimport LEAF, SUBSET, Node
+from nodes cimport LEAF, SUBSET, Node, Split
 from table cimport data_of
 
 cnp.import_array()
@@ -29,8 +29,10 @@ include "search/sums.pxi"
 include "search/offer.pxi"
 include "search/cuts.pxi"
 include "search/level_sums.pxi"
+include "search/level_lists.pxi"
 include "search/all_subsets.pxi"
 include "search/subsets.pxi"
+include "search/bins.pxi"
 include "node/state.pxi"
 include "node/counting.pxi"
 include "node/level_charge.pxi"
@@ -38,23 +40,16 @@ include "node/running_medians.pxi"
 include "node/medians.pxi"
 include "node/describe.pxi"
 include "node/best_split.pxi"
+include "node/given_split.pxi"
 include "node/surrogates.pxi"
 include "node/screen_input.pxi"
 include "node/screen.pxi"
 include "tree/partition.pxi"
 include "tree/column_draws.pxi"
-include "tree/ranking.pxi"
+include "tree/shortlist.pxi"
 include "tree/recording.pxi"
 include "tree/sampled_surrogates.pxi"
 include "tree/greedy.pxi"
-
-CRITERIA = {
-    "gini": GINI,
-    "entropy": ENTROPY,
-    "squared_error": SQUARED_ERROR,
-    "absolute_error": ABSOLUTE_ERROR,
-    "poisson": POISSON,
-}
 
 
 cdef class Training:
@@ -65,28 +60,28 @@ cdef class Training:
     cdef const double[:, ::1] y
     cdef object arrays, lock
 
-    def __init__(self, Presort presort, goal, observations, settings):
+    def __init__(self, Presort presort, objective, observations, settings):
         cdef Problem* problem = &self.problem
         cdef const int8_t[::1] monotonic
         cdef int8_t* decimals
-        cdef Py_ssize_t feature, n_rows = presort.table.n_rows
-        self.presort, self.y, self.lock = presort, goal.y, threading.Lock()
+        cdef Py_ssize_t feature
+        self.presort, self.y, self.lock = presort, objective.y, threading.Lock()
         problem.table, problem.kinds = &presort.table, presort.kinds
         problem.has_gaps = presort.has_gaps
         if settings.monotonic is not None and any(settings.monotonic):
             monotonic = np.array(settings.monotonic, np.int8)
             problem.monotonic = &monotonic[0]
-            self.arrays = (goal, monotonic)
+            self.arrays = (objective, monotonic)
         else:
-            self.arrays = goal
-        problem.criterion = CRITERIA[settings.criterion]
-        problem.has_classes = problem.criterion in (GINI, ENTROPY)
-        problem.n_outputs, problem.n_values = self.y.shape[1], len(goal.output_starts)
-        problem.output_starts = <int32_t*>data_of(goal.output_starts)
-        problem.class_masses = <double*>data_of(goal.class_masses)
-        problem.costs = <double*>data_of(goal.costs)
-        problem.prunes_by_error = goal.prunes_by_error
-        problem.max_depth = min(settings.max_depth or n_rows, n_rows)
+            self.arrays = objective
+        problem.summary, problem.measure = settings.criterion.summary, settings.criterion.measure
+        problem.scale, problem.has_classes = settings.criterion.scale, problem.summary == SHARES
+        problem.n_outputs, problem.n_values = self.y.shape[1], len(objective.output_starts)
+        problem.output_starts = <int32_t*>data_of(objective.output_starts)
+        problem.class_masses = <double*>data_of(objective.class_masses)
+        problem.costs = <double*>data_of(objective.costs)
+        problem.prunes_by_error = objective.prunes_by_error
+        problem.max_depth = settings.max_depth or INT32_MAX
         problem.min_split = problem.min_split_count = settings.min_samples_split
         problem.min_leaf = problem.min_leaf_count = settings.min_samples_leaf
         problem.min_voters, problem.reports_counts = MIN_VOTERS, observations.kind == "counts"
@@ -100,8 +95,8 @@ cdef class Training:
         problem.level_penalty = settings.level_penalty
         if problem.level_penalty:
             problem.charges_levels = memchr(problem.kinds, SUBSET, presort.table.n_features) != NULL
-        problem.prior_events = goal.prior_events
-        problem.min_expected_events = settings.min_expected_events * goal.prior_events
+        problem.prior_events = objective.prior_events
+        problem.min_expected_events = settings.min_expected_events * objective.prior_events
         if settings.round_cuts:
             problem.decimals = decimals = <int8_t*>allocate(
                 presort.memory, presort.table.n_features
@@ -142,21 +137,21 @@ cdef class Sample:
     """The rows of one tree, and their own copy of the sorted lists."""
 
     cdef Training training
-    cdef Rows rows
+    cdef SampleRows rows
     cdef Pending root
     cdef Segment* segments
     cdef list memory
 
     def __init__(
         self, Training training, const int32_t[::1] ids, const double[::1] weights,
-        const int32_t[::1] counts, monitor, *, uint64_t seed, double price, double price_share,
+        const int32_t[::1] counts, monitor, *, start, given,
         bint keeps_details, bint samples_surrogates, bint takes_presort,
     ):
         """`ids` ascend, with a weight for each. `counts` has an entry for every row of the table.
 
         `takes_presort`, only for all rows, uses up the lists and spares a copy.
         """
-        cdef Rows* rows = &self.rows
+        cdef SampleRows* rows = &self.rows
         cdef Py_ssize_t slot, k, n = ids.shape[0], n_outputs = training.problem.n_outputs
         cdef list memory = []
         self.training, self.memory = training, memory
@@ -167,8 +162,13 @@ cdef class Sample:
         rows.labels = <int32_t*>allocate(memory, n * n_outputs * sizeof(int32_t))
         rows.sides = <uint8_t*>allocate(memory, n)
         rows.new_slots = <uint32_t*>allocate(memory, training.y.shape[0] * sizeof(uint32_t))
-        rows.keeps_details, rows.price, rows.price_share = keeps_details, price, price_share
+        rows.keeps_details, rows.start_depth = keeps_details, start.depth
+        rows.min_mass = start.min_mass
+        rows.price = -1 if start.price is None else start.price
+        rows.price_share = -1 if start.price_share is None else start.price_share
         rows.root_values = <double*>allocate(memory, n_outputs * sizeof(double))
+        for k, value in enumerate(start.root_values):
+            rows.root_values[k] = value
         if counts is not None:
             memory.append(counts)
             rows.counts = &counts[0]
@@ -182,12 +182,20 @@ cdef class Sample:
                     rows.y[slot * n_outputs + k] = training.y[ids[slot], k]
         self.root = Pending(
             start=0, n_rows=n, first_segment=0, n_segments=training.presort.table.n_features,
-            heap_top=0, depth=0, parent=LEAF, side=0, low=-INFINITY, high=INFINITY,
-            budget=INFINITY, spent=0, seed=seed,
+            arena_top=0, depth=start.depth, parent=LEAF, side=0, given=SEARCHED, low=start.low,
+            high=start.high, budget=INFINITY, spent=0, seed=start.seed,
         )
+        if given is not None:
+            memory.append(given)
+            rows.given_nodes = <Node*>data_of(given.nodes)
+            rows.given_splits = <Split*>data_of(given.splits)
+            rows.given_levels = <int32_t*>data_of(given.levels)
+            follow_shape(rows, &self.root, 0)
+            rows.price = rows.price_share = -1  # the early stop holds only for greedy growth
         self.segments = <Segment*>allocate(memory, self.root.n_segments * sizeof(Segment))
         memcpy(self.segments, training.presort.segments, self.root.n_segments * sizeof(Segment))
-        rows.has_lists, rows.min_sampled = training.needs_lists(keeps_details), PY_SSIZE_T_MAX
+        rows.has_lists = given is not None or training.needs_lists(keeps_details)
+        rows.min_sampled = PY_SSIZE_T_MAX
         # A sparse table has no room for ranks, and its absent values are zeros.
         if samples_surrogates and not training.problem.table.indptr:
             rows.min_sampled = affordable_sample_size(&training.problem, self.segments, n)
@@ -204,7 +212,7 @@ cdef class Sample:
     cdef int copy_segments(self, monitor) except -1:
         cdef Py_ssize_t i, feature, n_cells = SAMPLE_OVERRUN
         cdef uint32_t* slots = self.rows.new_slots
-        cdef Pulse pulse = start_pulse(monitor)
+        cdef Interrupt interrupt = start_interrupt(monitor)
         cdef Segment* segment
         cdef Entry* target
         for feature in range(self.root.n_segments):
@@ -219,30 +227,31 @@ cdef class Sample:
                 segment.count = renumber_sample(segment.entries, segment.count, slots, target)
                 segment.entries = target
                 target += segment.count
-                beat(&pulse, segment.count)
+                poll(&interrupt, segment.count)
         return 0
 
 
 cdef class Grower:
     """One thread's part in growing a tree."""
 
-    cdef Hand hand
-    cdef Visit visit
+    cdef Worker worker
+    cdef ActiveNode node
     cdef Sample sample
     cdef object monitor
 
     def __init__(self, Sample sample, monitor):
         self.sample, self.monitor = sample, monitor
-        self.hand.problem, self.hand.rows = &sample.training.problem, &sample.rows
-        self.hand.pulse = start_pulse(monitor)
+        self.worker.problem, self.worker.rows = &sample.training.problem, &sample.rows
+        self.worker.interrupt = start_interrupt(monitor)
 
     def __dealloc__(self):
-        release(&self.hand.records, sizeof(Records))
-        release(&self.hand.scratch, sizeof(Scratch))
+        release(&self.worker.records, sizeof(Records))
+        release(&self.worker.scratch, sizeof(Scratch))
 
     cdef int load_segments(self, const Segment* segments, Py_ssize_t n) except -1:
         memcpy(
-            reserve(&self.hand.scratch.segments, n * sizeof(Segment)), segments, n * sizeof(Segment)
+            reserve(&self.worker.scratch.segments, n * sizeof(Segment)), segments,
+            n * sizeof(Segment),
         )
         return 0
 
@@ -255,42 +264,42 @@ cdef class Grower:
         cdef size_t size, offset = 0
         cdef Pending* pending
         self.load_segments(self.sample.segments, self.sample.root.n_segments)
-        self.hand.team = NULL if team is None else <void*>team
+        self.worker.team = NULL if team is None else <void*>team
         subtrees = []
         try:
             with nogil:
-                grow_below(&self.hand, &self.visit, self.sample.root, max_deferred_rows, &deferred)
+                grow_below(&self.worker, &self.node, self.sample.root, max_deferred_rows, &deferred)
             while offset < deferred.size:
                 pending = <Pending*>(deferred.data + offset)
                 size = sizeof(Pending) + pending.n_segments * sizeof(Segment)
                 subtrees.append((pending.n_rows, PyBytes_FromStringAndSize(<char*>pending, size)))
                 offset += size
         finally:
-            self.hand.team = NULL
+            self.worker.team = NULL
             free(deferred.data)
         return subtrees
 
     def assist(self, Grower lead, Py_ssize_t first, Py_ssize_t last):
         """Do some parts of the step that `lead` waits for."""
         with nogil:
-            run_part(&self.hand, &lead.visit, first, last)
+            run_part(&self.worker, &lead.node, first, last)
 
     def grow_subtree(self, bytes subtree):
         """Return its parent among the lead's nodes, its side, and its root among this grower's."""
         cdef const char* data = subtree
         cdef Pending root
         memcpy(&root, data, sizeof(Pending))
-        link = (root.parent, root.side, self.hand.records.nodes.size // sizeof(Node))
+        link = (root.parent, root.side, self.worker.records.nodes.size // sizeof(Node))
         self.load_segments(<const Segment*>(data + sizeof(Pending)), root.n_segments)
         root.parent, root.first_segment = LEAF, 0
-        self.hand.serial = -1
+        self.worker.serial = -1
         with nogil:
-            grow_below(&self.hand, &self.visit, root, 0, NULL)
+            grow_below(&self.worker, &self.node, root, 0, NULL)
         return link
 
     def records(self):
         """The bytes of the nodes, splits, levels and values. Children come after their parents."""
-        cdef Records* records = &self.hand.records
+        cdef Records* records = &self.worker.records
         return [
             take_bytes(&records.nodes), take_bytes(&records.splits),
             take_bytes(&records.levels), take_bytes(&records.values),
@@ -305,7 +314,7 @@ cdef class Owner:
 
 
 cdef object take_bytes(Buffer* buffer):
-    """Hand the buffer's memory to an array."""
+    """Worker the buffer's memory to an array."""
     cdef Owner owner = Owner()
     cdef cnp.npy_intp size = buffer.size
     owner.data = reserve(buffer, 0)

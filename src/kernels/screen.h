@@ -58,9 +58,9 @@ typedef struct {
 static inline int cart_no_screen(const void *first, ...) { return 0; }
 #endif
 
-/* (values, n, scale, lift, wholes): truncates value × scale, plus `lift` if positive. Returns their
+/* (values, n, scale, lift, fixed): truncates value × scale, plus `lift` if positive. Returns their
  * sum. */
-#define cart_make_whole CART_WIDEST(make_whole)
+#define cart_to_fixed CART_WIDEST(to_fixed)
 /* (screen, entries, n, sums): subtracts the entries' sums. */
 #define cart_take_away CART_WIDEST(take_away)
 /* (screen, stretch, lists, n, tops): for that stretch of each list in turn, writes its estimates,

@@ -204,12 +204,12 @@ CART_TARGET static void WIDE(narrow)(cart_stretch *stretch, float least) {
     stretch->first = first, stretch->last = last;
 }
 
-CART_TARGET static int32_t WIDE(make_whole)(
+CART_TARGET static int32_t WIDE(to_fixed)(
     const double *restrict values, ptrdiff_t n, double scale, double lift,
-    int32_t *restrict wholes) {
+    int32_t *restrict fixed) {
     int32_t total = 0;
     for (ptrdiff_t i = 0; i < n; i++)
-        total += wholes[i] = (int32_t)(values[i] * scale + (values[i] > 0 ? lift : 0));
+        total += fixed[i] = (int32_t)(values[i] * scale + (values[i] > 0 ? lift : 0));
     return total;
 }
 

@@ -1,32 +1,16 @@
 # What a tree's nodes lose on held-out rows.
 
-from deviance cimport log_ratio_term
-from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
+from losses cimport BRIER_LOSS, ERROR_COST, Loss, loss_of
 cimport numpy as cnp
 from nodes cimport LEAF, TIE, Node, Split, cheapest_class, route
 from table cimport Table, data_of, open_table
 
 
-cdef enum Loss:
-    SQUARED
-    ABSOLUTE
-    POISSON
-    BRIER
-    COST
-
-LOSSES = {
-    "gini": BRIER,
-    "entropy": BRIER,
-    "squared_error": SQUARED,
-    "absolute_error": ABSOLUTE,
-    "poisson": POISSON,
-}
-
-
-cdef struct Judge:
+cdef struct Truth:
+    # The rows' targets, and how a prediction is judged against them.
     Loss loss
     Py_ssize_t n_outputs
     Py_ssize_t n_values
@@ -43,73 +27,67 @@ cdef struct Span:
     Py_ssize_t n_rows
 
 
-cdef Judge make_judge(goal, str criterion, weight_array) except *:
-    if criterion not in LOSSES:
-        raise ValueError(f"There is no held-out loss for the criterion {criterion!r}.")
-    return Judge(
-        loss=COST if goal.prunes_by_error else LOSSES[criterion],
-        n_outputs=goal.y.shape[1], n_values=len(goal.output_starts),
-        output_starts=<int32_t*>data_of(goal.output_starts), costs=<double*>data_of(goal.costs),
-        y=<double*>data_of(goal.y), weights=<double*>data_of(weight_array),
-        class_masses=<double*>data_of(goal.class_masses),
+cdef Truth open_truth(objective, weight_array) except *:
+    return Truth(
+        loss=ERROR_COST if objective.prunes_by_error else objective.criterion.loss,
+        n_outputs=objective.y.shape[1], n_values=len(objective.output_starts),
+        output_starts=<int32_t*>data_of(objective.output_starts),
+        costs=<double*>data_of(objective.costs), y=<double*>data_of(objective.y),
+        weights=<double*>data_of(weight_array),
+        class_masses=<double*>data_of(objective.class_masses),
     )
 
 
 cdef inline void prepare_node(
-    const Judge* judge, const double* values, double* memo
+    const Truth* truth, const double* values, double* memo
 ) noexcept nogil:
     """What all rows at a node share, for each output: Σ p², or the predicted class."""
     cdef Py_ssize_t k, output = -1
-    for k in range(judge.n_values):
-        if judge.output_starts[k] == k:
+    for k in range(truth.n_values):
+        if truth.output_starts[k] == k:
             output += 1
             memo[output] = 0
-            if judge.loss == COST:
+            if truth.loss == ERROR_COST:
                 memo[output] = cheapest_class(
-                    values, judge.costs, judge.output_starts, k, judge.n_values
+                    values, truth.costs, truth.output_starts, k, truth.n_values
                 )
-        if judge.loss == BRIER:
+        if truth.loss == BRIER_LOSS:
             memo[output] += values[k] * values[k]
 
 
 cdef inline double row_loss(
-    const Judge* judge, const double* y, const double* values, const double* memo
+    const Truth* truth, const double* y, const double* values, const double* memo
 ) noexcept nogil:
     cdef Py_ssize_t k
-    cdef double rate, loss = 0
-    for k in range(judge.n_outputs):
-        if judge.loss == SQUARED:
-            loss += (y[k] - values[k]) * (y[k] - values[k])
-        elif judge.loss == ABSOLUTE:
-            loss += fabs(y[k] - values[k])
-        elif judge.loss == POISSON:
-            rate = max(values[k], DBL_EPSILON)  # a fold may have had no events
-            loss += 2 * log_ratio_term(y[k], rate)
-        elif judge.loss == BRIER:
+    cdef double loss = 0
+    for k in range(truth.n_outputs):
+        if truth.loss < BRIER_LOSS:
+            loss += loss_of(truth.loss, y[k], values[k])
+        elif truth.loss == BRIER_LOSS:
             loss += 1 - 2 * values[<Py_ssize_t>y[k]] + memo[k]
-        elif judge.costs:
-            loss += judge.costs[<Py_ssize_t>y[k] * judge.n_values + <Py_ssize_t>memo[k]]
+        elif truth.costs:
+            loss += truth.costs[<Py_ssize_t>y[k] * truth.n_values + <Py_ssize_t>memo[k]]
         else:
             loss += min(fabs(y[k] - memo[k]), 1.0)  # a comparison would compile to a branch
     return loss
 
 
 cdef void sum_losses(
-    Judge judge, const double* values, const Py_ssize_t* rows, Py_ssize_t n_rows, double* memo,
+    Truth truth, const double* values, const Py_ssize_t* rows, Py_ssize_t n_rows, double* memo,
     double* sums,
 ) noexcept nogil:
     """Σ w·loss and Σ w·loss² of some rows at one node."""
     cdef Py_ssize_t i
     cdef const double* y
     cdef double loss, weighted, total = 0, squares = 0
-    if judge.loss == BRIER or judge.loss == COST:
-        prepare_node(&judge, values, memo)
+    if truth.loss == BRIER_LOSS or truth.loss == ERROR_COST:
+        prepare_node(&truth, values, memo)
     for i in range(n_rows):
-        y = judge.y + rows[i] * judge.n_outputs
-        loss = row_loss(&judge, y, values, memo)
-        if judge.class_masses:
-            loss *= judge.class_masses[<Py_ssize_t>y[0]]
-        weighted = judge.weights[rows[i]] * loss if judge.weights else loss
+        y = truth.y + rows[i] * truth.n_outputs
+        loss = row_loss(&truth, y, values, memo)
+        if truth.class_masses:
+            loss *= truth.class_masses[<Py_ssize_t>y[0]]
+        weighted = truth.weights[rows[i]] * loss if truth.weights else loss
         total += weighted
         squares += weighted * loss
     sums[0], sums[1] = total, squares
@@ -151,7 +129,7 @@ cdef void sum_by_price(
         totals[k] += sums[k] if k < 2 else totals[k - 2]
 
 
-def held_out_losses(tree, encoded, goal, str criterion, row_array, weight_array, price_array):
+def held_out_losses(tree, encoded, objective, row_array, weight_array, price_array):
     """Σ w·loss and Σ w·loss² over some rows, with the tree pruned at each descending price.
 
     `weight_array` has every row's weight, or is None. All arrays are contiguous.
@@ -162,8 +140,8 @@ def held_out_losses(tree, encoded, goal, str criterion, row_array, weight_array,
     cdef const int32_t* levels = <int32_t*>data_of(tree.levels)
     cdef const double* prices = <double*>data_of(price_array)
     cdef Py_ssize_t at, start, n, n_left, n_nodes = len(tree.nodes), n_rows = len(row_array)
-    cdef Judge judge = make_judge(goal, criterion, weight_array)
-    numbers = zeros(2 * n_nodes + judge.n_outputs, cnp.NPY_DOUBLE)
+    cdef Truth truth = open_truth(objective, weight_array)
+    numbers = zeros(2 * n_nodes + truth.n_outputs, cnp.NPY_DOUBLE)
     cdef double* sums = <double*>data_of(numbers)  # over the rows that reach a node
     cdef double* memo = sums + 2 * n_nodes
     positions = zeros(2 * n_rows + 2 * n_nodes, cnp.NPY_INTP)
@@ -183,7 +161,7 @@ def held_out_losses(tree, encoded, goal, str criterion, row_array, weight_array,
             start, n = spans[at].start, spans[at].n_rows
             if not n:
                 continue
-            sum_losses(judge, values + at * judge.n_values, rows + start, n, memo, sums + 2 * at)
+            sum_losses(truth, values + at * truth.n_values, rows + start, n, memo, sums + 2 * at)
             if nodes[at].left != LEAF:
                 n_left = send_rows(nodes + at, splits, levels, &table, rows + start, n, spare)
                 spans[nodes[at].left] = Span(start, n_left)

@@ -12,7 +12,7 @@ from table cimport Table, data_of, open_table
 
 
 cdef inline void project_rows(
-    const Judge* judge, const double* left, const double* right, const Py_ssize_t* rows,
+    const Truth* truth, const double* left, const double* right, const Py_ssize_t* rows,
     Py_ssize_t n_rows, double* sums,
 ) noexcept nogil:
     """The rows' weight, and their weighted targets along the line from `right` to `left`."""
@@ -20,10 +20,10 @@ cdef inline void project_rows(
     cdef double weight, y, length
     sums[0] = sums[1] = 0
     for i in range(n_rows):
-        weight, length = judge.weights[rows[i]] if judge.weights else 1, 0
-        for k in range(judge.n_outputs):
-            y = judge.y[rows[i] * judge.n_outputs + k]
-            if judge.loss == BRIER:
+        weight, length = truth.weights[rows[i]] if truth.weights else 1, 0
+        for k in range(truth.n_outputs):
+            y = truth.y[rows[i] * truth.n_outputs + k]
+            if truth.loss == BRIER_LOSS:
                 label = <Py_ssize_t>y
                 length += left[label] - right[label]
             else:
@@ -32,14 +32,14 @@ cdef inline void project_rows(
         sums[1] += weight * length
 
 
-def held_out_credit(tree, encoded, goal, str criterion, row_array, weight_array):
+def held_out_credit(tree, encoded, objective, row_array, weight_array):
     """Each column's gain on some rows. `weight_array` has every row's weight, or is None."""
     cdef const Node* nodes = <Node*>data_of(tree.nodes)
     cdef const double* values = <double*>data_of(tree.values)
     cdef const Split* splits = <Split*>data_of(tree.splits)
     cdef const int32_t* levels = <int32_t*>data_of(tree.levels)
     cdef Py_ssize_t at, start, n, n_left, n_nodes = len(tree.nodes), n_rows = len(row_array)
-    cdef Judge judge = make_judge(goal, criterion, weight_array)
+    cdef Truth truth = open_truth(objective, weight_array)
     positions = zeros(2 * n_rows + 2 * n_nodes, cnp.NPY_INTP)
     cdef Py_ssize_t* rows = <Py_ssize_t*>data_of(positions)
     cdef Py_ssize_t* spare = rows + n_rows
@@ -61,10 +61,10 @@ def held_out_credit(tree, encoded, goal, str criterion, row_array, weight_array)
             n_left = send_rows(nodes + at, splits, levels, &table, rows + start, n, spare)
             spans[nodes[at].left] = Span(start, n_left)
             spans[nodes[at].right] = Span(start + n_left, n - n_left)
-            left = values + nodes[at].left * judge.n_values
-            right = values + nodes[at].right * judge.n_values
-            project_rows(&judge, left, right, rows + start, n_left, low)
-            project_rows(&judge, left, right, rows + start + n_left, n - n_left, high)
+            left = values + nodes[at].left * truth.n_values
+            right = values + nodes[at].right * truth.n_values
+            project_rows(&truth, left, right, rows + start, n_left, low)
+            project_rows(&truth, left, right, rows + start + n_left, n - n_left, high)
             credit[splits[nodes[at].first_split].feature] += (
                 (low[1] * high[0] - high[1] * low[0]) / (low[0] + high[0])
             )

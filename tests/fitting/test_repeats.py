@@ -259,3 +259,39 @@ def test_the_command_says_what_it_found_and_copies_do_not_raise_its_score(tmp_pa
     assert "24 rows stand for 2,201 observations" in notes
     assert score["n_rows"] == 2201 and score["accuracy"] == pytest.approx(0.79, abs=0.01)
     assert "2,201 observations" in str(cart_core.load(tmp_path / "m").summary())
+
+
+@pytest.mark.parametrize("how", ["ten times", "twice but for a row", "one class four times"])
+def test_copies_of_probable_patterns_are_found_by_their_common_factor(how):
+    X = table("carData/Cowles")
+    y, rows = X.pop("volunteer"), np.arange(len(X))
+    rows = {
+        "ten times": np.tile(rows, 10),
+        "twice but for a row": np.tile(rows, 2)[:-1],
+        "one class four times": np.r_[rows, np.tile(rows[y == "yes"], 3)],
+    }[how]
+    model = CARTClassifier().fit(X.iloc[rows], y.iloc[rows])
+    assert model.model_.repeats.n_observations <= len(X) and model.get_n_leaves() < 15
+
+
+def test_a_table_of_counts_may_repeat_some_cells_or_nest_its_columns():
+    admissions, suicides = table("datasets/UCBAdmissions"), table("vcd/Suicide")
+    cars = table("ggplot2/mpg")[["manufacturer", "model", "class"]].value_counts()
+    for counted, target in [
+        (pd.concat([admissions, admissions[:1]]), "Admit"),
+        (pd.concat([admissions, admissions]), "Admit"),
+        (suicides[["sex", "age.group", "method2", "Freq"]], "sex"),
+        (cars.reset_index(name="Freq"), "class"),
+    ]:
+        X = counted.drop(columns=[target, "Freq"])
+        assert kind_of(CARTClassifier().fit(X, counted[target], counted["Freq"])) == "counts"
+
+
+def test_survey_weights_summed_by_cell_are_not_counts():
+    columns = ["hhi", "education", "race", "hispanic", "kidslt6", "kids618", "region"]
+    cells = table("Ecdat/HI")[:5000].groupby([*columns, "whi"])["wght"].sum().reset_index()
+    assert CARTClassifier().fit(cells[columns], cells["whi"], cells["wght"]).get_n_leaves() < 20
+
+
+def test_one_weighted_row_needs_no_folds():
+    assert CARTClassifier().fit([[0], [1]], [1, 0], [0, 2], groups=[0, 1]).predict([[0]]) == [0]

@@ -17,7 +17,6 @@ from test_model_file_damage import parts, places, sealed
 
 import cart_core
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier
-from cart_core._core import _prune
 from cart_core._model_file import dumps, loads
 
 X, HIDDEN = make_pickles.table()
@@ -93,12 +92,6 @@ def test_weights_keep_the_users_unit(weight):
     assert CARTRegressor().fit(X, HIDDEN, weights).nodes_[0].weight == total
     assert CARTClassifier(class_weight="balanced").fit(X, y, weights).nodes_[0].weight == total
     assert ForestClassifier(1).fit(X, y, weights).estimators_[0].nodes_[0].weight == total
-
-
-def test_an_unknown_criterion_has_no_held_out_loss():
-    tree = CARTRegressor().fit(X, HIDDEN).model_.tree
-    with pytest.raises(ValueError, match="criterion 'gamma'"):
-        _prune.held_out_losses(tree, None, None, "gamma", np.arange(1), None, np.ones(1))
 
 
 def counted(estimator):

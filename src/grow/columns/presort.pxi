@@ -186,7 +186,7 @@ cdef class Presort:
         """Sort the features from `first` up to `last`."""
         cdef Py_ssize_t feature, n_rows = self.table.n_rows
         cdef Sorter sorter
-        cdef Pulse pulse = start_pulse(monitor)
+        cdef Interrupt interrupt = start_interrupt(monitor)
         cdef list scratch = []
         sorter.spare = <Entry*>allocate(
             scratch, n_rows * (sizeof(Entry) + sizeof(double)) + N_SORT_COUNTS * sizeof(uint32_t)
@@ -196,12 +196,12 @@ cdef class Presort:
         with nogil:
             if self.table.indptr:
                 for feature in range(first, last):
-                    beat(&pulse, 4 * self.sort_sparse(&sorter, feature))
+                    poll(&interrupt, 4 * self.sort_sparse(&sorter, feature))
             else:
-                self.sort_dense(&sorter, first, last, values, &pulse)
+                self.sort_dense(&sorter, first, last, values, &interrupt)
 
     cdef int sort_dense(
-        self, Sorter* sorter, Py_ssize_t first, Py_ssize_t last, double* spare, Pulse* pulse
+        self, Sorter* sorter, Py_ssize_t first, Py_ssize_t last, double* spare, Interrupt* interrupt
     ) except -1 nogil:
         """A band of columns at a time, which is still in cache when it is sorted.
 
@@ -215,7 +215,7 @@ cdef class Presort:
             width = min(last - first, <Py_ssize_t>MAX_BAND_FEATURES)
             for i in range(width):
                 parked[i] = <double*>(entries + (i + 1) * n_rows) if i + 1 < width else spare
-            self.copy_columns(first, width, parked, pulse)
+            self.copy_columns(first, width, parked, interrupt)
             for i in range(width):
                 sorter.values = parked[i]
                 self.segments[first].entries = entries
@@ -225,11 +225,11 @@ cdef class Presort:
                 )
                 entries += self.segments[first].count
                 first += 1
-                beat(pulse, 4 * n_rows)
+                poll(interrupt, 4 * n_rows)
         return 0
 
     cdef int copy_columns(
-        self, Py_ssize_t first, Py_ssize_t width, double** targets, Pulse* pulse
+        self, Py_ssize_t first, Py_ssize_t width, double** targets, Interrupt* interrupt
     ) except -1 nogil:
         """Tiles keep row-major input in cache."""
         cdef Py_ssize_t i, line, row, end, start = 0
@@ -246,7 +246,7 @@ cdef class Presort:
                     prefetch(<char*>(<size_t>target + row * sizeof(double)))
                 for row in range(start, end):
                     target[row] = column_value(column, row)
-            beat(pulse, (end - start) * width)
+            poll(interrupt, (end - start) * width)
             start = end
         return 0
 

@@ -5,15 +5,15 @@ from nodes cimport IS_MISSING, LEFT, SUBSET
 
 
 cdef inline Search start_search(
-    Hand* hand, const Visit* visit, Candidate* best, const double* total, double* spare,
+    Worker* worker, const ActiveNode* node, Candidate* best, const double* total, double* spare,
     double floor, Py_ssize_t min_below, Py_ssize_t max_below, Window window,
 ) noexcept nogil:
     return Search(
-        targets=&visit.targets, total=total, spare=spare, floor=floor, tolerance=visit.tolerance,
-        mean=total[1] / total[0] if total[0] > 0 else 0, has_faint_rows=visit.has_faint_rows,
-        min_below=max(min_below, window.first), max_below=min(max_below, window.last),
-        min_mass=0, monotonic=0, low=visit.pending.low, high=visit.pending.high,
-        best=best, pulse=&hand.pulse,
+        targets=&node.targets, total=total, spare=spare, floor=floor, tolerance=node.tolerance,
+        mean=total[1] / total[0] if total[0] > 0 else 0,
+        has_negligible_rows=node.has_negligible_rows, min_below=max(min_below, window.first),
+        max_below=min(max_below, window.last), min_mass=0, monotonic=0, low=node.pending.low,
+        high=node.pending.high, best=best, interrupt=&worker.interrupt,
     )
 
 
@@ -30,84 +30,85 @@ cdef inline const double* sum_present(
 
 
 cdef int find_subset(
-    Hand* hand, const Visit* visit, const Layout* layout, Search* search
+    Worker* worker, const ActiveNode* node, const Layout* layout, Search* search
 ) except -1 nogil:
-    cdef const Problem* problem = hand.problem
+    cdef const Problem* problem = worker.problem
     cdef Candidate* best = search.best
     cdef Levels levels
     cdef double charge
     cdef Py_ssize_t level
-    gather_levels(&levels, &visit.targets, layout, &hand.scratch.levels, &hand.scratch.sort)
+    gather_levels(&levels, &node.targets, layout, &worker.scratch.levels, &worker.scratch.sort)
     if levels.count < 2:
         return 0
-    charge = charge_for(visit, levels.count)
+    charge = charge_for(node, levels.count)
     if search.floor > 0:
         search.floor += charge
-    if problem.criterion == ABSOLUTE_ERROR:
-        scan_median_subsets(hand, visit, search, layout, &levels)
+    if problem.summary == MEDIANS:
+        scan_median_subsets(worker, node, search, layout, &levels)
     else:
-        if hand.rows.counts:
-            count_levels(hand.rows, layout, &levels)
+        if worker.rows.counts:
+            count_levels(worker.rows, layout, &levels)
             search.min_below = problem.min_leaf_count
-            search.max_below = visit.count - count_missing(hand.rows, layout) - search.min_below
+            search.max_below = node.count - count_missing(worker.rows, layout) - search.min_below
         scan_subsets(
             search, &levels, problem.n_values <= 1 + problem.has_classes, problem.has_classes,
-            charge, &hand.pulse,
+            charge, &worker.interrupt,
         )
     # A split that gains nothing cannot mislead pruning, so it goes free: XOR needs one.
-    if best.score > visit.tolerance:
+    if best.score > node.tolerance:
         best.score -= charge
-    if best.score < -visit.tolerance:
+    if best.score < -node.tolerance:
         best.score = -INFINITY
         return 0
-    if levels.counts:
+    if worker.rows.counts:  # partitioning goes by rows
         best.n_below = 0
         for level in range(levels.count):
             best.n_below += level_rows(&levels, level) * (levels.sides[level] == LEFT)
-    return keep_levels(best, &levels, layout, &hand.scratch.level_sets)
+    return keep_levels(best, &levels, &worker.scratch.level_sets)
 
 
 cdef inline int find_split(
-    Hand* hand, const Visit* visit, Py_ssize_t index, Window window, double floor, Candidate* best
+    Worker* worker, const ActiveNode* node, Py_ssize_t index, Window window, double floor,
+    Candidate* best,
 ) except -1 nogil:
     """Leave the segment's best split in `best`, if its score is above `floor`."""
-    cdef const Problem* problem = hand.problem
-    cdef const Segment* segment = visit.segments + index
-    cdef Py_ssize_t n_rows = visit.pending.n_rows, min_leaf = problem.min_leaf
-    cdef Py_ssize_t n_missing, stride = n_sums(&visit.targets)
+    cdef const Problem* problem = worker.problem
+    cdef const Segment* segment = node.segments + index
+    cdef Py_ssize_t n_rows = node.pending.n_rows, min_leaf = problem.min_leaf
+    cdef Py_ssize_t n_missing, stride = n_sums(&node.targets)
     cdef Layout layout = layout_of(segment, n_rows)
-    cdef double* left = <double*>reserve(&hand.scratch.sums, 3 * stride * sizeof(double))
-    cdef const double* present = sum_present(&visit.targets, &layout, left + stride)
-    cdef bint has_medians = problem.criterion == ABSOLUTE_ERROR
+    cdef double* left = <double*>reserve(&worker.scratch.sums, 3 * stride * sizeof(double))
+    cdef const double* present = sum_present(&node.targets, &layout, left + stride)
+    cdef bint has_medians = problem.summary == MEDIANS
     cdef Search search = start_search(
-        hand, visit, best, present, left + 2 * stride, floor, min_leaf, layout.n_present - min_leaf,
-        window,
+        worker, node, best, present, left + 2 * stride, floor, min_leaf,
+        layout.n_present - min_leaf, window,
     )
-    search.min_mass = hand.rows.min_mass
+    search.min_mass = worker.rows.min_mass
     best.kind, best.n_usable = problem.kinds[segment.feature], layout.n_present
     if layout.n_present >= 2 * min_leaf:
         if best.kind == SUBSET:
-            find_subset(hand, visit, &layout, &search)
+            find_subset(worker, node, &layout, &search)
         else:
             search.monotonic = problem.monotonic[segment.feature] if problem.monotonic else 0
-            keep_leaves_large(hand, visit, &layout, &search)
+            keep_leaves_large(worker, node, &layout, &search)
             if has_medians:
                 scan_medians(
-                    hand, visit, &search, with_zeros(hand, visit, &layout), layout.n_present
+                    worker, node, &search, with_zeros(worker, node, &layout), layout.n_present
                 )
             else:
-                scan_cuts(&search, &layout, left, &hand.scratch.blocks)
+                scan_cuts(&search, &layout, left, &worker.scratch.blocks)
     if not problem.splits_on_missing or not layout.n_missing:
         return 0
-    n_missing = count_missing(hand.rows, &layout)
-    if min(visit.count - n_missing, n_missing) < problem.min_leaf_count:
+    n_missing = count_missing(worker.rows, &layout)
+    if min(node.count - n_missing, n_missing) < problem.min_leaf_count:
         return 0
 
-    floor = max(floor, best.score + visit.tolerance)
-    search.total, search.floor, search.monotonic = visit.targets.total, floor, 0
+    floor = max(floor, best.score + node.tolerance)
+    search.total, search.floor, search.monotonic = node.targets.total, floor, 0
     search.min_below = search.max_below = layout.n_present
     if has_medians:
-        scan_medians(hand, visit, &search, with_zeros(hand, visit, &layout), n_rows)
+        scan_medians(worker, node, &search, with_zeros(worker, node, &layout), n_rows)
     else:
         offer(&search, present, layout.n_present)
     if best.score > floor:

@@ -7,11 +7,11 @@ from libc.stdint cimport uint8_t
 from nodes cimport NO_SIDE
 
 
-cdef inline Py_ssize_t count_at(const Rows* rows, Py_ssize_t slot) noexcept nogil:
+cdef inline Py_ssize_t count_at(const SampleRows* rows, Py_ssize_t slot) noexcept nogil:
     return rows.counts[rows.ids[slot]] if rows.counts else 1
 
 
-cdef inline Py_ssize_t count_node(const Rows* rows, const Pending* pending) noexcept nogil:
+cdef inline Py_ssize_t count_node(const SampleRows* rows, const Pending* pending) noexcept nogil:
     cdef Py_ssize_t slot, count = 0
     if not rows.counts:
         return pending.n_rows
@@ -21,7 +21,7 @@ cdef inline Py_ssize_t count_node(const Rows* rows, const Pending* pending) noex
 
 
 cdef inline Py_ssize_t count_listed(
-    const Rows* rows, const Entry* entries, Py_ssize_t n, const uint8_t* sides
+    const SampleRows* rows, const Entry* entries, Py_ssize_t n, const uint8_t* sides
 ) noexcept nogil:
     """The observations in `n` entries. With `sides`, only those that have one."""
     cdef Py_ssize_t i, slot, count = 0
@@ -33,12 +33,12 @@ cdef inline Py_ssize_t count_listed(
     return count
 
 
-cdef inline Py_ssize_t count_missing(const Rows* rows, const Layout* layout) noexcept nogil:
+cdef inline Py_ssize_t count_missing(const SampleRows* rows, const Layout* layout) noexcept nogil:
     return count_listed(rows, layout.entries + layout.n_stored, layout.n_missing, NULL)
 
 
 cdef Py_ssize_t rows_to_reach(
-    const Rows* rows, const Layout* layout, const uint8_t* sides, Py_ssize_t n_in_node,
+    const SampleRows* rows, const Layout* layout, const uint8_t* sides, Py_ssize_t n_in_node,
     Py_ssize_t n_wanted, bint from_below,
 ) noexcept nogil:
     """How many rows from one end of a segment hold `n_wanted` of the node's observations."""
@@ -57,25 +57,23 @@ cdef Py_ssize_t rows_to_reach(
 
 
 cdef inline void keep_leaves_large(
-    const Hand* hand, const Visit* visit, const Layout* layout, Search* search
+    const Worker* worker, const ActiveNode* node, const Layout* layout, Search* search
 ) noexcept nogil:
     """Narrow a search to the cuts that leave enough observations on each side."""
-    cdef Py_ssize_t n_wanted = hand.problem.min_leaf_count
-    if hand.rows.counts:
+    cdef Py_ssize_t n_above, n_wanted = worker.problem.min_leaf_count
+    if worker.rows.counts:
         search.min_below = max(
-            search.min_below, rows_to_reach(hand.rows, layout, NULL, visit.count, n_wanted, True)
+            search.min_below, rows_to_reach(worker.rows, layout, NULL, node.count, n_wanted, True)
         )
-        search.max_below = min(
-            search.max_below,
-            layout.n_present - rows_to_reach(hand.rows, layout, NULL, visit.count, n_wanted, False),
-        )
+        n_above = rows_to_reach(worker.rows, layout, NULL, node.count, n_wanted, False)
+        search.max_below = min(search.max_below, layout.n_present - n_above)
 
 
-cdef void count_levels(const Rows* rows, const Layout* layout, Levels* levels) noexcept nogil:
+cdef void count_levels(const SampleRows* rows, const Layout* layout, Levels* levels) noexcept nogil:
     """Make the levels' sizes count observations."""
     cdef Py_ssize_t level
-    levels.counts = levels.starts + levels.count + 1
+    levels.sizes_are_masses = False
     for level in range(levels.count):
-        levels.counts[level] = count_listed(
+        levels.sizes[level] = count_listed(
             rows, layout.entries + levels.starts[level], level_rows(levels, level), NULL
         )

@@ -1,6 +1,6 @@
 # A node's value, impurity and risk, and the targets that its split search adds up.
 
-from deviance cimport log_ratio_term
+from losses cimport log_ratio_term
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log, sqrt
 from libc.stdint cimport int32_t, uint8_t
@@ -70,41 +70,41 @@ cdef inline Moments centre_rows(
 
 
 cdef inline double rate_with_prior(
-    const Hand* hand, double events, double exposure, Py_ssize_t output
+    const Worker* worker, double events, double exposure, Py_ssize_t output
 ) noexcept nogil:
     """The mean under a gamma prior that is centred on the root's rate, which is never zero.
 
     A forest's leaves are single rows, which a prior would swamp. There, only those without events
     take it, and they are large.
     """
-    cdef double prior = hand.problem.prior_events, root_rate = hand.rows.root_values[output]
-    if hand.problem.min_expected_events and events > 0:
+    cdef double prior = worker.problem.prior_events, root_rate = worker.rows.root_values[output]
+    if worker.problem.min_expected_events and events > 0:
         return events / exposure
     return root_rate * ((events + prior) / (exposure * root_rate + prior))
 
 
 cdef inline void describe_means(
-    Hand* hand, Visit* visit, double* values, Py_ssize_t stride
+    Worker* worker, ActiveNode* node, double* values, Py_ssize_t stride
 ) noexcept nogil:
-    cdef Py_ssize_t i, output, n = visit.pending.n_rows
-    cdef const double* weights = hand.rows.weights
+    cdef Py_ssize_t i, output, n = node.pending.n_rows
+    cdef const double* weights = worker.rows.weights
     cdef const double* y
     cdef double* amounts
-    cdef Targets* targets = &visit.targets
+    cdef Targets* targets = &node.targets
     cdef double mean, value, amount, total, impurity
     cdef Moments moments
     if weights:
-        weights += visit.pending.start
+        weights += node.pending.start
     for output in range(stride):
-        y = hand.rows.y + visit.pending.start * stride + output
-        amounts = hand.rows.amounts + visit.pending.start * stride + output
+        y = worker.rows.y + node.pending.start * stride + output
+        amounts = worker.rows.amounts + node.pending.start * stride + output
         # Summing from the first value keeps a constant exact and ignores any offset.
-        mean = y[0] + centre_rows(y, weights, n, stride, y[0], NULL).total / visit.node.weight
+        mean = y[0] + centre_rows(y, weights, n, stride, y[0], NULL).total / node.record.weight
         value, total, impurity = mean, 0, 0
         if targets.measure == QUADRATIC:
             moments = centre_rows(y, weights, n, stride, mean, amounts)
             total = moments.total
-            impurity = moments.squares - total * total / visit.node.weight
+            impurity = moments.squares - total * total / node.record.weight
             targets.centre = mean
         else:
             for i in range(n):
@@ -112,16 +112,16 @@ cdef inline void describe_means(
                 total += amount
                 impurity += 2 * weight_at(weights, i) * divergence(LOGARITHMIC, y[i * stride], mean)
         targets.total[1 + output] = total
-        if visit.pending.depth == 0:
-            hand.rows.root_values[output] = mean
-        elif targets.measure == LOGARITHMIC:
-            value = rate_with_prior(hand, total, visit.node.weight, output)
-        values[output] = clip(value, &visit.pending)
-        visit.node.impurity += max(impurity, 0.0)
-        visit.node.risk += max(impurity, 0.0) + (
-            targets.scale * visit.node.weight * divergence(targets.measure, mean, values[output])
+        if node.pending.depth == 0:
+            worker.rows.root_values[output] = mean
+        elif worker.problem.summary == RATES:
+            value = rate_with_prior(worker, total, node.record.weight, output)
+        values[output] = clip(value, &node.pending)
+        node.record.impurity += max(impurity, 0.0)
+        node.record.risk += max(impurity, 0.0) + (
+            targets.scale * node.record.weight * divergence(targets.measure, mean, values[output])
         )
-    targets.total[0] = visit.node.weight
+    targets.total[0] = node.record.weight
 
 
 cdef inline void weigh_two_classes(
@@ -140,10 +140,10 @@ cdef inline void weigh_two_classes(
     counts[0], counts[1] = sum_of(zeros, 4), sum_of(ones, 4)
 
 
-cdef double count_classes(Hand* hand, const Pending* pending, double* counts) noexcept nogil:
+cdef double count_classes(Worker* worker, const Pending* pending, double* counts) noexcept nogil:
     """Fill `counts` with each class's mass, and return the node's."""
-    cdef const Problem* problem = hand.problem
-    cdef const Rows* rows = hand.rows
+    cdef const Problem* problem = worker.problem
+    cdef const SampleRows* rows = worker.rows
     cdef Py_ssize_t k, slot, output, n_outputs = problem.n_outputs
     memset(counts, 0, problem.n_values * sizeof(double))
     if problem.n_values == 2 and n_outputs == 1 and not rows.weights:
@@ -165,13 +165,13 @@ cdef double count_classes(Hand* hand, const Pending* pending, double* counts) no
 
 
 cdef void describe_classes(
-    Hand* hand, Visit* visit, double* values, double* counts
+    Worker* worker, ActiveNode* node, double* values, double* counts
 ) noexcept nogil:
-    cdef const Problem* problem = hand.problem
-    cdef Measure measure = visit.targets.measure
+    cdef const Problem* problem = worker.problem
+    cdef Measure measure = node.targets.measure
     cdef Py_ssize_t k, label = 0, n_values = problem.n_values
-    cdef double mass = count_classes(hand, &visit.pending, counts), impurity = 0, risk = 0
-    visit.targets.total[0] = mass
+    cdef double mass = count_classes(worker, &node.pending, counts), impurity = 0, risk = 0
+    node.targets.total[0] = mass
     if mass <= 0:
         memset(values, 0, n_values * sizeof(double))
         return
@@ -184,22 +184,22 @@ cdef void describe_classes(
             impurity += counts[k] * max(1 - values[k], 0.0)
         elif counts[k] > 0:
             impurity -= counts[k] * log(min(values[k], 1.0))
-    if problem.monotonic and n_values == 2 and clip(values[1], &visit.pending) != values[1]:
-        values[1] = clip(values[1], &visit.pending)
+    if problem.monotonic and n_values == 2 and clip(values[1], &node.pending) != values[1]:
+        values[1] = clip(values[1], &node.pending)
         values[0] = 1 - values[1]
         for k in range(2):
             risk += mass * divergence(measure, counts[k] / mass, values[k])
-    visit.node.impurity = impurity
-    visit.node.risk = impurity + risk
+    node.record.impurity = impurity
+    node.record.risk = impurity + risk
     if problem.prunes_by_error:
-        visit.node.risk = 0
+        node.record.risk = 0
         for k in range(n_values):
             if problem.output_starts[k] == k:
                 label = cheapest_class(values, problem.costs, problem.output_starts, k, n_values)
             if problem.costs:
-                visit.node.risk += counts[k] * problem.costs[k * n_values + label]
+                node.record.risk += counts[k] * problem.costs[k * n_values + label]
             elif k != label:
-                visit.node.risk += counts[k]
+                node.record.risk += counts[k]
 
 
 cdef inline void flag_rows(const double* y, Py_ssize_t n, int label, uint8_t* flags) noexcept nogil:
@@ -208,13 +208,13 @@ cdef inline void flag_rows(const double* y, Py_ssize_t n, int label, uint8_t* fl
         flags[i] = <int>y[i] == label
 
 
-cdef void label_rows(Hand* hand, Visit* visit, double* counts) noexcept nogil:
+cdef void label_rows(Worker* worker, ActiveNode* node, double* counts) noexcept nogil:
     """Sum only the classes that the node holds; under Gini, two of them need just one sum."""
-    cdef const Problem* problem = hand.problem
-    cdef Rows* rows = hand.rows
-    cdef Targets* targets = &visit.targets
+    cdef const Problem* problem = worker.problem
+    cdef SampleRows* rows = worker.rows
+    cdef Targets* targets = &node.targets
     cdef Py_ssize_t k, i, slot, last = 0, n_outputs = problem.n_outputs
-    cdef Py_ssize_t start = visit.pending.start, end = start + visit.pending.n_rows
+    cdef Py_ssize_t start = node.pending.start, end = start + node.pending.n_rows
     cdef int32_t* components = <int32_t*>(counts + problem.n_values)
     cdef const double* masses
     cdef double share
@@ -251,57 +251,64 @@ cdef inline bint may_split(const Problem* problem, Py_ssize_t n_rows, int depth)
     return n_rows >= max(problem.min_split, 2 * problem.min_leaf) and depth < problem.max_depth
 
 
-cdef int describe(Hand* hand, Visit* visit, double* values) except -1 nogil:
+cdef int describe(Worker* worker, ActiveNode* node, double* values) except -1 nogil:
     """Fill in the node's statistics, and tell whether it should be searched for a split."""
-    cdef const Problem* problem = hand.problem
-    cdef Rows* rows = hand.rows
-    cdef Targets* targets = &visit.targets
-    cdef Py_ssize_t n_values = problem.n_values, n = visit.pending.n_rows
+    cdef const Problem* problem = worker.problem
+    cdef SampleRows* rows = worker.rows
+    cdef Targets* targets = &node.targets
+    cdef Py_ssize_t n_values = problem.n_values, n = node.pending.n_rows
     cdef double* total = <double*>reserve(
-        &hand.scratch.node_sums, (3 * n_values + 3) * sizeof(double)
+        &worker.scratch.node_sums, (3 * n_values + 3) * sizeof(double)
     )
     cdef double* counts = total + n_values + 2
+    cdef bint is_searched
     memset(total, 0, (n_values + 2) * sizeof(double))
     targets.masses, targets.amounts, targets.total = rows.weights, rows.amounts, total
     targets.labels, targets.flags = NULL, NULL
     targets.n_outputs = targets.width = problem.n_outputs
-    targets.measure = LOGARITHMIC if problem.criterion in (ENTROPY, POISSON) else QUADRATIC
-    targets.scale, targets.centre = 2 if problem.criterion == POISSON else 1, 0
+    targets.measure = problem.measure
+    targets.scale, targets.centre = problem.scale, 0
     targets.min_expected = problem.min_expected_events
-    visit.count = count_node(rows, &visit.pending)
-    visit.node.n_rows = visit.count if problem.reports_counts else n
-    visit.node.weight = sum_of(rows.weights + visit.pending.start, n) if rows.weights else n
+    node.count = count_node(rows, &node.pending)
+    node.record.n_rows = node.count if problem.reports_counts else n
+    node.record.weight = sum_of(rows.weights + node.pending.start, n) if rows.weights else n
     if problem.has_classes:
-        describe_classes(hand, visit, values, counts)
-    elif problem.criterion == ABSOLUTE_ERROR:
-        describe_medians(hand, visit, values)
-        total[0] = visit.node.weight
+        describe_classes(worker, node, values, counts)
+    elif problem.summary == MEDIANS:
+        describe_medians(worker, node, values)
+        total[0] = node.record.weight
     elif problem.n_outputs == 1:  # a constant lets the compiler use vectors
-        describe_means(hand, visit, values, 1)
+        describe_means(worker, node, values, 1)
     else:
-        describe_means(hand, visit, values, problem.n_outputs)
-    if visit.pending.depth == 0:
+        describe_means(worker, node, values, problem.n_outputs)
+    if node.pending.depth == 0:
         rows.min_mass = problem.min_mass_share * total[0] * (1 - ROUNDING)
-        rows.margin = TIE * visit.node.risk
+    if node.pending.depth == rows.start_depth:
+        rows.margin = TIE * node.record.risk
         if rows.price_share >= 0:
-            rows.price = rows.price_share * visit.node.risk
-    visit.pending.budget = min(visit.pending.budget, visit.node.risk)
-    if not (
-        may_split(problem, n, visit.pending.depth) and visit.pending.n_segments
-        and visit.count >= max(problem.min_split_count, 2 * problem.min_leaf_count)
-        and 0 < visit.node.impurity < INFINITY and visit.node.risk > rows.price
-        and (rows.price <= 0 or visit.pending.budget + rows.margin > rows.price)
-    ):
+            rows.price = rows.price_share * node.record.risk
+    node.pending.budget = min(node.pending.budget, node.record.risk)
+    is_searched = (
+        may_split(problem, n, node.pending.depth) and node.pending.n_segments
+        and node.count >= max(problem.min_split_count, 2 * problem.min_leaf_count)
+        and 0 < node.record.impurity < INFINITY and node.record.risk > rows.price
+        and (rows.price <= 0 or node.pending.budget + rows.margin > rows.price)
+    )
+    node.has_targets = is_searched or (
+        has_given_split(rows, &node.pending) and 0 < node.record.impurity < INFINITY
+    )
+    if not node.has_targets:
         return False
     if problem.has_classes:
-        label_rows(hand, visit, counts)
-    visit.lightest = smallest_of(targets.masses + visit.pending.start, n) if targets.masses else 1
-    visit.has_faint_rows = visit.lightest <= 10 * ROUNDING * total[0]
-    visit.tolerance, visit.ceiling = TIE * visit.node.impurity, visit.node.impurity
-    if problem.criterion == POISSON:  # its sums are not centred, so large counts round more
-        visit.tolerance += (
-            32 * DBL_EPSILON * sqrt(visit.node.impurity) * sqrt(sum_of(total + 1, n_values))
+        label_rows(worker, node, counts)
+    node.lightest = smallest_of(targets.masses + node.pending.start, n) if targets.masses else 1
+    node.has_negligible_rows = node.lightest <= 10 * ROUNDING * total[0]
+    node.tolerance, node.ceiling = TIE * node.record.impurity, node.record.impurity
+    if problem.summary == RATES:  # its sums are not centred, so large counts round more
+        node.tolerance += (
+            32 * DBL_EPSILON * sqrt(node.record.impurity) * sqrt(sum_of(total + 1, n_values))
         )
+    node.chance_gain = -INFINITY
     if problem.charges_levels:
-        price_levels(problem, visit, values)
-    return True
+        price_levels(problem, node, values)
+    return is_searched

@@ -8,6 +8,9 @@
 from libc.math cimport log, sqrt
 from nodes cimport output_size
 
+cdef enum:
+    MANY_DIRECTIONS = 4
+
 
 cdef inline double count_directions(const Problem* problem, const double* shares) noexcept nogil:
     """One less than the number of classes if they are equally common, and else fewer."""
@@ -29,26 +32,28 @@ cdef inline double count_directions(const Problem* problem, const double* shares
 
 
 cdef inline void price_levels(
-    const Problem* problem, Visit* visit, const double* values
+    const Problem* problem, ActiveNode* node, const double* values
 ) noexcept nogil:
-    cdef double unit = visit.node.impurity / visit.count, n_directions = 1
-    cdef double mass = visit.targets.total[0] / visit.count
-    if problem.has_classes and visit.targets.width > 2:
+    cdef double unit = node.record.impurity / node.count, n_directions = 1
+    cdef double mass = node.targets.total[0] / node.count
+    if problem.has_classes and node.targets.width > 2:
         n_directions = count_directions(problem, values)
-    if problem.criterion == ENTROPY:
+    if problem.has_classes and problem.measure == LOGARITHMIC:
         # A likelihood ratio's chance gain does not shrink as events get rare, nor grow with the
         # number of classes, though its impurity does both.
         unit = max(min(unit, log(2) * problem.n_outputs * mass), 0.5 * mass)
     else:
         unit /= n_directions
-    visit.level_charge = problem.level_penalty * unit
-    visit.direction_charge = 0
+    node.level_charge = problem.level_penalty * unit
+    if n_directions > MANY_DIRECTIONS:
+        node.chance_gain = 3 * unit * n_directions
+    node.direction_charge = 0
     if n_directions > 1:
-        visit.direction_charge = visit.level_charge * 2 * (sqrt(n_directions) - 1)
+        node.direction_charge = node.level_charge * 2 * (sqrt(n_directions) - 1)
 
 
-cdef inline double charge_for(const Visit* visit, Py_ssize_t n_levels) noexcept nogil:
-    cdef double charge = visit.level_charge * (n_levels - 2)
-    if visit.direction_charge:
-        charge += visit.direction_charge * (sqrt(n_levels - 1) - 1)
+cdef inline double charge_for(const ActiveNode* node, Py_ssize_t n_levels) noexcept nogil:
+    cdef double charge = node.level_charge * (n_levels - 2)
+    if node.direction_charge:
+        charge += node.direction_charge * (sqrt(n_levels - 1) - 1)
     return charge

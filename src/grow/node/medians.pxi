@@ -1,7 +1,7 @@
 # Absolute error, whose sums do not add up: a split needs the error of every prefix of a segment.
 #
-# Here `labels` holds each slot's place in that order, and `amounts` the sorted targets less their
-# median, one output after another.
+# A node's targets are sorted once. `amounts` then holds them in ascending order, less their median
+# and one output after another, and `labels` holds each row's place in that order.
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
@@ -9,18 +9,18 @@ from libc.string cimport memcpy, memset
 from nodes cimport TIE
 
 
-cdef int describe_medians(Hand* hand, Visit* visit, double* values) except -1 nogil:
-    cdef Rows* rows = hand.rows
-    cdef Py_ssize_t n = visit.pending.n_rows, start = visit.pending.start
-    cdef Py_ssize_t output, i = 0, n_outputs = hand.problem.n_outputs
-    cdef double* y = <double*>reserve(&hand.scratch.spare, n * sizeof(double))
-    cdef Entry* order = <Entry*>reserve(&hand.scratch.entries, n * sizeof(Entry))
+cdef int describe_medians(Worker* worker, ActiveNode* node, double* values) except -1 nogil:
+    cdef SampleRows* rows = worker.rows
+    cdef Py_ssize_t n = node.pending.n_rows, start = node.pending.start
+    cdef Py_ssize_t output, i = 0, n_outputs = worker.problem.n_outputs
+    cdef double* y = <double*>reserve(&worker.scratch.spare, n * sizeof(double))
+    cdef Entry* order = <Entry*>reserve(&worker.scratch.entries, n * sizeof(Entry))
     cdef double* ordered
-    cdef double below, median, error, half = visit.node.weight / 2
+    cdef double below, median, error, half = node.record.weight / 2
     for output in range(n_outputs):
         for i in range(n):
             y[i] = rows.y[(start + i) * n_outputs + output]
-        sort_values(&hand.scratch.sort, y, order, n)
+        sort_values(&worker.scratch.sort, y, order, n)
         below = 0
         for i in range(n):
             below += weight_at(rows.weights, start + slot_of(order[i]))
@@ -29,45 +29,45 @@ cdef int describe_medians(Hand* hand, Visit* visit, double* values) except -1 no
         median = y[slot_of(order[i])]
         if below <= half * (1 + TIE):
             median = (median + y[slot_of(order[i + 1])]) / 2
-        values[output] = clip(median, &visit.pending)
+        values[output] = clip(median, &node.pending)
         ordered = rows.amounts + start * n_outputs + output * n
         for i in range(n):
             ordered[i] = y[slot_of(order[i])] - median
             rows.labels[(start + slot_of(order[i])) * n_outputs + output] = i
             error = weight_at(rows.weights, start + i)
-            visit.node.impurity += error * fabs(y[i] - median)
-            visit.node.risk += error * fabs(y[i] - values[output])
-        visit.targets.centre = median
+            node.record.impurity += error * fabs(y[i] - median)
+            node.record.risk += error * fabs(y[i] - values[output])
+        node.targets.centre = median
     return 0
 
 
 cdef int scan_medians(
-    Hand* hand, const Visit* visit, Search* search, const Entry* entries, Py_ssize_t n
+    Worker* worker, const ActiveNode* node, Search* search, const Entry* entries, Py_ssize_t n
 ) except -1 nogil:
     """Try every cut of a list that leaves no row out."""
-    cdef double* up_to = <double*>reserve(&hand.scratch.spare, 4 * n * sizeof(double))
+    cdef double* up_to = <double*>reserve(&worker.scratch.spare, 4 * n * sizeof(double))
     cdef double* down_to = up_to + n
     cdef double* left_medians = down_to + n
     cdef double* right_medians = left_medians + n
-    cdef double gain, left_weight = 0, weight = 0, centre = visit.targets.centre
-    cdef Py_ssize_t i, output, n_outputs = hand.problem.n_outputs, size = visit.pending.n_rows
-    cdef Walk walk
+    cdef double gain, left_weight = 0, weight = 0, centre = node.targets.centre
+    cdef Py_ssize_t i, output, n_outputs = worker.problem.n_outputs, size = node.pending.n_rows
+    cdef Prefixes prefixes
     memset(up_to, 0, 2 * n * sizeof(double))
     for output in range(n_outputs):
-        walk = Walk(
-            entries=entries, n=n, direction=1, places=hand.rows.labels + output,
-            n_outputs=n_outputs, weights=hand.rows.weights, size=size, errors=up_to,
-            ordered=hand.rows.amounts + visit.pending.start * n_outputs + output * size,
+        prefixes = Prefixes(
+            entries=entries, n=n, direction=1, places=worker.rows.labels + output,
+            n_outputs=n_outputs, weights=worker.rows.weights, size=size, errors=up_to,
+            ordered=worker.rows.amounts + node.pending.start * n_outputs + output * size,
             medians=left_medians,
         )
-        add_running_errors(&walk, &hand.scratch.blocks, &hand.pulse)
-        walk.entries, walk.direction = entries + n - 1, -1
-        walk.errors, walk.medians = down_to + n - 1, right_medians + n - 1
-        add_running_errors(&walk, &hand.scratch.blocks, &hand.pulse)
+        add_running_errors(&prefixes, &worker.scratch.blocks, &worker.interrupt)
+        prefixes.entries, prefixes.direction = entries + n - 1, -1
+        prefixes.errors, prefixes.medians = down_to + n - 1, right_medians + n - 1
+        add_running_errors(&prefixes, &worker.scratch.blocks, &worker.interrupt)
     for i in range(n):
-        weight += weight_at(hand.rows.weights, slot_of(entries[i]))
+        weight += weight_at(worker.rows.weights, slot_of(entries[i]))
     for i in range(1, search.max_below + 1):
-        left_weight += weight_at(hand.rows.weights, slot_of(entries[i - 1]))
+        left_weight += weight_at(worker.rows.weights, slot_of(entries[i - 1]))
         if i < search.min_below or rank_of(entries[i - 1]) == rank_of(entries[i]):
             continue
         gain = up_to[n - 1] - up_to[i - 1] - down_to[i]
@@ -77,16 +77,16 @@ cdef int scan_medians(
 
 
 cdef const Entry* with_zeros(
-    Hand* hand, const Visit* visit, const Layout* layout
+    Worker* worker, const ActiveNode* node, const Layout* layout
 ) except NULL nogil:
     """A segment's entries with its implied zeros written out."""
-    cdef Py_ssize_t i, n = visit.pending.n_rows, start = visit.pending.start
+    cdef Py_ssize_t i, n = node.pending.n_rows, start = node.pending.start
     cdef Py_ssize_t end = layout.n_negative, count = n - layout.n_zeros
     cdef Entry* entries
     cdef char* is_listed
     if not layout.n_zeros:
         return layout.entries
-    entries = <Entry*>reserve(&hand.scratch.entries, n * (sizeof(Entry) + 1))
+    entries = <Entry*>reserve(&worker.scratch.entries, n * (sizeof(Entry) + 1))
     is_listed = <char*>(entries + n)
     memset(is_listed, 0, n)
     for i in range(count):
@@ -101,13 +101,13 @@ cdef const Entry* with_zeros(
 
 
 cdef int scan_median_subsets(
-    Hand* hand, const Visit* visit, Search* search, const Layout* layout, Levels* levels
+    Worker* worker, const ActiveNode* node, Search* search, const Layout* layout, Levels* levels
 ) except -1 nogil:
     """Try each prefix of the levels, sorted by their median of the first output."""
-    cdef const Rows* rows = hand.rows
-    cdef Py_ssize_t i, j, level, place, end = 0, n = visit.pending.n_rows
-    cdef Py_ssize_t n_outputs = hand.problem.n_outputs
-    cdef Entry* entries = <Entry*>reserve(&hand.scratch.entries, n * sizeof(Entry))
+    cdef const SampleRows* rows = worker.rows
+    cdef Py_ssize_t i, j, level, place, end = 0, n = node.pending.n_rows
+    cdef Py_ssize_t n_outputs = worker.problem.n_outputs
+    cdef Entry* entries = <Entry*>reserve(&worker.scratch.entries, n * sizeof(Entry))
     cdef double* remaining
     cdef Layout reordered = layout[0]
     memset(entries, 0xFF, n * sizeof(Entry))
@@ -122,7 +122,7 @@ cdef int scan_median_subsets(
             if remaining[0] > 0:
                 remaining[0] -= (1 + TIE) * weight_at(rows.weights, slot_of(entries[place]))
                 levels.keys[rank_of(entries[place])] = (
-                    rows.amounts[visit.pending.start * n_outputs + place]
+                    rows.amounts[node.pending.start * n_outputs + place]
                 )
     order_levels(levels)
     for j in range(levels.count):
@@ -133,7 +133,7 @@ cdef int scan_median_subsets(
         )
         end += level_rows(levels, level)
     reordered.entries = entries
-    keep_leaves_large(hand, visit, &reordered, search)
-    scan_medians(hand, visit, search, entries, end)
+    keep_leaves_large(worker, node, &reordered, search)
+    scan_medians(worker, node, search, entries, end)
     take_prefix(levels, search.best.n_below)
     return 0

@@ -22,7 +22,9 @@ cdef inline void widen(
     const Screen* screen, Window* window, Stretch stretch, Scale scale, Py_ssize_t n_before
 ) noexcept nogil:
     """Take in the stretch's cuts that could be as good as the window's best."""
-    narrow(&stretch, least(screen, least(screen, window.top)) / scale.unit + scale.offset)
+    narrow(
+        &stretch, lower_bound(screen, lower_bound(screen, window.top)) / scale.unit + scale.offset
+    )
     if stretch.first <= stretch.last:
         window.first = min(window.first, n_before + stretch.first)
         window.last = max(window.last, n_before + stretch.last)
@@ -48,9 +50,9 @@ cdef inline void screen_stretch(
 
 
 cdef inline double bound_subsets(
-    const Visit* visit, const Layout* layout, const int32_t* total
+    const ActiveNode* node, const Layout* layout, const int32_t* total
 ) noexcept nogil:
-    cdef const Screen* screen = &visit.screen
+    cdef const Screen* screen = &node.screen
     cdef int32_t n_levels = 2
     cdef double gain
     if layout.n_stored < 2 * screen.min_rows:
@@ -59,51 +61,51 @@ cdef inline double bound_subsets(
     if gain == INFINITY:
         return gain
     gain *= scale_for(screen, total).unit
-    if visit.level_charge and n_levels > 2:
+    if node.level_charge and n_levels > 2:
         # The error goes by the gain, not by what the charge leaves. No gain means no charge.
-        gain += 2 * (gain - least(screen, gain)) + screen.root_error * screen.root_error
-        return max(gain - visit.level_charge * (n_levels - 2), 0.0)
+        gain += 2 * (gain - lower_bound(screen, gain)) + screen.root_error * screen.root_error
+        return max(gain - node.level_charge * (n_levels - 2), 0.0)
     return gain
 
 
-cdef inline bint is_free(Hand* hand, const Segment* segment) noexcept nogil:
+cdef inline bint is_free(Worker* worker, const Segment* segment) noexcept nogil:
     """Whether its splits are cuts, in either direction."""
-    cdef const Problem* problem = hand.problem
+    cdef const Problem* problem = worker.problem
     return problem.kinds[segment.feature] != SUBSET and not (
         problem.monotonic and problem.monotonic[segment.feature]
     )
 
 
 cdef int screen_segment(
-    Hand* hand, const Visit* visit, Py_ssize_t index, double cutoff, Window* window
+    Worker* worker, const ActiveNode* node, Py_ssize_t index, double cutoff, Window* window
 ) except -1 nogil:
     """Find any segment's window. It stays empty unless an estimate is above `cutoff`."""
-    cdef const Screen* screen = &visit.screen
-    cdef const Segment* segment = visit.segments + index
-    cdef Py_ssize_t n_rows = visit.pending.n_rows
+    cdef const Screen* screen = &node.screen
+    cdef const Segment* segment = node.segments + index
+    cdef Py_ssize_t n_rows = node.pending.n_rows
     cdef size_t size = (2 + screen.rows.n_classes) * sizeof(int32_t)
     cdef int32_t[MAX_SCREENED_CLASSES + 2] present, below
     cdef Layout layout = layout_of(segment, n_rows)
     cdef const Entry* above = layout.entries + layout.n_negative
     cdef Py_ssize_t k, n_above = layout.n_stored - layout.n_negative
     cdef Stretch stretch = Stretch(&NO_SUMS[0], &screen.total[0], NULL, n=0, first=0, last=0)
-    cdef bint is_subset = hand.problem.kinds[segment.feature] == SUBSET
+    cdef bint is_subset = worker.problem.kinds[segment.feature] == SUBSET
     window[0] = NO_CUTS
-    if index == visit.primary:
+    if index == node.primary:
         return 0
     if is_subset and (screen.rows.measure != QUADRATIC or screen.rows.n_classes):
         window[0] = WHOLE_SEGMENT
         return 0
-    stretch.gains = <float*>reserve(&hand.scratch.blocks, room_for(segment.count) * sizeof(float))
+    stretch.gains = <float*>reserve(&worker.scratch.blocks, room_for(segment.count) * sizeof(float))
     if layout.n_missing:
         stretch.left = <int32_t*>memcpy(present, screen.total, size)
         take_away(&screen.rows, above + n_above, layout.n_missing, present)
-        if hand.problem.splits_on_missing and screen.rows.measure != AGREEMENT:
+        if worker.problem.splits_on_missing and screen.rows.measure != AGREEMENT:
             screen_stretch(screen, stretch, above, layout.n_present, n_rows, cutoff, window)
             window.first, window.last = NO_CUTS.first, NO_CUTS.last  # that split is always tried
         stretch.left, stretch.total = NO_SUMS, present
     if is_subset:
-        window.top = max(window.top, bound_subsets(visit, &layout, stretch.total))
+        window.top = max(window.top, bound_subsets(node, &layout, stretch.total))
         window[0] = as_bound(window[0])
         return 0
     if layout.n_negative >= screen.min_rows:
@@ -123,73 +125,73 @@ cdef int screen_segment(
         screen_stretch(
             screen, stretch, above, layout.n_present - n_above, layout.n_present, cutoff, window
         )
-    if not is_free(hand, segment):
+    if not is_free(worker, segment):
         window[0] = as_bound(window[0])
-    return beat(&hand.pulse, segment.count)
+    return poll(&worker.interrupt, segment.count)
 
 
-cdef inline double cutoff_for(const Visit* visit, double floor) noexcept nogil:
+cdef inline double cutoff_for(const ActiveNode* node, double floor) noexcept nogil:
     """The estimate that a segment needs if it is to beat the floor."""
-    return least(&visit.screen, floor) if visit.windows else -INFINITY
+    return lower_bound(&node.screen, floor) if node.windows else -INFINITY
 
 
-cdef inline Py_ssize_t drawn_segment(const Visit* visit, Py_ssize_t i) noexcept nogil:
-    return visit.drawn[i] if visit.drawn else i
+cdef inline Py_ssize_t drawn_segment(const ActiveNode* node, Py_ssize_t i) noexcept nogil:
+    return node.drawn[i] if node.drawn else i
 
 
 cdef inline void raise_floor(
-    Visit* visit, Py_ssize_t n, Py_ssize_t capacity, double* tops
+    ActiveNode* node, Py_ssize_t n, Py_ssize_t capacity, double* tops
 ) noexcept nogil:
-    """Raise it to what the last of `capacity` places in the ranking should beat."""
+    """Raise it to what the last of `capacity` places in the shortlist should beat."""
     cdef Py_ssize_t i, place
     cdef double top
     for place in range(capacity):
         tops[place] = -INFINITY
     for i in range(n):
-        top = visit.windows[i].top if visit.windows[i].is_sure else -INFINITY
+        top = node.windows[i].top if node.windows[i].is_sure else -INFINITY
         for place in range(capacity):
             tops[place], top = max(tops[place], top), min(tops[place], top)
-    visit.floor = max(visit.floor, least(&visit.screen, tops[capacity - 1]))
+    node.floor = max(node.floor, lower_bound(&node.screen, tops[capacity - 1]))
 
 
 cdef int screen_together(
-    Hand* hand, Visit* visit, Py_ssize_t n, Py_ssize_t capacity, double* tops
+    Worker* worker, ActiveNode* node, Py_ssize_t n, Py_ssize_t capacity, double* tops
 ) except -1 nogil:
     """Screen a small node. Its full lists share one call, and only the best get a window."""
-    cdef const Screen* screen = &visit.screen
-    cdef Py_ssize_t i, index, n_lists = 0, n_rows = visit.pending.n_rows
+    cdef const Screen* screen = &node.screen
+    cdef Py_ssize_t i, index, n_lists = 0, n_rows = node.pending.n_rows
     cdef Stretch stretch = Stretch(
         &NO_SUMS[0], &screen.total[0], NULL, n=n_rows, first=screen.min_rows,
         last=n_rows - screen.min_rows,
     )
     cdef Py_ssize_t room = room_for(stretch.last)
     cdef const Entry** lists = <const Entry**>reserve(
-        &hand.scratch.estimates, n * (2 * sizeof(void*) + (1 + room) * sizeof(float))
+        &worker.scratch.estimates, n * (2 * sizeof(void*) + (1 + room) * sizeof(float))
     )
     cdef Window** windows = <Window**>(lists + n)
     cdef float* estimates = <float*>(windows + n)
     cdef const Segment* segment
-    cdef double cutoff = cutoff_for(visit, visit.floor)
+    cdef double cutoff = cutoff_for(node, node.floor)
     for i in range(n):
-        index = drawn_segment(visit, i)
-        segment = visit.segments + index
-        visit.windows[i] = NO_CUTS
-        if index != visit.primary and is_full(segment, n_rows) and is_free(hand, segment):
-            lists[n_lists], windows[n_lists] = segment.entries, visit.windows + i
+        index = drawn_segment(node, i)
+        segment = node.segments + index
+        node.windows[i] = NO_CUTS
+        if index != node.primary and is_full(segment, n_rows) and is_free(worker, segment):
+            lists[n_lists], windows[n_lists] = segment.entries, node.windows + i
             n_lists += 1
         else:
-            screen_segment(hand, visit, index, cutoff, visit.windows + i)
-            visit.has_bounds |= not visit.windows[i].is_sure
-            if capacity == 1 and visit.windows[i].is_sure and visit.windows[i].top > cutoff:
-                cutoff = max(cutoff, least(screen, least(screen, visit.windows[i].top)))
+            screen_segment(worker, node, index, cutoff, node.windows + i)
+            node.has_bounds |= not node.windows[i].is_sure
+            if capacity == 1 and node.windows[i].is_sure and node.windows[i].top > cutoff:
+                cutoff = max(cutoff, lower_bound(screen, lower_bound(screen, node.windows[i].top)))
     stretch.gains = estimates + n
     estimate_lists(&screen.rows, &stretch, lists, n_lists, estimates)
     for i in range(n_lists):
         windows[i].top = (estimates[i] - screen.scale.offset) * screen.scale.unit
-    raise_floor(visit, n, capacity, tops)
-    cutoff = cutoff_for(visit, visit.floor)
+    raise_floor(node, n, capacity, tops)
+    cutoff = cutoff_for(node, node.floor)
     for i in range(n_lists):
         if windows[i].top > cutoff:
             widen(screen, windows[i], stretch, screen.scale, 0)
         stretch.gains += room
-    return beat(&hand.pulse, n_lists * n_rows)
+    return poll(&worker.interrupt, n_lists * n_rows)

@@ -1,8 +1,8 @@
-# Rounds a node's rows to the whole numbers that the screen adds up, and bounds the error.
+# Rounds a node's rows to the fixed-point numbers that the screen adds up, and bounds the error.
 
 from libc.math cimport isfinite, log, log2, sqrt
 from libc.stdint cimport int32_t
-from screen cimport HAS_SCREEN, MAX_SCREENED_CLASSES, WHOLE_TOTAL, make_whole
+from screen cimport HAS_SCREEN, MAX_SCREENED_CLASSES, FIXED_TOTAL, to_fixed
 
 cdef enum:
     # With one sum and more rows than this, bounds on blocks are quicker. They do less well where
@@ -10,11 +10,14 @@ cdef enum:
     MAX_SCALAR_ROWS = 512
     MAX_SCALAR_ROWS_APART = 2048
     MAX_GINI_CLASSES = 8  # the exact search takes more of them in constant time a row
-    MIN_WHOLE_MASS = 256  # of the lightest row; below it, the error would let most cuts through
+    MIN_FIXED_MASS = 256  # of the lightest row; below it, the error would let most cuts through
 
 
-cdef inline double least(const Screen* screen, double score) noexcept nogil:
-    """Below the true score of a cut with this estimate, and the estimate of one with this score."""
+cdef inline double lower_bound(const Screen* screen, double score) noexcept nogil:
+    """The least that a cut's true score can be, given its estimate; or the other way round.
+
+    docs/exactness.md derives the three errors, which `prepare_screen` sets.
+    """
     return score * screen.precision - screen.root_error * sqrt(max(score, 0.0)) - screen.error
 
 
@@ -38,76 +41,76 @@ cdef inline const int32_t* shifted(const int32_t* values, Py_ssize_t start) noex
 
 
 cdef inline bint is_worth_screening(
-    Hand* hand, const Visit* visit, Py_ssize_t n_losers
+    Worker* worker, const ActiveNode* node, Py_ssize_t n_losers
 ) noexcept nogil:
-    """`n_losers` segments will find no place in the ranking."""
-    cdef const Targets* targets = &visit.targets
-    cdef Py_ssize_t n = visit.pending.n_rows
+    """`n_losers` segments will find no place in the shortlist."""
+    cdef const Targets* targets = &node.targets
+    cdef Py_ssize_t n = node.pending.n_rows
     cdef bint is_vote = targets.measure == AGREEMENT
     if not HAS_SCREEN or targets.n_outputs > 1:
         return False
-    if hand.problem.criterion == ABSOLUTE_ERROR and not is_vote:
+    if worker.problem.summary == MEDIANS and not is_vote:
         return False
-    if n < max(2 * (hand.problem.min_voters if is_vote else hand.problem.min_leaf), 3):
+    if n < max(2 * (worker.problem.min_voters if is_vote else worker.problem.min_leaf), 3):
         return False
     if targets.measure == LOGARITHMIC:
         return targets.width <= MAX_SCREENED_CLASSES
     if targets.labels:
         return targets.width <= MAX_GINI_CLASSES
     return n_losers > 1 and n <= (
-        MAX_SCALAR_ROWS_APART if is_large(&visit.pending) else MAX_SCALAR_ROWS
+        MAX_SCALAR_ROWS_APART if is_large(&node.pending) else MAX_SCALAR_ROWS
     )
 
 
-cdef int prepare_screen(Hand* hand, Visit* visit) except -1 nogil:
+cdef int prepare_screen(Worker* worker, ActiveNode* node) except -1 nogil:
     """Round the node's rows, and tell whether that is accurate enough."""
-    cdef const Targets* targets = &visit.targets
-    cdef Screen* screen = &visit.screen
-    cdef Py_ssize_t k, n = visit.pending.n_rows, start = visit.pending.start
+    cdef const Targets* targets = &node.targets
+    cdef Screen* screen = &node.screen
+    cdef Py_ssize_t k, n = node.pending.n_rows, start = node.pending.start
     cdef bint is_vote = targets.measure == AGREEMENT
     cdef double mass = targets.total[0] if targets.masses else n
-    cdef double per_mass = WHOLE_TOTAL / mass if targets.masses else WHOLE_TOTAL // n
+    cdef double per_mass = FIXED_TOTAL / mass if targets.masses else FIXED_TOTAL // n
     cdef double per_amount = per_mass, size = mass
     # The share by which rounding may change any mass.
-    cdef double grain = 1 / (per_mass * visit.lightest)
-    cdef int32_t* wholes
-    if not 0 < grain * MIN_WHOLE_MASS <= 1:
+    cdef double grain = 1 / (per_mass * node.lightest)
+    cdef int32_t* fixed
+    if not 0 < grain * MIN_FIXED_MASS <= 1:
         return False
     if targets.amounts and targets.measure == QUADRATIC:
-        size = visit.node.impurity + targets.total[1] * targets.total[1] / mass
-        per_amount = WHOLE_TOTAL / sqrt(mass * size / targets.scale)
+        size = node.record.impurity + targets.total[1] * targets.total[1] / mass
+        per_amount = FIXED_TOTAL / sqrt(mass * size / targets.scale)
     elif targets.amounts and targets.measure == LOGARITHMIC:
         size = targets.total[1]
-        per_amount = WHOLE_TOTAL / size
+        per_amount = FIXED_TOTAL / size
     if not (isfinite(per_amount * per_amount) and isfinite(per_mass) and per_amount > 0):
         return False
 
-    wholes = <int32_t*>reserve(&hand.scratch.wholes, 2 * n * sizeof(int32_t) + PADDING)
+    fixed = <int32_t*>reserve(&worker.scratch.fixed, 2 * n * sizeof(int32_t) + PADDING)
     screen.rows.start, screen.rows.n_rows, screen.rows.measure = start, n, targets.measure
-    screen.rows.masses, screen.rows.unit_mass = NULL, WHOLE_TOTAL // n
+    screen.rows.masses, screen.rows.unit_mass = NULL, FIXED_TOTAL // n
     screen.total[0] = screen.rows.unit_mass * n
     if targets.masses:
-        screen.total[0] = make_whole(targets.masses + start, n, per_mass, 0, wholes + n)
-        screen.rows.masses = shifted(wholes + n, start)
+        screen.total[0] = to_fixed(targets.masses + start, n, per_mass, 0, fixed + n)
+        screen.rows.masses = shifted(fixed + n, start)
     if targets.amounts:
         # An event, however light, must still count as one.
-        screen.total[1] = make_whole(
-            targets.amounts + start, n, per_amount, targets.measure == LOGARITHMIC, wholes
+        screen.total[1] = to_fixed(
+            targets.amounts + start, n, per_amount, targets.measure == LOGARITHMIC, fixed
         )
-        screen.rows.values, screen.rows.n_classes = shifted(wholes, start), 0
+        screen.rows.values, screen.rows.n_classes = shifted(fixed, start), 0
         if targets.measure == LOGARITHMIC:  # a little low, so that no allowed cut is lost
             screen.rows.min_empty_mass = <int32_t>(
-                WHOLE_TOTAL * min(0.98 * targets.min_expected / size, 1.0)
+                FIXED_TOTAL * min(0.98 * targets.min_expected / size, 1.0)
             )
     else:
         screen.rows.values, screen.rows.n_classes = targets.labels, targets.width
         for k in range(1, targets.width + 1):
             screen.total[k] = 0 if targets.masses else <int32_t>(targets.total[k] * per_mass)
         for k in range(n if targets.masses else 0):
-            screen.total[targets.labels[start + k]] += wholes[n + k]
+            screen.total[targets.labels[start + k]] += fixed[n + k]
 
-    screen.precision, screen.root_error, screen.error = 1, 0, 4 * visit.tolerance
-    screen.min_rows = hand.problem.min_voters if is_vote else hand.problem.min_leaf
+    screen.precision, screen.root_error, screen.error = 1, 0, 4 * node.tolerance
+    screen.min_rows = worker.problem.min_voters if is_vote else worker.problem.min_leaf
     if is_vote:
         screen.unit = 0.5 / per_mass
         screen.error += 2 * n / per_mass + 1e-6 * mass

@@ -3,21 +3,21 @@
 
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from nodes cimport Node, Split
-from screen cimport MAX_SCREENED_CLASSES, WholeRows
+from screen cimport MAX_SCREENED_CLASSES, FixedRows
 from table cimport Table
 
 cdef enum:
     # From this many cells, a node's segments are searched apart, so that threads can share them.
     # It is a matter of size alone, which keeps the tree the same on any number of threads.
     MIN_SHARED_CELLS = 1 << 18
+    SEARCHED = -2  # in place of a given node, or of its left child: the search decides
 
 
-cdef enum Criterion:
-    GINI
-    ENTROPY
-    SQUARED_ERROR
-    ABSOLUTE_ERROR
-    POISSON
+cdef enum Prediction:  # what a node predicts
+    SHARES
+    MEANS
+    RATES
+    MEDIANS
 
 
 cdef struct Problem:
@@ -28,7 +28,10 @@ cdef struct Problem:
     const uint32_t* ranks  # of the table's rows in each column, once some tree needs them
     uint32_t* missing_ranks  # of each feature
     const int8_t* monotonic  # or NULL
-    Criterion criterion
+    # From the table of criteria.
+    Prediction summary
+    Measure measure
+    double scale
     bint has_classes
     Py_ssize_t n_outputs
     Py_ssize_t n_values  # a node's values: one per class or output
@@ -57,7 +60,7 @@ cdef struct Problem:
     double min_expected_events
 
 
-cdef struct Rows:
+cdef struct SampleRows:
     # By slot. A node's rows hold adjacent slots, renumbered at each split, so that look-ups from
     # its segments stay in cache and threads that work on different nodes never meet.
     int32_t* ids  # in the table
@@ -70,6 +73,11 @@ cdef struct Rows:
     uint32_t* new_slots
     const int32_t* counts  # by id, the observations that a row stands for; NULL if each is one
     double* root_values
+    int32_t start_depth
+    # A shape to follow, or NULL.
+    const Node* given_nodes
+    const Split* given_splits
+    const int32_t* given_levels
     bint has_lists  # otherwise each node sorts the columns that it draws
     bint keeps_details  # competitors, and surrogates that no row needs yet
     Py_ssize_t min_sampled  # otherwise, a node of so many observations samples such surrogates
@@ -84,15 +92,16 @@ cdef struct Pending:
     Py_ssize_t n_rows
     Py_ssize_t first_segment
     Py_ssize_t n_segments
-    Py_ssize_t heap_top  # the entries below it belong to this node and to those that wait
+    Py_ssize_t arena_top  # the entries below it belong to this node and to those that wait
     int32_t depth
     int32_t parent
     int side
+    int32_t given  # its node in the given shape, or SEARCHED
     double low  # the bounds on its value under monotonic constraints
     double high
-    # A subtree costs its leaves' risks plus the price of each split. Pruning will remove this one
-    # unless it costs less than `budget`, which is what is left after `spent` on the line of larger
-    # children that leads here.
+    # For the early stop, which docs/exactness.md derives. Pruning will remove this subtree unless
+    # it costs less than `budget`. `spent` is what its earlier siblings and their parents' splits
+    # cost, back to the nearest ancestor that was a smaller child.
     double budget
     double spent
     uint64_t seed
@@ -104,7 +113,7 @@ cdef struct Scale:
 
 
 cdef struct Screen:
-    WholeRows rows
+    FixedRows rows
     int32_t[MAX_SCREENED_CLASSES + 2] total
     double unit  # of the kernel's estimates
     Scale scale  # for all the node's rows
@@ -114,25 +123,27 @@ cdef struct Screen:
     double error
 
 
-cdef enum Step:
+cdef enum Task:
     SCREEN
     SEARCH
     PARTITION
 
 
-cdef struct Visit:
+cdef struct ActiveNode:
     Pending pending
-    Node node
+    Node record
     Py_ssize_t count  # of its observations
-    Py_ssize_t serial  # differs from the last visit's
+    Py_ssize_t serial  # differs from the last node's
     Segment* segments  # only those that are not constant here
     Targets targets
     double tolerance
     double ceiling  # no score is higher
     double level_charge
     double direction_charge
+    double chance_gain  # about the most that noise gains among many classes; else -inf
+    bint has_targets  # `targets` is filled in
     double lightest  # the least mass of a row
-    bint has_faint_rows
+    bint has_negligible_rows
     Screen screen
     # What the primary split did with the rows that have its value.
     Py_ssize_t primary
@@ -141,7 +152,7 @@ cdef struct Visit:
     double[2] side_weights
     Py_ssize_t n_left
     # The work that threads share.
-    Step step
+    Task task
     const int32_t* drawn  # the segments to search, or NULL for all
     Window* windows  # or NULL
     bint has_bounds  # among the windows
@@ -166,37 +177,42 @@ cdef struct Scratch:
     Buffer sort
     Buffer entries
     Buffer spare
-    Buffer ranking
+    Buffer shortlist
     Buffer found
-    Buffer deck
-    Buffer wholes
+    Buffer draw
+    Buffer fixed
     Buffer windows
     Buffer estimates
     Buffer unplaced
     Buffer sampled
-    Buffer heap  # the entries of small nodes, or of the drawn columns
+    Buffer given
+    Buffer arena  # the entries of small nodes, or of the drawn columns
 
 
-cdef struct Hand:
+cdef struct Worker:
     const Problem* problem
-    Rows* rows
+    SampleRows* rows
     Records records
     Scratch scratch
-    Pulse pulse
-    Py_ssize_t serial  # of the visit that `level_sets` belongs to
+    Interrupt interrupt
+    Py_ssize_t serial  # of the node that `level_sets` belongs to
     void* team  # shares a step among threads, or NULL
+
+
+cdef inline bint has_given_split(const SampleRows* rows, const Pending* pending) noexcept nogil:
+    return pending.given != SEARCHED and rows.given_nodes[pending.given].left >= 0
 
 
 cdef inline bint is_large(const Pending* pending) noexcept nogil:
     return pending.n_rows * pending.n_segments >= MIN_SHARED_CELLS
 
 
-cdef inline Node* recorded_nodes(Hand* hand) noexcept nogil:
-    return <Node*>hand.records.nodes.data
+cdef inline Node* recorded_nodes(Worker* worker) noexcept nogil:
+    return <Node*>worker.records.nodes.data
 
 
-cdef inline Split* recorded_splits(Hand* hand) noexcept nogil:
-    return <Split*>hand.records.splits.data
+cdef inline Split* recorded_splits(Worker* worker) noexcept nogil:
+    return <Split*>worker.records.splits.data
 
 
 cdef inline double weight_at(const double* weights, Py_ssize_t slot) noexcept nogil:

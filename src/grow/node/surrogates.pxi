@@ -12,104 +12,107 @@ cdef enum:
     MIN_VOTERS = 2  # observations on each side of a surrogate
 
 
-cdef void cast_votes(Hand* hand, Visit* visit) noexcept nogil:
-    cdef Rows* rows = hand.rows
-    cdef Py_ssize_t slot, start = visit.pending.start, end = start + visit.pending.n_rows
-    cdef Targets* targets = &visit.targets
+cdef void cast_votes(Worker* worker, ActiveNode* node) noexcept nogil:
+    cdef SampleRows* rows = worker.rows
+    cdef Py_ssize_t slot, start = node.pending.start, end = start + node.pending.n_rows
+    cdef Targets* targets = &node.targets
     cdef double* total = targets.total
     # With several outputs, the plain place of a slot's amount may belong to another thread's node.
-    cdef double* votes = rows.amounts + start * (hand.problem.n_outputs - 1)
+    cdef double* votes = rows.amounts + start * (worker.problem.n_outputs - 1)
     cdef double[3] signs = [1, -1, 0]
     for slot in range(start, end):
         votes[slot] = weight_at(rows.weights, slot) * signs[rows.sides[slot]]
     targets.masses, targets.amounts, targets.labels = rows.weights, votes, NULL
-    targets.flags = NULL if rows.weights or visit.n_unrouted else rows.sides
+    targets.flags = NULL if rows.weights or node.n_unrouted else rows.sides
     targets.flagged_amounts[LEFT], targets.flagged_amounts[RIGHT] = signs[LEFT], signs[RIGHT]
     targets.n_outputs = targets.width = 1
     targets.measure, targets.scale, targets.centre = AGREEMENT, 1, 0
-    visit.n_voters = visit.count
-    if visit.n_unrouted:
+    node.n_voters = node.count
+    if node.n_unrouted:
         for slot in range(start, end):
             rows.masses[slot] = fabs(votes[slot])
-            visit.n_voters -= count_at(rows, slot) * (rows.sides[slot] == NO_SIDE)
+            node.n_voters -= count_at(rows, slot) * (rows.sides[slot] == NO_SIDE)
         targets.masses = rows.masses
-    total[0] = visit.side_weights[LEFT] + visit.side_weights[RIGHT]
-    total[1] = visit.side_weights[LEFT] - visit.side_weights[RIGHT]
+    total[0] = node.side_weights[LEFT] + node.side_weights[RIGHT]
+    total[1] = node.side_weights[LEFT] - node.side_weights[RIGHT]
     total[2] = 0
-    visit.lightest = smallest_of(rows.weights + start, end - start) if rows.weights else 1
-    visit.tolerance, visit.ceiling = TIE * total[0], total[0]
+    node.lightest = smallest_of(rows.weights + start, end - start) if rows.weights else 1
+    node.tolerance, node.ceiling = TIE * total[0], total[0]
 
 
-cdef inline const uint8_t* voters_among(const Hand* hand, const Visit* visit) noexcept nogil:
+cdef inline const uint8_t* voters_among(
+    const Worker* worker, const ActiveNode* node
+) noexcept nogil:
     """The rows' sides, if some have none and so no vote."""
-    return hand.rows.sides if visit.n_unrouted else NULL
+    return worker.rows.sides if node.n_unrouted else NULL
 
 
 cdef int find_surrogate_subset(
-    Hand* hand, const Visit* visit, const Layout* layout, const double* present, double floor,
-    Candidate* best,
+    Worker* worker, const ActiveNode* node, const Layout* layout, const double* present,
+    double floor, Candidate* best,
 ) except -1 nogil:
     cdef Levels levels
     cdef Py_ssize_t level, count, n_levels = 0
     cdef Py_ssize_t[2] n_voters = [0, 0]
     cdef double vote, charge, agreement = 0
     cdef int side
-    gather_levels(&levels, &visit.targets, layout, &hand.scratch.levels, &hand.scratch.sort)
+    gather_levels(&levels, &node.targets, layout, &worker.scratch.levels, &worker.scratch.sort)
     for level in range(levels.count):
         count = count_listed(
-            hand.rows, layout.entries + levels.starts[level], level_rows(&levels, level),
-            voters_among(hand, visit),
+            worker.rows, layout.entries + levels.starts[level], level_rows(&levels, level),
+            voters_among(worker, node),
         )
         levels.sides[level] = NO_SIDE
         if count:
             vote = level_sums(&levels, level)[1]
             agreement += (level_sums(&levels, level)[0] + fabs(vote)) / 2
-            if fabs(vote) <= visit.tolerance:
+            if fabs(vote) <= node.tolerance:
                 vote = present[1]
-            levels.sides[level] = side = LEFT if vote > visit.tolerance else RIGHT
+            levels.sides[level] = side = LEFT if vote > node.tolerance else RIGHT
             n_voters[side] += count
             n_levels += 1
     if min(n_voters[LEFT], n_voters[RIGHT]) < MIN_VOTERS:
         return 0
     # By chance, a level of n rows agrees on about √n / 2 more than half of them.
-    charge = hand.problem.level_penalty * (n_levels - 2) * (present[0] - fabs(present[1])) / 2
+    charge = worker.problem.level_penalty * (n_levels - 2) * (present[0] - fabs(present[1])) / 2
     charge /= sqrt(<double>n_levels * (n_voters[LEFT] + n_voters[RIGHT]))
     if agreement - charge > floor:
         best.gain, best.score = agreement, agreement - charge
-        keep_levels(best, &levels, layout, &hand.scratch.level_sets)
+        keep_levels(best, &levels, &worker.scratch.level_sets)
     return 0
 
 
 cdef inline int find_surrogate(
-    Hand* hand, const Visit* visit, Py_ssize_t index, Window window, double floor, Candidate* best
+    Worker* worker, const ActiveNode* node, Py_ssize_t index, Window window, double floor,
+    Candidate* best,
 ) except -1 nogil:
     """Leave the segment's best surrogate in `best`, if it agrees on more weight than `floor`."""
-    cdef const Segment* segment = visit.segments + index
-    cdef const Problem* problem = hand.problem
-    cdef Layout layout = layout_of(segment, visit.pending.n_rows)
+    cdef const Segment* segment = node.segments + index
+    cdef const Problem* problem = worker.problem
+    cdef Layout layout = layout_of(segment, node.pending.n_rows)
     cdef Py_ssize_t n_low = MIN_VOTERS, n_high = MIN_VOTERS
-    cdef const uint8_t* sides = voters_among(hand, visit)
+    cdef const uint8_t* sides = voters_among(worker, node)
     cdef double[3] left, sums, spare
     cdef const double* present
     cdef Search search
-    if index == visit.primary or layout.n_present < 2 * problem.min_voters:
+    if index == node.primary or layout.n_present < 2 * problem.min_voters:
         return 0
     if problem.monotonic and problem.monotonic[segment.feature]:
         return 0
-    present = sum_present(&visit.targets, &layout, sums)
+    present = sum_present(&node.targets, &layout, sums)
     if present[0] <= floor:
         return 0
     best.kind, best.n_usable = problem.kinds[segment.feature], 0
     if best.kind == SUBSET:
-        return find_surrogate_subset(hand, visit, &layout, present, floor, best)
-    if sides or hand.rows.counts:
-        n_low = rows_to_reach(hand.rows, &layout, sides, visit.n_voters, MIN_VOTERS, True)
-        n_high = rows_to_reach(hand.rows, &layout, sides, visit.n_voters, MIN_VOTERS, False)
+        return find_surrogate_subset(worker, node, &layout, present, floor, best)
+    if sides or worker.rows.counts:
+        n_low = rows_to_reach(worker.rows, &layout, sides, node.n_voters, MIN_VOTERS, True)
+        n_high = rows_to_reach(worker.rows, &layout, sides, node.n_voters, MIN_VOTERS, False)
     search = start_search(
-        hand, visit, best, present, spare, 2 * floor - present[0], n_low, layout.n_present - n_high,
-        window,
+        worker, node, best, present, spare, 2 * floor - present[0], n_low,
+        layout.n_present - n_high, window,
     )
-    scan_cuts(&search, &layout, left, &hand.scratch.blocks)
+    scan_cuts(&search, &layout, left, &worker.scratch.blocks)
     if best.score > -INFINITY:
         best.gain = best.score = (present[0] + best.gain) / 2
     return 0

@@ -60,7 +60,7 @@ cdef int try_all_partitions(Search* search, Levels* levels) except -1 nogil:
     cdef double* squares = <double*>reserve(levels.sort_scratch, 4 * n_partitions * sizeof(double))
     cdef double* masses = squares + n_partitions
     cdef double* products = masses + n_partitions
-    cdef bint has_sizes = targets.masses != NULL or levels.counts != NULL
+    cdef bint has_sizes = not levels.sizes_are_masses
     cdef double* sizes = products + n_partitions if has_sizes else masses
     cdef Py_ssize_t k, level, other, n
     cdef double noise = 0
@@ -78,8 +78,8 @@ cdef int try_all_partitions(Search* search, Levels* levels) except -1 nogil:
             squares[n + k] = squares[k] + products[k]
         add_to_all(masses, n, level_sums(levels, level)[0])
         if has_sizes:
-            add_to_all(sizes, n, level_size(levels, level))
-    noise = INFINITY if search.has_faint_rows else ROUNDING * noise
+            add_to_all(sizes, n, levels.sizes[level])
+    noise = INFINITY if search.has_negligible_rows else ROUNDING * noise
     if all_fall_short(squares + 1, masses + 1, n_partitions - 1, noise, search.floor, total[0]):
         return 0
     for step in range(1, n_partitions):

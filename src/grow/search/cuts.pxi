@@ -15,9 +15,9 @@ cdef enum:
     N_PROBES = 16
 
 
-# A gauge adds up rows and estimates the gain of the cut after each: never much too low.
+# An estimator adds up rows and estimates the gain of the cut after each: never much too low.
 
-cdef struct MeanGauge:
+cdef struct MeanEstimator:
     # Two-class Gini and squared error.
     double mass
     double excess  # of the amounts over the mean
@@ -26,11 +26,11 @@ cdef struct MeanGauge:
     double scale
 
 
-cdef struct VoteGauge:
+cdef struct VoteEstimator:
     double excess
 
 
-cdef struct GiniGauge:
+cdef struct GiniEstimator:
     # Any number of classes, in constant time a row: the squared excess is
     # Σ left² − 2 × mass × Σ left × share + mass² × Σ share².
     double mass
@@ -41,84 +41,84 @@ cdef struct GiniGauge:
     double* left
 
 
-cdef struct PlainGauge:
+cdef struct PlainEstimator:
     double* left
 
 
-ctypedef fused Gauge:
-    MeanGauge
-    VoteGauge
-    GiniGauge
-    PlainGauge
+ctypedef fused GainEstimator:
+    MeanEstimator
+    VoteEstimator
+    GiniEstimator
+    PlainEstimator
 
 
 cdef inline void begin(
-    Gauge* gauge, const Search* search, const double* left, double* spare
+    GainEstimator* state, const Search* search, const double* left, double* spare
 ) noexcept nogil:
     cdef const double* total = search.total
     cdef Py_ssize_t k
-    if Gauge is MeanGauge:
-        gauge.mass, gauge.total_mass, gauge.mean = left[0], total[0], search.mean
-        gauge.excess = left[1] - gauge.mean * left[0]
-        gauge.scale = search.targets.scale * total[0]
-    elif Gauge is VoteGauge:
-        gauge.excess = left[1] - total[1] / 2
+    if GainEstimator is MeanEstimator:
+        state.mass, state.total_mass, state.mean = left[0], total[0], search.mean
+        state.excess = left[1] - state.mean * left[0]
+        state.scale = search.targets.scale * total[0]
+    elif GainEstimator is VoteEstimator:
+        state.excess = left[1] - total[1] / 2
     else:
-        gauge.left = <double*>memcpy(spare, left, n_sums(search.targets) * sizeof(double))
-    if Gauge is GiniGauge:
-        gauge.mass, gauge.total_mass = left[0], total[0]
-        gauge.squares = gauge.products = gauge.purity = 0
+        state.left = <double*>memcpy(spare, left, n_sums(search.targets) * sizeof(double))
+    if GainEstimator is GiniEstimator:
+        state.mass, state.total_mass = left[0], total[0]
+        state.squares = state.products = state.purity = 0
         for k in range(1, search.targets.width + 1):
-            gauge.squares += left[k] * left[k]
-            gauge.products += left[k] * total[k]
-            gauge.purity += total[k] * total[k]
+            state.squares += left[k] * left[k]
+            state.products += left[k] * total[k]
+            state.purity += total[k] * total[k]
         # The margin covers the cancellation in the estimate.
-        gauge.purity = gauge.purity / (total[0] * total[0]) + ROUNDING
+        state.purity = state.purity / (total[0] * total[0]) + ROUNDING
 
 
 cdef inline double estimate(
-    Gauge* gauge, const Search* search, const Targets* targets, uint32_t slot
+    GainEstimator* state, const Search* search, const Targets* targets, uint32_t slot
 ) noexcept nogil:
     cdef double excess, mass = targets.masses[slot] if targets.masses else 1.0
     cdef int32_t label
-    if Gauge is MeanGauge:
-        gauge.mass += mass
-        gauge.excess += targets.amounts[slot] - gauge.mean * mass
-        return gauge.scale * gauge.excess * gauge.excess / (
-            gauge.mass * (gauge.total_mass - gauge.mass)
+    if GainEstimator is MeanEstimator:
+        state.mass += mass
+        state.excess += targets.amounts[slot] - state.mean * mass
+        return state.scale * state.excess * state.excess / (
+            state.mass * (state.total_mass - state.mass)
         )
-    elif Gauge is VoteGauge:
-        gauge.excess += targets.amounts[slot]
-        return 2 * fabs(gauge.excess)
-    elif Gauge is GiniGauge:
+    elif GainEstimator is VoteEstimator:
+        state.excess += targets.amounts[slot]
+        return 2 * fabs(state.excess)
+    elif GainEstimator is GiniEstimator:
         label = targets.labels[slot]
-        gauge.mass += mass
-        gauge.squares += mass * (2 * gauge.left[label] + mass)
-        gauge.products += mass * search.total[label]
-        gauge.left[label] += mass
-        excess = gauge.total_mass * (gauge.squares + gauge.mass * gauge.mass * gauge.purity)
-        return (excess - 2 * gauge.mass * gauge.products) / (
-            gauge.mass * (gauge.total_mass - gauge.mass)
+        state.mass += mass
+        state.squares += mass * (2 * state.left[label] + mass)
+        state.products += mass * search.total[label]
+        state.left[label] += mass
+        excess = state.total_mass * (state.squares + state.mass * state.mass * state.purity)
+        return (excess - 2 * state.mass * state.products) / (
+            state.mass * (state.total_mass - state.mass)
         )
     else:
-        add_row(targets, slot, gauge.left)
+        add_row(targets, slot, state.left)
         if targets.measure == QUADRATIC:
-            return gain_of(targets, gauge.left, search.total)
-        return gain_bound(targets, gauge.left, gauge.left, search.total)
+            return gain_of(targets, state.left, search.total)
+        return gain_bound(targets, state.left, state.left, search.total)
 
 
 cdef inline double estimate_cuts(
-    Gauge* gauge, const Search* search, const Entry* entries, Py_ssize_t n, const double* left,
-    double* spare, double* gains,
+    GainEstimator* state, const Search* search, const Entry* entries, Py_ssize_t n,
+    const double* left, double* spare, double* gains,
 ) noexcept nogil:
     """Estimate the cut after each entry, with no branch on the data, and return the highest."""
     cdef Targets targets = search.targets[0]
     cdef double[2] penalties = [-INFINITY, 0]
     cdef double gain, top = -INFINITY
     cdef Py_ssize_t i
-    begin(gauge, search, left, spare)
+    begin(state, search, left, spare)
     for i in range(n):
-        gain = estimate(gauge, search, &targets, slot_of(entries[i]))
+        gain = estimate(state, search, &targets, slot_of(entries[i]))
         gain += penalties[rank_of(entries[i]) != rank_of(entries[i + 1])]
         gains[i] = gain
         top = top if top > gain else gain
@@ -141,10 +141,10 @@ cdef void scan_run(
     cdef double* sums = search.spare
     cdef double top
     cdef Py_ssize_t i, end, n_rivals = 0, peak = 0
-    cdef MeanGauge mean
-    cdef VoteGauge vote
-    cdef GiniGauge gini
-    cdef PlainGauge plain
+    cdef MeanEstimator mean
+    cdef VoteEstimator vote
+    cdef GiniEstimator gini
+    cdef PlainEstimator plain
     if targets.measure == AGREEMENT:
         top = estimate_cuts(&vote, search, entries, n, left, sums, gains)
     elif targets.measure == LOGARITHMIC or targets.n_outputs > 1:
@@ -153,7 +153,7 @@ cdef void scan_run(
         top = estimate_cuts(&gini, search, entries, n, left, sums, gains)
     else:
         top = estimate_cuts(&mean, search, entries, n, left, sums, gains)
-    if search.has_faint_rows:
+    if search.has_negligible_rows:
         for i in range(n):
             gains[i] = INFINITY if rank_of(entries[i]) != rank_of(entries[i + 1]) else -INFINITY
     elif top <= search.floor:
@@ -186,16 +186,16 @@ cdef inline int scan_rows(
         scan_run(search, entries, MAX_RUN, n_before, left)
         add_rows(search.targets, entries, MAX_RUN, left)
         entries, n, n_before = entries + MAX_RUN, n - MAX_RUN, n_before + MAX_RUN
-        beat(search.pulse, MAX_RUN * search.targets.width)
+        poll(search.interrupt, MAX_RUN * search.targets.width)
     if n:
         scan_run(search, entries, n, n_before, left)
-    return beat(search.pulse, n * search.targets.width)
+    return poll(search.interrupt, n * search.targets.width)
 
 
 cdef inline void sum_scalar_blocks(
     const Targets* targets, const Entry* entries, Py_ssize_t n_blocks, double* sums, double* spare
 ) noexcept nogil:
-    cdef double mass = sums[0], amount = sums[1], travel = sums[2]
+    cdef double mass = sums[0], amount = sums[1], abs_sum = sums[2]
     cdef double* masses = spare + 2 * n_blocks
     cdef Py_ssize_t b
     sum_blocks(entries, n_blocks, targets.amounts, spare)
@@ -204,15 +204,15 @@ cdef inline void sum_scalar_blocks(
     for b in range(n_blocks):
         mass += masses[2 * b] if targets.masses else SCALAR_BLOCK
         amount += spare[2 * b]
-        travel += spare[2 * b + 1]
-        sums[3 * b + 3], sums[3 * b + 4], sums[3 * b + 5] = mass, amount, travel
+        abs_sum += spare[2 * b + 1]
+        sums[3 * b + 3], sums[3 * b + 4], sums[3 * b + 5] = mass, amount, abs_sum
 
 
 cdef inline void sum_flagged_blocks(
     const Targets* targets, const Entry* entries, Py_ssize_t n_blocks, double* sums
 ) noexcept nogil:
     """Bytes stay in cache where amounts would not."""
-    cdef double mass = sums[0], amount = sums[1], travel = sums[2]
+    cdef double mass = sums[0], amount = sums[1], abs_sum = sums[2]
     cdef double low = targets.flagged_amounts[0], high = targets.flagged_amounts[1]
     cdef double n_flagged = 0, n = 0
     cdef Py_ssize_t b
@@ -223,7 +223,7 @@ cdef inline void sum_flagged_blocks(
         n, entries, sums = n + SCALAR_BLOCK, entries + SCALAR_BLOCK, sums + 3
         sums[0] = mass + n
         sums[1] = amount + ((n - n_flagged) * low + n_flagged * high)
-        sums[2] = travel + ((n - n_flagged) * fabs(low) + n_flagged * fabs(high))
+        sums[2] = abs_sum + ((n - n_flagged) * fabs(low) + n_flagged * fabs(high))
 
 
 cdef inline Py_ssize_t next_scalar_block(
@@ -232,9 +232,9 @@ cdef inline Py_ssize_t next_scalar_block(
     """The first block from `b` on that may beat the floor: `gain_bound` without its divisions."""
     cdef const double* first
     cdef double total_mass = search.total[0], mean = search.mean, spread, reach
-    cdef double offset = 0, level = 0, curve = 0
+    cdef double offset = 0, height = 0, curve = 0
     if search.targets.measure == AGREEMENT:
-        mean, offset, level = 0, search.total[1], search.floor * fabs(search.floor)
+        mean, offset, height = 0, search.total[1], search.floor * fabs(search.floor)
     else:
         curve = 4 * search.floor / (search.targets.scale * total_mass)
     while b < n_blocks:
@@ -242,7 +242,7 @@ cdef inline Py_ssize_t next_scalar_block(
         reach = first[5] - first[2] + fabs(mean) * (first[3] - first[0])
         reach += fabs(first[1] + first[4] - offset - mean * (first[0] + first[3]))
         spread = min(first[0] * (total_mass - first[0]), first[3] * (total_mass - first[3]))
-        if reach * reach >= level + curve * spread:
+        if reach * reach >= height + curve * spread:
             break
         b += 1
     return b
@@ -312,7 +312,7 @@ cdef inline int scan_stretch(
     add_rows(targets, entries, start, left)
     if not is_scalar(targets):
         block = max(block, 4 * targets.width)
-    if end - start >= MIN_BLOCKS * block and has_bounds and not search.has_faint_rows:
+    if end - start >= MIN_BLOCKS * block and has_bounds and not search.has_negligible_rows:
         n_blocks = (end - start) // block
         scan_blocks(search, entries + start, n_blocks, block, n_before + start, left, scratch)
         start += n_blocks * block

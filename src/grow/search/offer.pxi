@@ -15,7 +15,7 @@ cdef struct Candidate:
     int32_t n_below  # the rows below a cut
     int32_t n_usable
     bint flipped
-    bint is_settled  # its sums were added up in the one order that every processor uses
+    bint is_rescored  # its sums were added up in the one order that every processor uses
     const Buffer* levels
     int32_t first_level
     int32_t n_levels
@@ -38,7 +38,7 @@ cdef struct Search:
     const double* total  # the sums of the usable rows
     double mean  # of their first component
     double* spare  # room for one set of sums
-    bint has_faint_rows  # so light that rounding could hide them from the filters
+    bint has_negligible_rows  # so light that rounding could hide them from the filters
     double floor  # the gain to beat
     double tolerance
     Py_ssize_t min_below
@@ -48,7 +48,7 @@ cdef struct Search:
     double low  # the bounds on values under a monotonic constraint
     double high
     Candidate* best
-    Pulse* pulse
+    Interrupt* interrupt
 
 
 cdef inline bint accept(

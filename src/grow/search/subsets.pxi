@@ -37,7 +37,7 @@ cdef int try_direction(Search* search, Levels* levels) except -1 nogil:
     for i in range(levels.count - 1):
         level = slot_of(levels.order[i])
         combine_sums(targets, levels.left, levels.left, 1, level_sums(levels, level))
-        n_below += level_size(levels, level)
+        n_below += levels.sizes[level]
         if gain_of(targets, levels.left, search.total) > search.floor:
             is_better |= offer(search, levels.left, n_below)
     if is_better:
@@ -91,7 +91,7 @@ cdef int refine(Search* search, Levels* levels) except -1 nogil:
         sum_left_levels(targets, levels)
         for level in range(levels.count):
             sign = -1 if levels.sides[level] == LEFT else 1
-            n_below = search.best.n_below + sign * level_size(levels, level)
+            n_below = search.best.n_below + sign * levels.sizes[level]
             combine_sums(targets, levels.direction, levels.left, sign, level_sums(levels, level))
             if offer(search, levels.direction, n_below):
                 combine_sums(targets, levels.left, levels.left, sign, level_sums(levels, level))
@@ -103,7 +103,7 @@ cdef int refine(Search* search, Levels* levels) except -1 nogil:
 
 
 cdef int try_many_directions(
-    Search* search, Levels* levels, double charge, Pulse* pulse
+    Search* search, Levels* levels, double charge, Interrupt* interrupt
 ) except -1 nogil:
     cdef Py_ssize_t k, width = search.targets.width
     cdef Py_ssize_t n_axes = min(width, <Py_ssize_t>MAX_AXES)
@@ -115,11 +115,12 @@ cdef int try_many_directions(
     memset(levels.sides, RIGHT, levels.count)
     find_principal_direction(search, levels)
     is_found = try_direction(search, levels)
-    # A column of noise gains far less than its charge, and no refinement makes that up.
+    # A heuristic, for speed: a column of noise gains far less than its charge, and refining seldom
+    # adds half as much again.
     if not is_found or 1.5 * search.best.gain >= charge:
         for k in range(n_axes):
             is_found |= try_axis(search, levels, 1 + k * width // n_axes, 1)
-            beat(pulse, 4 * levels.count * width)
+            poll(interrupt, 4 * levels.count * width)
         if is_found:
             refine(search, levels)
     if not is_found or search.best.gain <= floor:
@@ -145,7 +146,7 @@ cdef inline double gain_of_all_levels(const Search* search, const Levels* levels
 
 cdef int scan_subsets(
     Search* search, Levels* levels, bint has_one_dimension, bint has_classes, double charge,
-    Pulse* pulse,
+    Interrupt* interrupt,
 ) except -1 nogil:
     """Leave the best partition, if it beats the floor, in `levels.sides`."""
     cdef Py_ssize_t width = search.targets.width
@@ -153,12 +154,12 @@ cdef int scan_subsets(
         return 0
     if not has_one_dimension and levels.count <= MAX_EXHAUSTIVE_LEVELS:
         try_all_partitions(search, levels)
-        beat(pulse, width << levels.count)
+        poll(interrupt, width << levels.count)
     elif width == 1 or width == 2 and search.targets.n_outputs == 1:
         # As in rpart: by the ascending share of the first class, or mean, or descending rate.
         try_axis(
             search, levels, width, -1 if has_classes or search.targets.measure != QUADRATIC else 1
         )
     else:
-        try_many_directions(search, levels, charge, pulse)
+        try_many_directions(search, levels, charge, interrupt)
     return 0

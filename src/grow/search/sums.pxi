@@ -1,9 +1,10 @@
 # The additive criteria: how rows add up, and what a split of those sums gains.
 #
-# A set of rows is summed as [mass, a component for each class or output, travel]. Travel, kept only
-# across blocks of a single output, adds absolute amounts: how far a running sum can have strayed.
+# A set of rows is summed as [mass, a component for each class or output, abs_sum]. The last
+# adds the amounts' absolute values, which bounds how far a running sum can stray within a block of
+# rows. It is kept only across blocks, for a single output.
 
-from deviance cimport log_ratio_term
+from losses cimport log_ratio_term
 from kernels cimport SCALAR_BLOCK, sum_blocks
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint8_t, uint32_t
@@ -96,7 +97,7 @@ cdef inline double sum_by_slot(
         for i in range(n_blocks):
             total += sums[2 * i]
         entries, n = entries + n_blocks * SCALAR_BLOCK, n - n_blocks * SCALAR_BLOCK
-    # Rows go in pairs to halve the chain of dependent additions.
+    # SampleRows go in pairs to halve the chain of dependent additions.
     for i in range(0, n - 1, 2):
         total += values[slot_of(entries[i])] + values[slot_of(entries[i + 1])]
     return total + values[slot_of(entries[n - 1])] if n & 1 else total
@@ -174,9 +175,10 @@ cdef inline double gain_bound(
     """At least the gain of any cut between the running sums `first` and `last`.
 
     A component's excess over its fair share is at most the mean of its values at the two ends,
-    plus half its travel. x ln(x/m) − x + m <= (x − m)² / (m + min(x, m)) spares the logarithms.
+    plus half the length of its path between them.
+    x ln(x/m) − x + m <= (x − m)² / (m + min(x, m)) spares the logarithms.
     """
-    cdef double mean, travel, step, excess, expected, bound = 0
+    cdef double mean, abs_sum, step, excess, expected, bound = 0
     cdef double added = last[0] - first[0], per_mass = 1 / total[0]
     cdef Py_ssize_t k
     if first[0] <= 0 or last[0] >= total[0]:
@@ -185,10 +187,10 @@ cdef inline double gain_bound(
         mean = total[k] * per_mass
         step = last[k] - first[k]
         if targets.labels:
-            travel = step * (1 - mean) + (added - step) * mean
+            abs_sum = step * (1 - mean) + (added - step) * mean
         else:
-            travel = last[2] - first[2] + fabs(mean) * added
-        excess = (fabs(first[k] + last[k] - mean * (first[0] + last[0])) + travel) / 2
+            abs_sum = last[2] - first[2] + fabs(mean) * added
+        excess = (fabs(first[k] + last[k] - mean * (first[0] + last[0])) + abs_sum) / 2
         if targets.measure == QUADRATIC:
             bound += excess * excess
         elif mean > 0:

@@ -53,8 +53,8 @@ cdef uint32_t rank_rows(
     return rank + 2
 
 
-cdef inline const uint32_t* ranks_of(Hand* hand, Py_ssize_t feature) noexcept nogil:
-    return hand.problem.ranks + feature * hand.problem.table.n_rows
+cdef inline const uint32_t* ranks_of(Worker* worker, Py_ssize_t feature) noexcept nogil:
+    return worker.problem.ranks + feature * worker.problem.table.n_rows
 
 
 cdef inline void sort_few_ranks(
@@ -92,12 +92,12 @@ cdef inline void sort_many_ranks(
     radix_sort(counts, keyed, entries if n_passes & 1 else spare, n, n_passes, digit_bits)
 
 
-cdef int sort_segment(Hand* hand, const Pending* pending, Segment* segment) except -1 nogil:
+cdef int sort_segment(Worker* worker, const Pending* pending, Segment* segment) except -1 nogil:
     """Fill the segment's entries, and tell whether they vary."""
     cdef Py_ssize_t n = pending.n_rows, start = pending.start
-    cdef const uint32_t* ranks = ranks_of(hand, segment.feature)
-    cdef const int32_t* ids = hand.rows.ids + start
-    cdef uint32_t missing = hand.problem.missing_ranks[segment.feature]
+    cdef const uint32_t* ranks = ranks_of(worker, segment.feature)
+    cdef const int32_t* ids = worker.rows.ids + start
+    cdef uint32_t missing = worker.problem.missing_ranks[segment.feature]
     cdef Entry* entries = segment.entries
     cdef Entry* spare
     cdef int n_bits, n_passes, digit_bits
@@ -107,7 +107,7 @@ cdef int sort_segment(Hand* hand, const Pending* pending, Segment* segment) exce
         n_bits, digit_bits = bit_length(missing), min(bit_length(n) + 1, <int>MAX_DIGIT_BITS)
         n_passes = (n_bits + digit_bits - 1) // digit_bits
         spare = <Entry*>reserve(
-            &hand.scratch.sort, n * sizeof(Entry) + N_SORT_COUNTS * sizeof(uint32_t)
+            &worker.scratch.sort, n * sizeof(Entry) + N_SORT_COUNTS * sizeof(uint32_t)
         )
         if n_passes == 2:  # a constant unrolls the inner loop
             sort_many_ranks(ranks, ids, start, n, entries, spare, 2, n_bits)
@@ -117,66 +117,66 @@ cdef int sort_segment(Hand* hand, const Pending* pending, Segment* segment) exce
     while n and rank_of(entries[n - 1]) == missing:
         n -= 1
         entries[n] = make_entry(MISSING_RANK, slot_of(entries[n]))
-    beat(&hand.pulse, 4 * pending.n_rows)
+    poll(&worker.interrupt, 4 * pending.n_rows)
     return not is_constant(segment, pending.n_rows)
 
 
-cdef struct Deck:
-    # A node's segments, or the columns if there are no lists. The first `n_dealt` are drawn.
-    int32_t* cards
+cdef struct ColumnDraw:
+    # A node's segments, or the columns if there are no lists. The first `n_drawn` are drawn.
+    int32_t* columns
     Py_ssize_t size
-    Py_ssize_t n_dealt
+    Py_ssize_t n_drawn
 
 
-cdef inline int32_t* ordered_cards(Hand* hand) except NULL nogil:
-    """The cards lie in order between nodes, so that a node pays only for those that it draws."""
-    cdef Py_ssize_t i, n_features = hand.problem.table.n_features
-    if not hand.scratch.deck.size:
-        append(&hand.scratch.deck, n_features * sizeof(int32_t))
+cdef inline int32_t* ordered_columns(Worker* worker) except NULL nogil:
+    """The list is in order between nodes, so that a node pays only for those that it draws."""
+    cdef Py_ssize_t i, n_features = worker.problem.table.n_features
+    if not worker.scratch.draw.size:
+        append(&worker.scratch.draw, n_features * sizeof(int32_t))
         for i in range(n_features):
-            (<int32_t*>hand.scratch.deck.data)[i] = i
-    return <int32_t*>hand.scratch.deck.data
+            (<int32_t*>worker.scratch.draw.data)[i] = i
+    return <int32_t*>worker.scratch.draw.data
 
 
-cdef inline void close_deck(const Deck* deck) noexcept nogil:
-    cdef Py_ssize_t i, card
-    for i in range(deck.n_dealt):
-        card = deck.cards[i]
-        deck.cards[i] = i
-        if card >= deck.n_dealt:
-            deck.cards[card] = card
+cdef inline void end_draw(const ColumnDraw* draw) noexcept nogil:
+    cdef Py_ssize_t i, column
+    for i in range(draw.n_drawn):
+        column = draw.columns[i]
+        draw.columns[i] = i
+        if column >= draw.n_drawn:
+            draw.columns[column] = column
 
 
-cdef inline int32_t deal(Deck* deck, uint64_t* seed) noexcept nogil:
-    cdef Py_ssize_t first = deck.n_dealt
-    cdef Py_ssize_t other = first + ((next_random(seed) >> 32) * (deck.size - first) >> 32)
-    deck.cards[first], deck.cards[other] = deck.cards[other], deck.cards[first]
-    deck.n_dealt += 1
-    return deck.cards[first]
+cdef inline int32_t draw_column(ColumnDraw* draw, uint64_t* seed) noexcept nogil:
+    cdef Py_ssize_t first = draw.n_drawn
+    cdef Py_ssize_t other = first + ((next_random(seed) >> 32) * (draw.size - first) >> 32)
+    draw.columns[first], draw.columns[other] = draw.columns[other], draw.columns[first]
+    draw.n_drawn += 1
+    return draw.columns[first]
 
 
 cdef Py_ssize_t draw_segments(
-    Hand* hand, Visit* visit, Deck* deck, Py_ssize_t n_wanted
+    Worker* worker, ActiveNode* node, ColumnDraw* draw, Py_ssize_t n_wanted
 ) except -1 nogil:
-    """Give the visit up to `n_wanted` more segments to search, none constant, and count them."""
-    cdef Py_ssize_t i, k, first, n = 0, n_rows = visit.pending.n_rows
-    cdef const int32_t* ids = hand.rows.ids + visit.pending.start
+    """Give the node up to `n_wanted` more segments to search, none constant, and count them."""
+    cdef Py_ssize_t i, k, first, n = 0, n_rows = node.pending.n_rows
+    cdef const int32_t* ids = worker.rows.ids + node.pending.start
     cdef const uint32_t* ranks
     cdef Entry* entries
-    n_wanted = min(n_wanted, deck.size - deck.n_dealt)
-    if hand.rows.has_lists:
-        visit.drawn = deck.cards + deck.n_dealt
+    n_wanted = min(n_wanted, draw.size - draw.n_drawn)
+    if worker.rows.has_lists:
+        node.drawn = draw.columns + draw.n_drawn
         for n in range(n_wanted):
-            deal(deck, &visit.pending.seed)
+            draw_column(draw, &node.pending.seed)
         return n_wanted
-    entries = <Entry*>reserve(&hand.scratch.heap, n_wanted * n_rows * sizeof(Entry) + PADDING)
-    while n < n_wanted and deck.n_dealt < deck.size:
-        first = deck.n_dealt
-        for i in range(min(n_wanted - n, deck.size - first)):
-            ranks = ranks_of(hand, deal(deck, &visit.pending.seed))
+    entries = <Entry*>reserve(&worker.scratch.arena, n_wanted * n_rows * sizeof(Entry) + PADDING)
+    while n < n_wanted and draw.n_drawn < draw.size:
+        first = draw.n_drawn
+        for i in range(min(n_wanted - n, draw.size - first)):
+            ranks = ranks_of(worker, draw_column(draw, &node.pending.seed))
             for k in range(n_rows if n_rows <= 1 << FEW_BITS else 0):
                 prefetch(ranks + ids[k])
-        for i in range(first, deck.n_dealt):
-            visit.segments[n] = Segment(entries + n * n_rows, 0, deck.cards[i])
-            n += sort_segment(hand, &visit.pending, visit.segments + n)
+        for i in range(first, draw.n_drawn):
+            node.segments[n] = Segment(entries + n * n_rows, 0, draw.columns[i])
+            n += sort_segment(worker, &node.pending, node.segments + n)
     return n

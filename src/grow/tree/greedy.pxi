@@ -19,131 +19,166 @@ cdef inline double work_below(Py_ssize_t n_rows) noexcept nogil:
     return n_rows * log2(n_rows + 1)
 
 
-cdef int split_node(Hand* hand, Visit* visit, Candidate* primary) except -1 nogil:
-    """Record the node's splits and give each row a side; tell whether there is a split."""
-    cdef const Problem* problem = hand.problem
-    cdef Candidate[MAX_COMPETITORS] competitors
-    cdef Ranking ranking
-    cdef Py_ssize_t i, feature, n_competitors = 0
-    visit.primary = -1
-    rank_splits(hand, visit, &ranking)
-    if not ranking.count:
+cdef struct Choice:
+    Candidate primary
+    Candidate[MAX_COMPETITORS + 1] competitors
+    Py_ssize_t n_competitors
+
+
+cdef int choose_split(
+    Worker* worker, ActiveNode* node, bint is_searched, Choice* choice
+) except -1 nogil:
+    """Take the given split or the best that the search finds; tell whether there is one."""
+    cdef bint is_given = has_given_split(worker.rows, &node.pending)
+    cdef Shortlist shortlist = Shortlist(NULL, 0, 0)
+    cdef const Candidate* candidate
+    cdef Py_ssize_t i, feature = given_split(worker, node).feature if is_given else -1
+    node.primary, choice.n_competitors = -1, 0
+    if node.pending.given != SEARCHED and not is_given:
         return False
-    if max(hand.records.splits.size // sizeof(Split), hand.records.levels.size // 4) > MAX_RECORDS:
+    if is_searched and (worker.rows.keeps_details or not is_given):
+        shortlist_splits(worker, node, &shortlist)
+    for i in range(not is_given, shortlist.count):
+        candidate = shortlist.candidates + i
+        if candidate.gain > node.tolerance and node.segments[candidate.segment].feature != feature:
+            choice.competitors[choice.n_competitors] = candidate[0]
+            choice.n_competitors += choice.n_competitors < worker.problem.max_competitors
+    if is_given:
+        take_given_split(worker, node, &choice.primary)
+    elif shortlist.count:
+        choice.primary = shortlist.candidates[0]
+    return is_given or shortlist.count > 0
+
+
+cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) except -1 nogil:
+    """Record the node's splits, and give each row a side."""
+    cdef const Problem* problem = worker.problem
+    cdef Records* records = &worker.records
+    cdef Py_ssize_t i, feature
+    if max(records.splits.size // sizeof(Split), records.levels.size // 4) > MAX_RECORDS:
         with gil:
             raise MemoryError("The tree has too many splits or levels; lower max_depth.")
-    primary[0] = ranking.candidates[0]
-    for i in range(1, ranking.count):
-        if ranking.candidates[i].gain > visit.tolerance:
-            competitors[n_competitors] = ranking.candidates[i]
-            n_competitors += 1
-    visit.node.first_split = hand.records.splits.size // sizeof(Split)
-    feature = record_split(hand, visit, primary).feature
-    mark_sides(hand, visit, primary)
-    if problem.max_surrogates and primary.kind != IS_MISSING:
-        if hand.rows.keeps_details or problem.has_gaps[feature]:
-            record_surrogates(hand, visit, problem.max_surrogates, 0)
-        elif visit.count >= hand.rows.min_sampled:
-            record_sampled_surrogates(hand, visit)
-    for i in range(n_competitors):
-        record_split(hand, visit, competitors + i)
-    visit.node.n_competitors = n_competitors
-    if visit.n_unrouted:
-        place_cuts(hand)
-        route_missing(hand, visit)
-    return True
-
-
-cdef int hand_down_segments(Hand* hand, Visit* visit, Pending* children) except -1 nogil:
-    cdef const Pending* pending = &visit.pending
-    if is_large(pending) or children[1].n_rows >= MIN_DEFERRED_ROWS:
-        # Another thread may take such a child, so it cannot live on this one's heap.
-        visit.step = PARTITION
-        run_step(hand, visit, pending.n_segments)
+    node.record.first_split = records.splits.size // sizeof(Split)
+    if node.pending.given == SEARCHED:
+        feature = record_split(worker, node, &choice.primary).feature
+        mark_sides(worker, node, &choice.primary)
     else:
-        children[1].heap_top = partition_segments(
-            hand, visit, 0, pending.n_segments, pending.heap_top
+        feature = record_given_split(worker, node, &choice.primary).feature
+    weigh_sides(worker, node, &choice.primary)
+    if problem.max_surrogates and choice.primary.kind != IS_MISSING and node.pending.n_segments:
+        if worker.rows.keeps_details or problem.has_gaps[feature]:
+            record_surrogates(worker, node, problem.max_surrogates, 0)
+        elif node.count >= worker.rows.min_sampled:
+            record_sampled_surrogates(worker, node, feature)
+    for i in range(choice.n_competitors):
+        record_split(worker, node, choice.competitors + i)
+    node.record.n_competitors = choice.n_competitors
+    if node.n_unrouted:
+        place_cuts(worker)
+        route_missing(worker, node)
+    return 0
+
+
+cdef int pass_down_segments(Worker* worker, ActiveNode* node, Pending* children) except -1 nogil:
+    cdef const Pending* pending = &node.pending
+    if is_large(pending) or children[1].n_rows >= MIN_DEFERRED_ROWS:
+        # Another thread may take such a child, so it cannot live on this one's arena.
+        node.task = PARTITION
+        run_task(worker, node, pending.n_segments)
+    else:
+        children[1].arena_top = partition_segments(
+            worker, node, 0, pending.n_segments, pending.arena_top
         )
     children[0].n_segments = drop_idle(
-        hand.problem, visit.segments, visit.segments, children[0].n_segments, children[0].n_rows
+        worker.problem, node.segments, node.segments, children[0].n_segments, children[0].n_rows
     )
     children[1].n_segments = drop_idle(
-        hand.problem, visit.segments + children[0].n_segments, visit.segments + pending.n_segments,
+        worker.problem, node.segments + children[0].n_segments, node.segments + pending.n_segments,
         children[1].n_segments, children[1].n_rows,
     )
     children[1].first_segment += children[0].n_segments
     return 0
 
 
+cdef inline void follow_shape(const SampleRows* rows, Pending* pending, int32_t at) noexcept nogil:
+    pending.given = SEARCHED if rows.given_nodes[at].left == SEARCHED else at
+
+
 cdef int make_children(
-    Hand* hand, Visit* visit, const Candidate* primary, int32_t index, Pending* children
+    Worker* worker, ActiveNode* node, const Candidate* primary, int32_t index, Pending* children
 ) except -1 nogil:
     """Partition the node, and leave the larger child and then the smaller in `children`."""
-    cdef const Problem* problem = hand.problem
-    cdef Pending* pending = &visit.pending
-    cdef int side, monotonic = 0, smaller = smaller_side(visit)
+    cdef const Problem* problem = worker.problem
+    cdef Pending* pending = &node.pending
+    cdef int side, monotonic = 0, smaller = smaller_side(node)
     cdef Pending* child
+    cdef const Node* given
     cdef double middle = clip((primary.left_value + primary.right_value) / 2, pending)
     if problem.monotonic and primary.kind != IS_MISSING:
-        monotonic = problem.monotonic[visit.segments[primary.segment].feature]
-    renumber_rows(hand, visit)
+        monotonic = problem.monotonic[recorded_splits(worker)[node.record.first_split].feature]
+    renumber_rows(worker, node)
     for side in range(2):
         child = children + (side == smaller)
         child[0] = pending[0]
         child.depth, child.parent, child.side = pending.depth + 1, index, side
-        child.budget -= hand.rows.price
-        child.spent = 0 if side == smaller else pending.spent + hand.rows.price
+        child.budget -= worker.rows.price
+        child.spent = 0 if side == smaller else pending.spent + worker.rows.price
         child.seed = next_random(&pending.seed)
-        child.start += visit.n_left if side == RIGHT else 0
-        child.n_rows = size_of_side(visit, side)
+        child.start += node.n_left if side == RIGHT else 0
+        child.n_rows = size_of_side(node, side)
         if monotonic == (1 if side == LEFT else -1):
             child.high = middle
         elif monotonic:
             child.low = middle
-        if not may_split(problem, child.n_rows, child.depth):
+        if pending.given != SEARCHED:
+            given = worker.rows.given_nodes + pending.given
+            follow_shape(worker.rows, child, given.right if side == RIGHT else given.left)
+        if not (may_split(problem, child.n_rows, child.depth) or child.given != SEARCHED):
             child.n_segments = 0
-    if children[0].n_segments and hand.rows.has_lists:
-        hand_down_segments(hand, visit, children)
+    if (children[0].n_segments or children[1].n_segments) and worker.rows.has_lists:
+        pass_down_segments(worker, node, children)
     return 0
 
 
-cdef int visit_node(Hand* hand, Visit* visit, Pending* stack) except -1 nogil:
+cdef int grow_node(Worker* worker, ActiveNode* node, Pending* stack) except -1 nogil:
     """Replace the pending node at `stack` by its children, and tell whether it has any."""
-    cdef int32_t index = hand.records.nodes.size // sizeof(Node)
+    cdef int32_t index = worker.records.nodes.size // sizeof(Node)
     cdef double* values = <double*>append(
-        &hand.records.values, hand.problem.n_values * sizeof(double)
+        &worker.records.values, worker.problem.n_values * sizeof(double)
     )
-    cdef Pending* pending = &visit.pending
-    cdef Candidate primary
+    cdef Pending* pending = &node.pending
+    cdef Choice choice
     cdef Node* parent
     cdef bint is_split
     cdef int side
     pending[0] = stack[0]
-    visit.serial += 1
-    visit.segments = pending.first_segment + <Segment*>reserve(
-        &hand.scratch.segments, (pending.first_segment + 2 * pending.n_segments) * sizeof(Segment)
+    node.serial += 1
+    node.segments = pending.first_segment + <Segment*>reserve(
+        &worker.scratch.segments, (pending.first_segment + 2 * pending.n_segments) * sizeof(Segment)
     )
-    memset(&visit.node, 0, sizeof(Node))
-    visit.node.left = visit.node.right = LEAF
-    visit.node.depth = pending.depth
-    is_split = describe(hand, visit, values) and split_node(hand, visit, &primary)
-    memcpy(append(&hand.records.nodes, sizeof(Node)), &visit.node, sizeof(Node))
+    memset(&node.record, 0, sizeof(Node))
+    node.record.left = node.record.right = LEAF
+    node.record.depth = pending.depth
+    is_split = choose_split(worker, node, describe(worker, node, values), &choice)
+    if is_split:
+        apply_split(worker, node, &choice)
+    memcpy(append(&worker.records.nodes, sizeof(Node)), &node.record, sizeof(Node))
     if pending.parent != LEAF:
-        parent = recorded_nodes(hand) + pending.parent
+        parent = recorded_nodes(worker) + pending.parent
         (&parent.right if pending.side == RIGHT else &parent.left)[0] = index
     if is_split:
-        make_children(hand, visit, &primary, index, stack)
+        make_children(worker, node, &choice.primary, index, stack)
     if pending.n_rows >= MIN_REPORTED_ROWS:
-        hand.pulse.progress += work_below(pending.n_rows)
+        worker.interrupt.progress += work_below(pending.n_rows)
         for side in range(2 * is_split):
             if stack[side].n_rows >= MIN_REPORTED_ROWS:
-                hand.pulse.progress -= work_below(stack[side].n_rows)
-    beat(&hand.pulse, 4 * pending.n_rows + hand.problem.n_values * min(pending.n_rows, 64))
+                worker.interrupt.progress -= work_below(stack[side].n_rows)
+    poll(&worker.interrupt, 4 * pending.n_rows + worker.problem.n_values * min(pending.n_rows, 64))
     return is_split
 
 
 cdef int grow_below(
-    Hand* hand, Visit* visit, Pending root, Py_ssize_t max_deferred_rows, Buffer* deferred
+    Worker* worker, ActiveNode* node, Pending root, Py_ssize_t max_deferred_rows, Buffer* deferred
 ) except -1 nogil:
     """Grow from a node whose segments are the first in the scratch.
 
@@ -158,19 +193,19 @@ cdef int grow_below(
     while n_pending:
         n_pending -= 1
         top = stack + n_pending
-        if top.depth and MIN_DEFERRED_ROWS <= top.n_rows <= max_deferred_rows:
+        if top.parent != LEAF and MIN_DEFERRED_ROWS <= top.n_rows <= max_deferred_rows:
             size = top.n_segments * sizeof(Segment)
             memcpy(append(deferred, sizeof(Pending)), top, sizeof(Pending))
             memcpy(
-                append(deferred, size), <Segment*>hand.scratch.segments.data + top.first_segment,
+                append(deferred, size), <Segment*>worker.scratch.segments.data + top.first_segment,
                 size,
             )
-        elif visit_node(hand, visit, top):
+        elif grow_node(worker, node, top):
             n_pending += 2
         elif n_pending:
-            # A leaf ends the subtree of the next node's sibling.
-            cost = visit.pending.spent + visit.pending.budget
+            # This leaf completes the subtree of the next node's sibling, whose cost is now known.
+            cost = node.pending.spent + node.pending.budget
             stack[n_pending - 1].spent += cost
             stack[n_pending - 1].budget -= cost
-    place_cuts(hand)
+    place_cuts(worker)
     return 0

@@ -1,14 +1,16 @@
 # Sends a node's rows to its children, and keeps every segment sorted while doing so.
 
+from hints cimport isnan
 from kernels cimport Division, partition_entries
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 from nodes cimport (
     IS_MISSING, LEFT, NO_SIDE, RIGHT, SUBSET, TIE, Split, side_by_surrogates, side_of_level,
 )
+from table cimport Table, value_at
 
 cdef enum:
-    HEAP_SIZE = 1 << 17  # entries
+    ARENA_SIZE = 1 << 17  # entries
 
 
 cdef inline void mark(uint8_t* sides, const Entry* entries, Py_ssize_t n, int side) noexcept nogil:
@@ -17,18 +19,16 @@ cdef inline void mark(uint8_t* sides, const Entry* entries, Py_ssize_t n, int si
         sides[slot_of(entries[i])] = side
 
 
-cdef void mark_sides(Hand* hand, Visit* visit, const Candidate* primary) noexcept nogil:
-    """Give each row the primary's side, or NO_SIDE, and find the heavier side."""
-    cdef const Segment* segment = visit.segments + primary.segment
-    cdef const Split* split = recorded_splits(hand) + visit.node.first_split
-    cdef const int32_t* levels = <int32_t*>hand.records.levels.data + split.first_level
-    cdef Py_ssize_t i, start = visit.pending.start, n = visit.pending.n_rows
+cdef void mark_sides(Worker* worker, ActiveNode* node, const Candidate* primary) noexcept nogil:
+    """Give each row the side of a split that the search found, or NO_SIDE."""
+    cdef const Segment* segment = node.segments + primary.segment
+    cdef const Split* split = recorded_splits(worker) + node.record.first_split
+    cdef const int32_t* levels = <int32_t*>worker.records.levels.data + split.first_level
+    cdef Py_ssize_t i, start = node.pending.start, n = node.pending.n_rows
     cdef Py_ssize_t n_left = primary.n_below
     cdef Layout layout = layout_of(segment, n)
     cdef const Entry* entries = segment.entries
-    cdef uint8_t* sides = hand.rows.sides
-    cdef double left = 0, right = 0
-    cdef double[3] to_left = [1, 0, 0], to_right = [0, 1, 0]
+    cdef uint8_t* sides = worker.rows.sides
     cdef int side = LEFT
     if primary.kind == SUBSET:
         for i in range(layout.n_stored):
@@ -44,40 +44,51 @@ cdef void mark_sides(Hand* hand, Visit* visit, const Candidate* primary) noexcep
     side = RIGHT if primary.kind == IS_MISSING else NO_SIDE
     mark(sides, entries + layout.n_stored, layout.n_missing, side)
 
-    visit.primary, visit.n_left, visit.n_unrouted = primary.segment, n_left, n - primary.n_usable
-    if hand.rows.weights:
+
+cdef void weigh_sides(Worker* worker, ActiveNode* node, const Candidate* primary) noexcept nogil:
+    cdef Py_ssize_t i, start = node.pending.start, n = node.pending.n_rows, n_left = primary.n_below
+    cdef const uint8_t* sides = worker.rows.sides
+    cdef double left = 0, right = 0
+    cdef double[3] to_left = [1, 0, 0], to_right = [0, 1, 0]
+    node.primary, node.n_left, node.n_unrouted = primary.segment, n_left, n - primary.n_usable
+    if worker.rows.weights:
         for i in range(start, start + n):
-            left += hand.rows.weights[i] * to_left[sides[i]]
-            right += hand.rows.weights[i] * to_right[sides[i]]
+            left += worker.rows.weights[i] * to_left[sides[i]]
+            right += worker.rows.weights[i] * to_right[sides[i]]
     else:
         left, right = n_left, primary.n_usable - n_left
-    visit.side_weights[LEFT], visit.side_weights[RIGHT] = left, right
-    visit.node.heavier = RIGHT if right > left * (1 + TIE) else LEFT
+    node.side_weights[LEFT], node.side_weights[RIGHT] = left, right
+    node.record.heavier = RIGHT if right > left * (1 + TIE) else LEFT
 
 
-cdef int route_missing(Hand* hand, Visit* visit) except -1 nogil:
-    cdef const Segment* segment = visit.segments + visit.primary
-    cdef Split* splits = recorded_splits(hand)
-    cdef Py_ssize_t i, slot
+cdef int route_missing(Worker* worker, ActiveNode* node) except -1 nogil:
+    cdef const Table* table = worker.problem.table
+    cdef Split* splits = recorded_splits(worker)
+    cdef Py_ssize_t slot, row, feature = splits[node.record.first_split].feature
+    cdef bint is_given = node.pending.given != SEARCHED
     cdef int side, decider
-    for i in range(segment.count - visit.n_unrouted, segment.count):
-        slot = slot_of(segment.entries[i])
-        hand.rows.sides[slot] = side = side_by_surrogates(
-            &visit.node, splits, <int32_t*>hand.records.levels.data, hand.problem.table,
-            hand.rows.ids[slot], &decider,
+    for slot in range(node.pending.start, node.pending.start + node.pending.n_rows):
+        if worker.rows.sides[slot] != NO_SIDE:
+            continue
+        row, side, decider = worker.rows.ids[slot], node.record.heavier, 0
+        # A given split may leave out a level, which is not a missing value.
+        if not is_given or isnan(value_at(table, row, feature)):
+            side = side_by_surrogates(
+                &node.record, splits, <int32_t*>worker.records.levels.data, table, row, &decider
+            )
+        worker.rows.sides[slot] = side
+        node.n_left += side == LEFT
+        splits[node.record.first_split + decider].n_rows += (decider > 0) * (
+            count_at(worker.rows, slot) if worker.problem.reports_counts else 1
         )
-        visit.n_left += side == LEFT
-        splits[visit.node.first_split + decider].n_rows += (decider > 0) * (
-            count_at(hand.rows, slot) if hand.problem.reports_counts else 1
-        )
-        beat(&hand.pulse, 16)
+        poll(&worker.interrupt, 16)
     return 0
 
 
 cdef inline void move_rows(
-    Rows* rows, const Visit* visit, Py_ssize_t n_outputs, bint has_weights, double* spare
+    SampleRows* rows, const ActiveNode* node, Py_ssize_t n_outputs, bint has_weights, double* spare
 ) noexcept nogil:
-    cdef Py_ssize_t i, k, start = visit.pending.start, n = visit.pending.n_rows
+    cdef Py_ssize_t i, k, start = node.pending.start, n = node.pending.n_rows
     cdef const uint8_t* sides = rows.sides + start
     cdef uint32_t* new_slots = rows.new_slots + start
     cdef int32_t* ids = rows.ids + start
@@ -85,7 +96,7 @@ cdef inline void move_rows(
     cdef double* weights = rows.weights + start if has_weights else NULL
     cdef double* spare_weights = spare + n * n_outputs
     cdef int32_t* spare_ids = <int32_t*>(spare_weights + n * has_weights)
-    cdef size_t place, side, n_right = 0, n_left = visit.n_left
+    cdef size_t place, side, n_right = 0, n_left = node.n_left
     for i in range(n):
         side = sides[i]
         place = i - n_right + ((n_left + 2 * n_right - i) & (0 - side))
@@ -102,29 +113,29 @@ cdef inline void move_rows(
         memcpy(weights, spare_weights, n * sizeof(double))
 
 
-cdef int renumber_rows(Hand* hand, const Visit* visit) except -1 nogil:
+cdef int renumber_rows(Worker* worker, const ActiveNode* node) except -1 nogil:
     """Give the left child the first slots, keeping the rows' order."""
-    cdef Py_ssize_t n_outputs = hand.problem.n_outputs
-    cdef bint has_weights = hand.rows.weights != NULL
+    cdef Py_ssize_t n_outputs = worker.problem.n_outputs
+    cdef bint has_weights = worker.rows.weights != NULL
     cdef double* spare = <double*>reserve(
-        &hand.scratch.spare, visit.pending.n_rows * (n_outputs + 2) * sizeof(double)
+        &worker.scratch.spare, node.pending.n_rows * (n_outputs + 2) * sizeof(double)
     )
     # Constants compile to a loop of plain moves.
     if n_outputs > 1:
-        move_rows(hand.rows, visit, n_outputs, has_weights, spare)
+        move_rows(worker.rows, node, n_outputs, has_weights, spare)
     elif has_weights:
-        move_rows(hand.rows, visit, 1, True, spare)
+        move_rows(worker.rows, node, 1, True, spare)
     else:
-        move_rows(hand.rows, visit, 1, False, spare)
+        move_rows(worker.rows, node, 1, False, spare)
     return 0
 
 
-cdef inline int smaller_side(const Visit* visit) noexcept nogil:
-    return LEFT if 2 * visit.n_left < visit.pending.n_rows else RIGHT
+cdef inline int smaller_side(const ActiveNode* node) noexcept nogil:
+    return LEFT if 2 * node.n_left < node.pending.n_rows else RIGHT
 
 
-cdef inline Py_ssize_t size_of_side(const Visit* visit, int side) noexcept nogil:
-    return visit.n_left if side == LEFT else visit.pending.n_rows - visit.n_left
+cdef inline Py_ssize_t size_of_side(const ActiveNode* node, int side) noexcept nogil:
+    return node.n_left if side == LEFT else node.pending.n_rows - node.n_left
 
 
 cdef inline Py_ssize_t count_adjacent(
@@ -140,38 +151,40 @@ cdef inline Py_ssize_t count_adjacent(
 
 
 cdef Py_ssize_t partition_segments(
-    Hand* hand, const Visit* visit, Py_ssize_t first, Py_ssize_t last, Py_ssize_t heap_top
+    Worker* worker, const ActiveNode* node, Py_ssize_t first, Py_ssize_t last, Py_ssize_t arena_top
 ) except -1 nogil:
     """The larger child's segments replace the node's, and the smaller child's follow them.
 
-    The larger child's entries stay where they are. The smaller's go to the heap, end to end, if
-    they fit above `heap_top`, and else behind them. Returns the new top.
+    The larger child's entries stay where they are. The smaller's go to the arena, end to end, if
+    they fit above `arena_top`, and else behind them. Returns the new top.
     """
-    cdef const Pending* pending = &visit.pending
-    cdef Py_ssize_t n_rows = pending.n_rows, n_small = size_of_side(visit, smaller_side(visit))
-    cdef Segment* larger = visit.segments
+    cdef const Pending* pending = &node.pending
+    cdef Py_ssize_t n_rows = pending.n_rows, n_small = size_of_side(node, smaller_side(node))
+    cdef Segment* larger = node.segments
     cdef Segment* smaller = larger + pending.n_segments
     cdef Division division = Division(
-        hand.rows.new_slots, pending.start, n_rows, pending.start + visit.n_left,
-        smaller_side(visit) == LEFT,
+        worker.rows.new_slots, pending.start, n_rows, pending.start + node.n_left,
+        smaller_side(node) == LEFT,
     )
-    cdef bint is_wanted = may_split(hand.problem, n_small, pending.depth + 1)
-    cdef Entry* spare = <Entry*>reserve(&hand.scratch.spare, n_small * sizeof(Entry) + PADDING)
-    cdef Entry* heap = <Entry*>reserve(&hand.scratch.heap, HEAP_SIZE * sizeof(Entry) + PADDING)
+    cdef bint is_wanted = (
+        may_split(worker.problem, n_small, pending.depth + 1) or pending.given != SEARCHED
+    )
+    cdef Entry* spare = <Entry*>reserve(&worker.scratch.spare, n_small * sizeof(Entry) + PADDING)
+    cdef Entry* arena = <Entry*>reserve(&worker.scratch.arena, ARENA_SIZE * sizeof(Entry) + PADDING)
     cdef Entry* entries
     cdef Entry* moved
     cdef Py_ssize_t i, n, count, n_kept
     while first < last:
         entries, count = larger[first].entries, larger[first].count
-        n = count_adjacent(larger + first, last - first, n_rows) if heap_top < HEAP_SIZE else 1
-        if heap_top + n * min(count, n_small) <= HEAP_SIZE:
+        n = count_adjacent(larger + first, last - first, n_rows) if arena_top < ARENA_SIZE else 1
+        if arena_top + n * min(count, n_small) <= ARENA_SIZE:
             # Lists that lie end to end are partitioned as one.
-            moved = heap + heap_top
+            moved = arena + arena_top
             n_kept = partition_entries(division, entries, n * count, moved)
-            heap_top += n * count - n_kept
+            arena_top += n * count - n_kept
         else:
             n, n_kept = 1, partition_entries(division, entries, count, spare)
-            moved, heap_top = entries + n_kept, HEAP_SIZE
+            moved, arena_top = entries + n_kept, ARENA_SIZE
             if is_wanted:
                 memcpy(moved, spare, (count - n_kept) * sizeof(Entry))
         if n > 1:
@@ -181,8 +194,8 @@ cdef Py_ssize_t partition_segments(
             larger[i].entries, larger[i].count = entries, n_kept
             entries, moved = entries + n_kept, moved + count - n_kept
         first += n
-        beat(&hand.pulse, n * count)
-    return heap_top
+        poll(&worker.interrupt, n * count)
+    return arena_top
 
 
 cdef Py_ssize_t drop_idle(

@@ -10,7 +10,7 @@ from nodes cimport LEFT, RIGHT
 cdef enum:
     N_SAMPLED = 1 << FEW_BITS
     MAX_SAMPLED_SURROGATES = 3
-    MAX_SAMPLED_NODES = 64  # side by side
+    MAX_SAMPLED = 64  # nodes, side by side
     SAMPLE_COST = 150
 
 #: With so few rows, some column of noise often agrees a little.
@@ -31,30 +31,30 @@ cdef Py_ssize_t affordable_sample_size(
 
     A sample costs the same for every column, and a tree pays for the columns that it searches.
     """
-    cdef Py_ssize_t feature, n_features = problem.table.n_features
+    cdef Py_ssize_t feature, size, n_features = problem.table.n_features
     cdef double n_searched = 0
     for feature in range(n_features):
         n_searched += <double>segments[feature].count / problem.table.n_rows
     n_searched = min(n_searched, problem.max_features)
-    return min(
-        max(<Py_ssize_t>(SAMPLE_COST * n_features / (n_searched + 3)), n_rows // MAX_SAMPLED_NODES),
-        n_rows,
-    )
+    size = max(<Py_ssize_t>(SAMPLE_COST * n_features / (n_searched + 3)), n_rows // MAX_SAMPLED)
+    # A small tree of few columns takes no time anyway, and needs its upper splits.
+    return min(size, max(n_rows // 8, 8) if n_features <= N_SAMPLED else n_rows)
 
 
-cdef int record_sampled_surrogates(Hand* hand, Visit* visit) except -1 nogil:
+cdef int record_sampled_surrogates(
+    Worker* worker, ActiveNode* node, Py_ssize_t primary
+) except -1 nogil:
     """Make a small node of evenly spaced rows, with lists of its own, and search that."""
-    cdef Rows* all_rows = hand.rows
-    cdef Rows rows = all_rows[0]
-    cdef Visit small = visit[0]
+    cdef SampleRows* all_rows = worker.rows
+    cdef SampleRows rows = all_rows[0]
+    cdef ActiveNode small = node[0]
     cdef SampledRows sample
-    cdef Py_ssize_t i, slot, feature, n = min(visit.pending.n_rows, <Py_ssize_t>N_SAMPLED)
-    cdef Py_ssize_t n_features = hand.problem.table.n_features
-    cdef Py_ssize_t primary = visit.segments[visit.primary].feature
+    cdef Py_ssize_t i, slot, feature, n = min(node.pending.n_rows, <Py_ssize_t>N_SAMPLED)
+    cdef Py_ssize_t n_features = worker.problem.table.n_features
     cdef Entry* entries
     small.side_weights[LEFT] = small.side_weights[RIGHT] = 0
     for i in range(n):
-        slot = visit.pending.start + (2 * i + 1) * visit.pending.n_rows // (2 * n)
+        slot = node.pending.start + (2 * i + 1) * node.pending.n_rows // (2 * n)
         sample.ids[i], sample.sides[i] = all_rows.ids[slot], all_rows.sides[slot]
         sample.weights[i] = weight_at(all_rows.weights, slot)
         small.side_weights[sample.sides[i]] += sample.weights[i]
@@ -63,20 +63,20 @@ cdef int record_sampled_surrogates(Hand* hand, Visit* visit) except -1 nogil:
     rows.ids, rows.sides = &sample.ids[0], &sample.sides[0]
     rows.weights, rows.amounts = &sample.weights[0], &sample.votes[0]
     small.segments = <Segment*>reserve(
-        &hand.scratch.sampled, n_features * (sizeof(Segment) + n * sizeof(Entry)) + PADDING
+        &worker.scratch.sampled, n_features * (sizeof(Segment) + n * sizeof(Entry)) + PADDING
     )
     entries = <Entry*>(small.segments + n_features)
     small.pending.start, small.pending.n_rows, small.pending.n_segments = 0, n, 0
     small.primary, small.drawn = -1, NULL
-    hand.rows = &rows
+    worker.rows = &rows
     small.count = count_node(&rows, &small.pending)
     for feature in range(n_features):
         i = small.pending.n_segments
         small.segments[i] = Segment(entries + i * n, 0, feature)
         if feature != primary:
-            small.pending.n_segments += sort_segment(hand, &small.pending, small.segments + i)
+            small.pending.n_segments += sort_segment(worker, &small.pending, small.segments + i)
     if small.pending.n_segments:
-        record_surrogates(hand, &small, MAX_SAMPLED_SURROGATES, MIN_SAMPLED_ADJUSTED)
-        visit.node.n_surrogates = small.node.n_surrogates
-    hand.rows = all_rows
+        record_surrogates(worker, &small, MAX_SAMPLED_SURROGATES, MIN_SAMPLED_ADJUSTED)
+        node.record.n_surrogates = small.record.n_surrogates
+    worker.rows = all_rows
     return 0
