@@ -1,10 +1,10 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._table.encoded import Encoded
+from .._table.encoded import Columns, Encoded
 
 def hash_rows(
     encoded: Encoded, first_column: int = 0, max_columns: int = ...
@@ -21,3 +21,8 @@ def split_rows(codes: NDArray[Any], code: int) -> tuple[NDArray[np.intp], NDArra
 def drawn_rows(
     counts: NDArray[np.intp], weights: NDArray[np.float64] | None
 ) -> tuple[NDArray[np.int32], NDArray[np.float64] | None]: ...
+def encode_levels(columns: Columns, codes: NDArray[Any], starts: NDArray[Any]) -> NDArray[Any]: ...
+def count_other(codes: NDArray[Any]) -> tuple[int, int]: ...
+def look_up_labels(
+    codes: dict[Any, float], values: Sequence[Any], takes_text: bool
+) -> tuple[NDArray[Any], list[int]]: ...

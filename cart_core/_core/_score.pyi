@@ -1,16 +1,15 @@
-from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 from .._model.tree import Tree
 from .._table import RowReader
-from .._table.encoded import Columns, Encoded
+from .._table.encoded import Encoded
 
 KERNELS: str
 
-class Walker:
-    def __init__(self, tree: Tree, features: NDArray[Any], slots: NDArray[Any]) -> None: ...
+class CompiledTree:
+    def __init__(self, tree: Tree, features: NDArray[Any], operands: NDArray[Any]) -> None: ...
 
 class RowScorer:
     @property
@@ -18,13 +17,13 @@ class RowScorer:
     def __init__(
         self,
         model: Any,
-        walkers: tuple[Walker, ...],
+        trees: tuple[CompiledTree, ...],
         reader: RowReader,
         labels: NDArray[Any] | None,
     ) -> None: ...
 
 def look_up(
-    walker: Walker,
+    tree: CompiledTree,
     encoded: Encoded,
     per_node: NDArray[Any] | None,
     result: NDArray[Any],
@@ -32,18 +31,13 @@ def look_up(
     end: int,
 ) -> None: ...
 def average(
-    walkers: tuple[Walker, ...],
+    trees: tuple[CompiledTree, ...],
     encoded: Encoded,
     result: NDArray[Any],
     start: int = 0,
     end: int | None = None,
 ) -> None: ...
 def first_cheapest(costs: NDArray[Any]) -> NDArray[Any]: ...
-def encode_levels(columns: Columns, codes: NDArray[Any], starts: NDArray[Any]) -> NDArray[Any]: ...
-def count_other(codes: NDArray[Any]) -> tuple[int, int]: ...
-def look_up_labels(
-    codes: dict[Any, float], values: Sequence[Any], takes_text: bool
-) -> tuple[NDArray[Any], list[int]]: ...
 
 class RowMethods:
     def predict_one(self, row: Any) -> Any: ...

@@ -5,6 +5,7 @@ Only what scoring needs is imported here; the rest is imported by the method tha
 
 import copyreg
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -24,13 +25,14 @@ if TYPE_CHECKING:
 
 Fitted = TypeVar("Fitted", bound="Model | Forest")
 Compiled = TypeVar("Compiled", bound=Scorer)
+Answer = TypeVar("Answer")
 Probabilities = NDArray[np.float64] | list[NDArray[np.float64]]
 
 
 class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
     """Its whole fitted state is ``model_``, which `fit` replaces in one step."""
 
-    # A slot keeps the cache out of `__dict__`: out of pickles, and unchanged by `predict`.
+    # `__slots__` keeps the cache out of `__dict__`, so out of pickles too.
     __slots__ = ("_compiled",)
 
     #: The estimator's name in a model file, which a user's subclass inherits.
@@ -40,7 +42,21 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
     n_jobs: int | None
 
     def predict(self, X: Any) -> NDArray[Any]:
-        raise NotImplementedError
+        """Predict each row's class or value.
+
+        A forest predicts the mean of its trees' values, or the class of highest mean probability.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Any form that `fit` takes. Named columns are matched by name, in any order, and extra
+            ones are ignored. A Dask frame or array gives a lazy result: see `cart_core.dask`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+        """
+        return self._answer("predict", X, self._predictions)
 
     def shap_values(self, X: Any) -> Any:
         """Return each feature's exact, path-dependent SHAP value for each row of `X`.
@@ -53,18 +69,18 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
         ndarray of shape (n_rows, n_features), or (n_rows, n_features, n_classes or n_outputs)
             A classifier with several outputs gives a list of such arrays.
         """
-        from .._scoring.shap import by_output, shap_values
+        from .._scoring.shap import like_predictions, shap_values
 
         model, _, encoded, n_jobs = self._prepare(X)
         n_features = len(model.schema.features)
-        return by_output(model.target, shap_values(model.trees, encoded, n_features, n_jobs))
+        return like_predictions(model.target, shap_values(model.trees, encoded, n_features, n_jobs))
 
     @property
     def expected_value_(self) -> Any:
         """The mean prediction over the training weight, from which `shap_values` start."""
-        from .._scoring.shap import by_output, expected_value
+        from .._scoring.shap import expected_value, like_predictions
 
-        return by_output(self._model.target, expected_value(self._model.trees))
+        return like_predictions(self._model.target, expected_value(self._model.trees))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its parameters to a file for `cart_core.load`.
@@ -127,7 +143,7 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
     def _compile_row_scorer(self) -> _score.RowScorer:
         model, scorer = self._compile()
         labels = model.labels if isinstance(model, Model) and model.target.classes else None
-        return _score.RowScorer(model, scorer.walkers, RowReader(model.schema), labels)
+        return _score.RowScorer(model, scorer.compiled, RowReader(model.schema), labels)
 
     def _prepare(self, X: Any) -> tuple[Fitted, Compiled, Encoded, int | None]:
         """All that one call scores with, taken from one model even if a refit replaces it."""
@@ -140,10 +156,20 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
         """Refuse a row just as `predict_one` does, even if a subclass replaces that."""
         _score.RowMethods.predict_one(self, row)
 
-    def _on_dask(self, method: str, X: Any) -> Any:
-        from ..dask import _scoring as scoring
+    def _answer(self, method: str, X: Any, compute: Callable[..., Answer]) -> Answer:
+        """`compute` from what `_prepare` gives; or for a Dask table, the lazy form of `method`."""
+        try:
+            prepared = self._prepare(X)
+        except DaskTableError:
+            from ..dask import _scoring
 
-        return getattr(scoring, method)(self, X)
+            return getattr(_scoring, method)(self, X)  # type: ignore[no-any-return]
+        return compute(*prepared)
+
+    def _predictions(
+        self, model: Fitted, scorer: Compiled, encoded: Encoded, n_jobs: int | None
+    ) -> NDArray[Any]:
+        return model.target.predictions(scorer.values(encoded, n_jobs))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
@@ -166,15 +192,7 @@ class Classifier(Predictor[Any, Any], _score.ClassRowMethods):
         ndarray of shape (n_rows, n_classes), or a list with one for each output
             The columns are in ``classes_`` order.
         """
-        try:
-            model, scorer, encoded, n_jobs = self._prepare(X)
-        except DaskTableError:
-            return self._on_dask("predict_proba", X)  # type: ignore[no-any-return]
-        probabilities: NDArray[np.float64] = scorer.values(encoded, n_jobs)
-        if len(model.target.classes) == 1:
-            return probabilities
-        outputs: list[NDArray[np.float64]] = model.target.per_output(probabilities)
-        return outputs
+        return self._answer("predict_proba", X, _probabilities)
 
     def predict_log_proba(self, X: Any) -> Probabilities:
         """Return the logarithm of `predict_proba`: -inf for a class that a leaf lacks."""
@@ -213,3 +231,10 @@ class Regressor(Predictor[Any, Any]):
 
         warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
         return r2(y, self.predict(X), sample_weight)
+
+
+def _probabilities(
+    model: "Model | Forest", scorer: Scorer, encoded: Encoded, n_jobs: int | None
+) -> Probabilities:
+    values = scorer.values(encoded, n_jobs)
+    return values if len(model.target.classes) == 1 else model.target.per_output(values)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from .._model.forest import Forest, member_parameters
 from .._scoring.scorer import Scorer
-from .._table import DaskTableError
 from .base import Classifier, Predictor, Regressor
 from .classifier import CARTClassifier
 from .regressor import CARTRegressor
@@ -92,19 +91,6 @@ class ForestEstimator(Predictor[Forest, Scorer]):
             grow_all=grow_all or grow_here,
         )
         return self
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict each row's mean value over the trees, or its class of highest mean probability.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,) or (n_rows, n_outputs)
-        """
-        try:
-            forest, scorer, encoded, n_jobs = self._prepare(X)
-        except DaskTableError:
-            return self._on_dask("predict", X)  # type: ignore[no-any-return]
-        return forest.target.predictions(scorer.values(encoded, n_jobs))
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the leaf that each row of `X` reaches in each tree, as rows × trees."""

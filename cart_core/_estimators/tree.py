@@ -3,8 +3,6 @@
 Only what scoring needs is imported here; the rest is imported by the method that uses it.
 """
 
-from collections.abc import Callable
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 from .._model.cp_table import CpTable
 from .._model.model import Model
 from .._scoring.scorer import TreeScorer
-from .._table import DaskTableError
+from .._table.encoded import Encoded
 from .base import Predictor
 
 if TYPE_CHECKING:
@@ -34,14 +32,6 @@ _RPART_DEFAULTS: dict[str, Any] = {
     "repeats": "rows",
     "round_cuts": False,
 }
-
-
-@cache
-def _trainer() -> Callable[..., Model]:
-    """An import statement in `fit` would run Python's import code at every call."""
-    from .._fitting.tree import train_tree
-
-    return train_tree
 
 
 class TreeEstimator(Predictor[Model, TreeScorer]):
@@ -85,28 +75,11 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         -------
         self
         """
+        from .._fitting.tree import train_tree
+
         classifies = self._estimator_type == "classifier"
-        self.model_ = _trainer()(vars(self), X, y, sample_weight, groups, classifies=classifies)
+        self.model_ = train_tree(vars(self), X, y, sample_weight, groups, classifies=classifies)
         return self
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict each row's class or value.
-
-        Parameters
-        ----------
-        X : table of shape (n_rows, n_features)
-            Any form that `fit` takes. Named columns are matched by name, in any order, and extra
-            ones are ignored. A Dask frame or array gives a lazy result: see `cart_core.dask`.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,) or (n_rows, n_outputs)
-        """
-        try:
-            model, scorer, encoded, n_jobs = self._prepare(X)
-        except DaskTableError:
-            return self._on_dask("predict", X)  # type: ignore[no-any-return]
-        return scorer.lookup(encoded, model.predictions, n_jobs)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the leaf that each row of `X` reaches, as a position in ``nodes_``."""
@@ -214,6 +187,11 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         from .._rules.node_view import NodeView
 
         return NodeView(self._model)
+
+    def _predictions(
+        self, model: Model, scorer: TreeScorer, encoded: Encoded, n_jobs: int | None
+    ) -> NDArray[Any]:
+        return scorer.lookup(encoded, model.predictions, n_jobs)
 
     def _make_scorer(self, model: Model) -> TreeScorer:
         return TreeScorer(model.tree, len(model.schema.features))

@@ -33,26 +33,26 @@ class Scorer:
             is_primary[features[starts]] = is_used[features[edges[:-1].cumsum() > 0]] = True
         self.used: tuple[int, ...] = tuple(np.flatnonzero(is_used).tolist())
         primaries = np.flatnonzero(is_primary)
-        slots = np.where(is_primary, is_primary.cumsum() - 1, len(primaries)).astype(np.int32)
-        self.walkers = tuple(_score.Walker(tree, primaries, slots) for tree in trees)
+        operands = np.where(is_primary, is_primary.cumsum() - 1, len(primaries)).astype(np.int32)
+        self.compiled = tuple(_score.CompiledTree(tree, primaries, operands) for tree in trees)
         self._trees = trees
 
     def values(self, table: Encoded, n_jobs: int | None) -> NDArray[np.float64]:
         """Each row's mean of its leaves' rows of `Tree.values`."""
         result = np.zeros((count_rows(table), self._trees[0].values.shape[1]))
-        average = partial(_score.average, self.walkers, table, result)
-        _in_spans(average, len(result), len(self.walkers), n_jobs)
+        average = partial(_score.average, self.compiled, table, result)
+        _in_spans(average, len(result), len(self.compiled), n_jobs)
         return result
 
     def leaves(self, table: Encoded, n_jobs: int | None) -> NDArray[np.intp]:
         """Rows × trees: the id of each leaf."""
-        result = np.empty((len(self.walkers), count_rows(table)), np.intp)
+        result = np.empty((len(self.compiled), count_rows(table)), np.intp)
 
         def find(start: int, end: int) -> None:
-            for walker, leaves in zip(self.walkers, result, strict=True):
-                _score.look_up(walker, table, None, leaves, start, end)
+            for tree, leaves in zip(self.compiled, result, strict=True):
+                _score.look_up(tree, table, None, leaves, start, end)
 
-        _in_spans(find, result.shape[1], len(self.walkers), n_jobs)
+        _in_spans(find, result.shape[1], len(self.compiled), n_jobs)
         return result.T
 
 
@@ -69,10 +69,10 @@ class TreeScorer(Scorer):
         """``per_node[leaves]``, without the array of leaves in between."""
         if per_node.dtype.hasobject:
             return per_node.take(self.leaves(table, n_jobs)[:, 0], axis=0)
-        source, walker = np.ascontiguousarray(per_node), self.walkers[0]
+        source, tree = np.ascontiguousarray(per_node), self.compiled[0]
         result = np.empty((count_rows(table), *source.shape[1:]), source.dtype)
         _in_spans(
-            lambda start, end: _score.look_up(walker, table, source, result, start, end),
+            lambda start, end: _score.look_up(tree, table, source, result, start, end),
             len(result),
             1,
             n_jobs,

@@ -52,7 +52,7 @@ def expected_value(trees: Sequence[Tree]) -> NDArray[np.float64]:
     return np.asarray(np.mean(means, axis=0))
 
 
-def by_output(target: Target, array: NDArray[np.float64]) -> Any:
+def like_predictions(target: Target, array: NDArray[np.float64]) -> Any:
     """Shape the last axis as `predict_proba` does for classes, and as `predict` for values."""
     if len(target.classes) > 1:
         return target.per_output(array)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._score import encode_levels, look_up_labels
+from .._core._codes import encode_levels, look_up_labels
 from .._model.schema import LEVEL_KINDS, NUMERIC_KINDS, OTHER, Feature, Schema
 from .base import Table, is_core_ready
 from .column import FEW_ROWS, Coded, Column, Numbers, Objects, Times

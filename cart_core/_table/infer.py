@@ -15,7 +15,7 @@ from .._core._codes import extremes, types_of
 from .._model.schema import Feature
 from .._support.limits import MAX_LEVELS
 from .column import Coded, Column, Numbers, Objects, Times
-from .text import Reading, read_column
+from .text import Parsed, read_column
 from .time import is_zoned, microseconds, value_microseconds, zone_name
 from .values import (
     LARGEST_EXACT_INTEGER,
@@ -53,7 +53,7 @@ def infer(
     coded = column.coded(name)
     if not (categorical or coded.declared or coded.ordered):
         reading = read_column(coded)
-        if isinstance(reading, Reading) and (feature := _objects_feature(name, reading.values)):
+        if isinstance(reading, Parsed) and (feature := _objects_feature(name, reading.values)):
             return replace(feature, spelling=reading.spelling), Coded(coded.codes, reading.values)
         if isinstance(column, Objects):
             _check_families(name, _examples(coded.labels))

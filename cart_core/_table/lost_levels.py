@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._score import count_other
+from .._core._codes import count_other
 from .._model.schema import OTHER, Feature, Schema
 from .._support.warn import warn
 from .base import Table
 from .column import Column
-from .text import Reading, read_column
-from .text_columns import sample_positions
 from .values import show
 
 #: A column with this share of its values pooled is lost. So is one with half, if it is more
@@ -59,8 +57,11 @@ def warn_of_pooled_columns(table: Table, schema: Schema) -> None:
 
 
 def _advice(name: str, column: Column, n_rows: int) -> str:
+    from .text import Parsed, read_column  # which scoring never needs
+    from .text_columns import sample_positions
+
     reading = read_column(column.take(np.array(sample_positions(n_rows))).coded(name))
-    if isinstance(reading, Reading):  # so the cause is in some other row
+    if isinstance(reading, Parsed):  # so the cause is in some other row
         reading = read_column(column.coded(name))
     return f" {reading}." if reading and isinstance(reading, str) else ""
 

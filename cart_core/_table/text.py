@@ -31,14 +31,14 @@ _TO_NUMBERS = "If it holds quantities, convert it to numbers"
 _TO_DATES = "Convert it to dates"
 
 
-class Reading(NamedTuple):
+class Parsed(NamedTuple):
     """The value of each label, and how they were spelled."""
 
     values: list[Any]
     spelling: Spelling
 
 
-def read_column(column: Coded) -> Reading | str:
+def read_column(column: Coded) -> Parsed | str:
     """Each label's value; or else advice, which is empty if the text looks like labels."""
     sample = [column.labels[i] for i in sample_positions(len(column.labels))]
     sample = [label.strip(PADDING) for label in sample if _is_filled_text(label)]
@@ -62,7 +62,7 @@ def read_column(column: Coded) -> Reading | str:
         next(read) if filled else None if is_text(label) else label
         for label, filled in zip(labels, is_filled, strict=True)
     ]
-    return Reading(values, reading.spelling)
+    return Parsed(values, reading.spelling)
 
 
 def _is_filled_text(label: Any) -> bool:
@@ -76,9 +76,9 @@ def _is_like_a_value(text: str) -> bool:
     return bool(re.fullmatch(_LIKE_A_NUMBER, text)) or is_like_a_date(text)
 
 
-def _read_texts(texts: list[str], is_accident: bool) -> Reading | str:
+def _read_texts(texts: list[str], is_accident: bool) -> Parsed | str:
     if all(text.lower() in ("true", "false") for text in texts):
-        return Reading(_read_all(texts, "boolean", _PLAIN), _PLAIN) if is_accident else ""
+        return Parsed(_read_all(texts, "boolean", _PLAIN), _PLAIN) if is_accident else ""
     if all(map(str.isdigit, texts)) and (
         not is_accident or any(map(re.compile(CODE).match, texts))
     ):
@@ -104,7 +104,7 @@ def _read_all(texts: Sequence[str], kind: str, spelling: Spelling) -> list[Any]:
     return list(map(read_text, texts, repeat(kind), repeat(spelling)))
 
 
-def _read_numbers(texts: list[str], is_accident: bool) -> Reading | str:
+def _read_numbers(texts: list[str], is_accident: bool) -> Parsed | str:
     with_commas = [text for text in texts if "," in text]
     is_grouped = bool(with_commas) and all(re.match(COMMA_THOUSANDS, t) for t in with_commas)
     spelling = _GROUPED if is_grouped else _PLAIN
@@ -119,12 +119,12 @@ def _read_numbers(texts: list[str], is_accident: bool) -> Reading | str:
         are_whole = all(text.lstrip("+-").isdigit() for text in texts)
         if has_zeros or are_whole or len(set(numbers)) < len(set(texts)):
             return _as_codes(texts)
-    return Reading(numbers, spelling)
+    return Parsed(numbers, spelling)
 
 
-def _read_dates(texts: list[str], formats: list[str]) -> Reading | str:
+def _read_dates(texts: list[str], formats: list[str]) -> Parsed | str:
     spellings = [Spelling(date_format=None if layout == ISO else layout) for layout in formats]
-    readings = [Reading(_read_all(texts, "datetime", s), s) for s in spellings]
+    readings = [Parsed(_read_all(texts, "datetime", s), s) for s in spellings]
     whole = [reading for reading in readings if None not in reading.values]
     if not whole:
         stray = texts[readings[0].values.index(None) if readings else 0]

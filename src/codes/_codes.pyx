@@ -1,4 +1,4 @@
-# Counts and numbers the values of a column, each in one call.
+# Turns the values of a column into codes (small whole numbers), and counts them.
 #
 # NumPy takes several calls for these jobs, and on a small table a call costs more than its loop.
 
@@ -28,6 +28,7 @@ cdef inline cnp.ndarray as_contiguous(values, int dtype):
 
 
 include "hashing.pxi"
+include "levels.pxi"
 
 
 cdef inline bint holds(cnp.ndarray values, int dtype) noexcept:

@@ -1,5 +1,5 @@
-# Finds equal rows by 64-bit hashes. Two different rows of a billion share one with a chance of
-# some per cent, and are then merely held out together.
+# Finds equal rows by 64-bit hashes. Among a billion rows, the chance that two different ones share
+# a hash is about 3%. Those two are then merely held out together.
 
 cimport numpy as cnp
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -45,7 +45,11 @@ cdef inline void hash_dense(
 
 
 def hash_rows(encoded, uint64_t first_column=0, Py_ssize_t max_columns=PY_SSIZE_T_MAX):
-    """A hash of each row's first columns. Those of columns numbered apart can be added."""
+    """A hash of each row's first `max_columns` values.
+
+    The columns are numbered from `first_column`. A row's hash is a sum over its columns, so the
+    hashes of tables that stand side by side can be added.
+    """
     cdef Table table
     _memory = open_table(&table, encoded, False)
     cdef cnp.npy_intp n_rows = table.n_rows
@@ -68,7 +72,7 @@ def hash_rows(encoded, uint64_t first_column=0, Py_ssize_t max_columns=PY_SSIZE_
 
 
 def code_hashes(cnp.ndarray hash_array not None):
-    """Each one's position among the distinct ones as they first appear, and where they do."""
+    """Number the distinct hashes as they appear. Gives the codes, and each one's first row."""
     hash_array = as_contiguous(hash_array, cnp.NPY_UINT64)
     cdef const uint64_t* hashes = <uint64_t*>data_of(hash_array)
     cdef Py_ssize_t i, n = len(hash_array), n_distinct = 0

@@ -1,10 +1,10 @@
 /* The kernels of walk.h, eight lanes at a time. Scalar loads beat the gather instructions. */
-#ifndef CART_STEPS_AVX2_H
-#define CART_STEPS_AVX2_H
+#ifndef CART_WALK_AVX2_H
+#define CART_WALK_AVX2_H
 
 #define CART_AVX2_INLINE CART_AVX2 static inline __attribute__((always_inline))
 
-/* For each pattern of eight lanes, those that are set. */
+/* For each 8-bit mask, the positions of its set bits. */
 static uint8_t cart_set_lanes[256][8];
 
 static void cart_list_set_lanes(void) {
@@ -36,16 +36,16 @@ CART_AVX2_INLINE __m256i cart_choose(__m256i condition, __m256i a, __m256i b) {
     return (__m256i)_mm256_blendv_ps((__m256)b, (__m256)a, (__m256)condition);
 }
 
-CART_AVX2_INLINE __m128 cart_two_steps(const cart_step *steps, const int32_t *places) {
-    __m128 first = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(steps + places[0])));
-    return _mm_loadh_pi(first, (const __m64 *)(steps + places[1]));
+CART_AVX2_INLINE __m128 cart_two_nodes(const cart_packed_node *packed, const int32_t *places) {
+    __m128 first = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(packed + places[0])));
+    return _mm_loadh_pi(first, (const __m64 *)(packed + places[1]));
 }
 
-CART_AVX2_INLINE void cart_eight_steps(
-    const cart_step *steps, const int32_t *places, __m256i *tests, __m256i *links) {
-    __m256 a = _mm256_setr_m128(cart_two_steps(steps, places), cart_two_steps(steps, places + 4));
+CART_AVX2_INLINE void cart_eight_nodes(
+    const cart_packed_node *packed, const int32_t *places, __m256i *tests, __m256i *links) {
+    __m256 a = _mm256_setr_m128(cart_two_nodes(packed, places), cart_two_nodes(packed, places + 4));
     __m256 b =
-        _mm256_setr_m128(cart_two_steps(steps, places + 2), cart_two_steps(steps, places + 6));
+        _mm256_setr_m128(cart_two_nodes(packed, places + 2), cart_two_nodes(packed, places + 6));
     *tests = (__m256i)_mm256_shuffle_ps(a, b, 0x88);
     *links = (__m256i)_mm256_shuffle_ps(a, b, 0xDD);
 }
@@ -61,54 +61,55 @@ cart_four_floats(const void *a, const void *b, const void *c, const void *d, int
 }
 
 CART_AVX2_INLINE __m128 cart_four_values(
-    const cart_step *steps, const char *const *columns, uint32_t slot_mask, const int32_t *places,
-    const int32_t *offsets, int is_float32) {
-    const void *a = columns[steps[places[0]].link & slot_mask] + offsets[0];
-    const void *b = columns[steps[places[1]].link & slot_mask] + offsets[1];
-    const void *c = columns[steps[places[2]].link & slot_mask] + offsets[2];
-    const void *d = columns[steps[places[3]].link & slot_mask] + offsets[3];
+    const cart_packed_node *packed, const char *const *columns, uint32_t operand_mask,
+    const int32_t *places, const int32_t *offsets, int is_float32) {
+    const void *a = columns[packed[places[0]].link & operand_mask] + offsets[0];
+    const void *b = columns[packed[places[1]].link & operand_mask] + offsets[1];
+    const void *c = columns[packed[places[2]].link & operand_mask] + offsets[2];
+    const void *d = columns[packed[places[3]].link & operand_mask] + offsets[3];
     return cart_four_floats(a, b, c, d, is_float32);
 }
 
 CART_AVX2_INLINE ptrdiff_t
 cart_step_eights(cart_walk *walk, ptrdiff_t lane, ptrdiff_t end, int is_float32) {
-    const cart_step *steps = walk->steps;
+    const cart_packed_node *packed = walk->packed;
     const char *const *columns = walk->columns;
-    const uint32_t slot_mask = cart_slot_of(UINT32_MAX, walk->slot_bits);
-    const __m256i slot_bits = _mm256_set1_epi32(walk->slot_bits);
+    const uint32_t operand_mask = cart_operand_of(UINT32_MAX, walk->operand_bits);
+    const __m256i operand_bits = _mm256_set1_epi32(walk->operand_bits);
     cart_lanes *lanes = &walk->lanes;
-    ptrdiff_t n_stalled = 0;
+    ptrdiff_t n_exact = 0;
     for (; lane < end; lane += 8) {
         int32_t *places = lanes->places + lane, *offsets = lanes->offsets + lane;
         __m256i tests, links;
         if (!(lane & 8)) cart_fetch(&walk->ahead);
-        cart_eight_steps(steps, places, &tests, &links);
+        cart_eight_nodes(packed, places, &tests, &links);
         __m256 x = _mm256_setr_m128(
-            cart_four_values(steps, columns, slot_mask, places, offsets, is_float32),
-            cart_four_values(steps, columns, slot_mask, places + 4, offsets + 4, is_float32));
-        /* In each of these conditions, only the sign counts. That of a link is CART_HAS_CODES. */
+            cart_four_values(packed, columns, operand_mask, places, offsets, is_float32),
+            cart_four_values(packed, columns, operand_mask, places + 4, offsets + 4, is_float32));
+        /* Each condition below is its lane's sign bit. A link's sign bit is CART_HAS_CODES, and
+         * shifting the link left by 1 or 2 brings the other flags there. */
         __m256i goes_right = (__m256i)_mm256_cmp_ps(x, (__m256)tests, _CMP_GT_OQ);
-        __m256i stalls = (__m256i)_mm256_cmp_ps(x, (__m256)tests, _CMP_EQ_UQ);
-        if (__builtin_expect(cart_signs(stalls | links), 0)) {
+        __m256i is_undecided = (__m256i)_mm256_cmp_ps(x, (__m256)tests, _CMP_EQ_UQ);
+        if (__builtin_expect(cart_signs(is_undecided | links), 0)) {
             __m256i is_gap = (__m256i)_mm256_cmp_ps(x, x, _CMP_UNORD_Q);
             /* A code above 31 makes this negative. */
             __m256i to_sign = _mm256_sub_epi32(_mm256_set1_epi32(31), _mm256_cvttps_epi32(x));
             goes_right = cart_choose(links, _mm256_sllv_epi32(tests, to_sign), goes_right);
             goes_right = cart_choose(is_gap, _mm256_slli_epi32(links, 1), goes_right);
-            stalls = cart_choose(
-                is_gap, _mm256_slli_epi32(links, 2), cart_choose(links, to_sign, stalls));
+            is_undecided = cart_choose(
+                is_gap, _mm256_slli_epi32(links, 2), cart_choose(links, to_sign, is_undecided));
             unsigned pattern =
-                cart_signs(stalls & ~_mm256_cmpeq_epi32(links, _mm256_setzero_si256()));
+                cart_signs(is_undecided & ~_mm256_cmpeq_epi32(links, _mm256_setzero_si256()));
             cart_store_eight(
-                lanes->stalled + n_stalled,
+                lanes->needs_exact + n_exact,
                 _mm256_add_epi32(cart_lanes_in(pattern), _mm256_set1_epi32((int)lane)));
-            n_stalled += __builtin_popcount(pattern);
+            n_exact += __builtin_popcount(pattern);
         }
-        __m256i pairs = _mm256_srlv_epi32(links & _mm256_set1_epi32(CART_INDEX_MASK), slot_bits);
+        __m256i pairs = _mm256_srlv_epi32(links & _mm256_set1_epi32(CART_INDEX_MASK), operand_bits);
         __m256i next = _mm256_add_epi32(pairs, pairs) | _mm256_srli_epi32(goes_right, 31);
         cart_store_eight(places, _mm256_max_epi32(cart_load_eight(places), next));
     }
-    return n_stalled;
+    return n_exact;
 }
 
 CART_AVX2 static ptrdiff_t cart_take_steps_avx2(cart_walk *walk, ptrdiff_t first, ptrdiff_t end) {
@@ -118,7 +119,7 @@ CART_AVX2 static ptrdiff_t cart_take_steps_avx2(cart_walk *walk, ptrdiff_t first
 
 CART_AVX2 static ptrdiff_t cart_sweep_avx2(
     cart_walk *walk, ptrdiff_t first, ptrdiff_t end, int32_t *leaves) {
-    const cart_step *steps = walk->steps;
+    const cart_packed_node *packed = walk->packed;
     cart_lanes *lanes = &walk->lanes;
     int32_t arrived_rows[CART_LANES], arrived_ids[CART_LANES];
     ptrdiff_t n_kept = first, n_arrived = 0;
@@ -126,7 +127,7 @@ CART_AVX2 static ptrdiff_t cart_sweep_avx2(
         __m256i tests, links, rows = cart_load_eight(lanes->rows + lane);
         __m256i places = cart_load_eight(lanes->places + lane);
         __m256i offsets = cart_load_eight(lanes->offsets + lane);
-        cart_eight_steps(steps, lanes->places + lane, &tests, &links);
+        cart_eight_nodes(packed, lanes->places + lane, &tests, &links);
         unsigned pattern = cart_signs(_mm256_cmpeq_epi32(links, _mm256_setzero_si256()));
         __m256i arrived = cart_lanes_in(pattern), kept = cart_lanes_in(pattern ^ 255);
         cart_store_eight(arrived_rows + n_arrived, _mm256_permutevar8x32_epi32(rows, arrived));
@@ -137,7 +138,7 @@ CART_AVX2 static ptrdiff_t cart_sweep_avx2(
         n_arrived += __builtin_popcount(pattern);
         n_kept += __builtin_popcount(pattern ^ 255);
     }
-    /* The lanes beyond `end` arrive last. */
+    /* The unused lanes past `end` also count as arrived, but come last and are left out. */
     for (ptrdiff_t i = 0; i < end - n_kept; i++) leaves[arrived_rows[i]] = arrived_ids[i];
     return n_kept;
 }

@@ -2,17 +2,16 @@
 
 from cpython.datetime cimport import_datetime
 cimport numpy as cnp
-from walk cimport prepare_steps
+from walk cimport prepare_kernels
 
 cnp.import_array()
 import_datetime()
 
-KERNELS = prepare_steps().decode()
+KERNELS = prepare_kernels().decode()
 
 include "compiled_tree.pxi"
 include "blocks.pxi"
 include "batch.pxi"
-include "levels.pxi"
 include "labels.pxi"
 include "one_row.pxi"
 include "row_methods.pxi"

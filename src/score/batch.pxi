@@ -10,43 +10,43 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 cimport numpy as cnp
 from nodes cimport LEAF, NO_SIDE, Node, route, side_by_surrogates
-from walk cimport COHORT, ROOT, Lanes, Lookahead, Walk, cross_crown, sweep, take_steps
+from walk cimport ROW_GROUP, ROOT, Lanes, Lookahead, Walk, cross_top, sweep, take_steps
 from table cimport Table, data_of, open_table, value_at
 
 cdef enum:
-    MIN_ROWS = 4  # fewer have nothing to overlap
+    MIN_ROWS = 4  # fewer are quicker to walk one by one
     WALKS_PER_SIGNAL_CHECK = 1 << 21
     LEAVES_AHEAD = 32
     STEPS_PER_SWEEP = 3
 
 
-cdef struct Output:
-    const char* source
+cdef struct Destination:
+    const char* source  # a row for each node; NULL to write the leaf's id
     char* result
-    Py_ssize_t size  # of a row of either
-    bint adds  # rows of doubles, instead of copying
+    Py_ssize_t size  # bytes in a row of either
+    bint adds  # add the rows as doubles, instead of copying them
 
 
 cdef inline void emit(
-    const Output* output, Py_ssize_t size, Py_ssize_t row, Py_ssize_t leaf
+    const Destination* to, Py_ssize_t size, Py_ssize_t row, Py_ssize_t leaf
 ) noexcept nogil:
     cdef double* sums
     cdef Py_ssize_t k
-    if output.adds:
-        sums = <double*>(output.result + row * size)
+    if to.adds:
+        sums = <double*>(to.result + row * size)
         for k in range(size // <Py_ssize_t>sizeof(double)):
-            sums[k] += (<const double*>(output.source + leaf * size))[k]
-    elif output.source:
-        memcpy(output.result + row * size, output.source + leaf * size, size)
+            sums[k] += (<const double*>(to.source + leaf * size))[k]
+    elif to.source:
+        memcpy(to.result + row * size, to.source + leaf * size, size)
     else:
-        (<Py_ssize_t*>output.result)[row] = leaf
+        (<Py_ssize_t*>to.result)[row] = leaf
 
 
 cdef inline void emit_block(
-    const Output* output, Py_ssize_t size, Py_ssize_t start, Py_ssize_t n, const int32_t* leaves
+    const Destination* to, Py_ssize_t size, Py_ssize_t start, Py_ssize_t n, const int32_t* leaves
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef Output local = output[0]
+    cdef Destination local = to[0]
     for i in range(n):
         if local.adds and i + LEAVES_AHEAD < n:  # a forest's values seldom fit the cache
             prefetch(local.source + leaves[i + LEAVES_AHEAD] * size)
@@ -56,125 +56,125 @@ cdef inline void emit_block(
 
 
 cdef void walk_rows(
-    Walker walker, const Table* table, const Output* output, Py_ssize_t start, Py_ssize_t end
+    CompiledTree tree, const Table* table, const Destination* to, Py_ssize_t start, Py_ssize_t end
 ) noexcept nogil:
     cdef Py_ssize_t row
     cdef const Node* node
     for row in range(start, end):
-        node = walker.nodes
+        node = tree.nodes
         while node.left != LEAF:
-            if route(node, walker.splits, walker.levels, table, row):
-                node = walker.nodes + node.right
+            if route(node, tree.splits, tree.levels, table, row):
+                node = tree.nodes + node.right
             else:
-                node = walker.nodes + node.left
-        emit(output, output.size, row, node - walker.nodes)
+                node = tree.nodes + node.left
+        emit(to, to.size, row, node - tree.nodes)
 
 
-cdef inline void take_detours(
-    Walker walker, const Table* table, Py_ssize_t start, Lanes* lanes, Py_ssize_t n_stalled
+cdef inline void route_exactly(
+    CompiledTree tree, const Table* table, Py_ssize_t start, Lanes* lanes, Py_ssize_t n_exact
 ) noexcept nogil:
     cdef Py_ssize_t i, lane, row, pair
-    cdef const Detour* detour
+    cdef const ExactSplit* exact
     cdef int side, decider
-    for i in range(n_stalled):
-        lane = lanes.stalled[i]
+    for i in range(n_exact):
+        lane = lanes.needs_exact[i]
         row, pair = start + lanes.rows[lane], lanes.places[lane] >> 1
-        detour = walker.detours + pair
-        side = walker.side_at(detour, value_at(table, row, walker.splits[detour.split_id].feature))
+        exact = tree.exact_splits + pair
+        side = tree.side_at(exact, value_at(table, row, tree.splits[exact.split_id].feature))
         if side == NO_SIDE:
             side = side_by_surrogates(
-                walker.nodes + detour.node_id, walker.splits, walker.levels, table, row, &decider
+                tree.nodes + exact.node_id, tree.splits, tree.levels, table, row, &decider
             )
         lanes.places[lane] = 2 * pair + side
 
 
 cdef inline Py_ssize_t descend(
-    Walker walker, const Table* table, Py_ssize_t start, Walk* walk, Py_ssize_t first,
+    CompiledTree tree, const Table* table, Py_ssize_t start, Walk* walk, Py_ssize_t first,
     Py_ssize_t end, Py_ssize_t n_steps, int32_t* leaves,
 ) noexcept nogil:
     """Move some lanes `n_steps` down, drop those that arrive, and return the end of the rest."""
     cdef Py_ssize_t lane
-    for lane in range(end, end + 8):  # spare lanes rest at step 0
+    for lane in range(end, end + 8):  # unused lanes wait at the dummy leaf
         walk.lanes.places[lane] = walk.lanes.offsets[lane] = walk.lanes.rows[lane] = 0
     for _ in range(n_steps):
-        take_detours(walker, table, start, &walk.lanes, take_steps(walk, first, end))
+        route_exactly(tree, table, start, &walk.lanes, take_steps(walk, first, end))
     return sweep(walk, first, end, leaves)
 
 
 cdef void walk_block(
-    Walker walker, const Table* table, const Blocks* blocks, const Output* output,
+    CompiledTree tree, const Table* table, const Blocks* blocks, const Destination* to,
     Py_ssize_t start, Py_ssize_t n, int32_t* leaves, bint fetches,
 ) noexcept nogil:
-    """Each cohort takes its first steps alone, and then joins the stragglers of earlier ones."""
+    """Each row group takes its first steps alone, then joins the rows left from earlier groups."""
     cdef Py_ssize_t n_new, n_steps, n_started = 0, n_busy = 0
     cdef int32_t i, stride = blocks.stride
     cdef Walk walk
-    walk.steps, walk.slot_bits = walker.steps, walker.slot_bits
+    walk.packed, walk.operand_bits = tree.packed, tree.operand_bits
     walk.columns, walk.is_float32 = blocks.columns, blocks.is_float32
-    walk.ahead = Lookahead(blocks.lines, 0, blocks.n_lines if fetches else 0, 0, COHORT // 2)
+    walk.ahead = Lookahead(blocks.lines, 0, blocks.n_lines if fetches else 0, 0, ROW_GROUP // 2)
     while n_started < n or n_busy:
-        if n_started == n or n_busy > COHORT // 2:
-            n_busy = descend(walker, table, start, &walk, 0, n_busy, STEPS_PER_SWEEP, leaves)
+        if n_started == n or n_busy > ROW_GROUP // 2:
+            n_busy = descend(tree, table, start, &walk, 0, n_busy, STEPS_PER_SWEEP, leaves)
             continue
-        n_new = min(n - n_started, <Py_ssize_t>COHORT)
+        n_new = min(n - n_started, <Py_ssize_t>ROW_GROUP)
         for i in range(n_new):
             walk.lanes.places[n_busy + i] = ROOT
             walk.lanes.rows[n_busy + i] = <int32_t>n_started + i
             walk.lanes.offsets[n_busy + i] = (<int32_t>n_started + i) * stride
         n_started += n_new
-        # This cohort will give about as many turns as the last.
+        # Spread the prefetching over as many turns as the last group gave.
         walk.ahead.n_each = walk.ahead.n_lines // max(walk.ahead.n_turns, 1) + 1
-        walk.ahead.shift = <size_t>blocks.columns[0] + (n_started + COHORT) * blocks.stride
+        walk.ahead.shift = <size_t>blocks.columns[0] + (n_started + ROW_GROUP) * blocks.stride
         walk.ahead.n_turns = 0
-        n_steps = walker.n_first_steps
-        if n_new == COHORT:
-            n_steps -= cross_crown(&walk, &walker.crown, n_busy, stride)
-        n_busy = descend(walker, table, start, &walk, n_busy, n_busy + n_new, n_steps, leaves)
-    if output.size == 8:  # a constant size compiles to plain moves
-        emit_block(output, 8, start, n, leaves)
-    elif output.size == 16:
-        emit_block(output, 16, start, n, leaves)
+        n_steps = tree.n_first_steps
+        if n_new == ROW_GROUP:
+            n_steps -= cross_top(&walk, &tree.top, n_busy, stride)
+        n_busy = descend(tree, table, start, &walk, n_busy, n_busy + n_new, n_steps, leaves)
+    if to.size == 8:  # a constant size compiles to plain moves
+        emit_block(to, 8, start, n, leaves)
+    elif to.size == 16:
+        emit_block(to, 16, start, n, leaves)
     else:
-        emit_block(output, output.size, start, n, leaves)
+        emit_block(to, to.size, start, n, leaves)
 
 
 cdef int score(
-    tuple walkers, encoded, cnp.ndarray per_node, cnp.ndarray result, Py_ssize_t start,
+    tuple trees, encoded, cnp.ndarray per_node, cnp.ndarray result, Py_ssize_t start,
     Py_ssize_t end, bint adds,
 ) except -1:
-    """The walkers share their features."""
-    cdef Walker walker = walkers[0]
+    """The trees must have been compiled with the same `features`."""
+    cdef CompiledTree tree = trees[0]
     cdef Table table
     cdef Blocks blocks
     cdef Py_ssize_t n
-    cdef Output output = Output(<char*>data_of(per_node), <char*>data_of(result), 0, adds)
+    cdef Destination to = Destination(<char*>data_of(per_node), <char*>data_of(result), 0, adds)
     _table_memory = open_table(&table, encoded, True)
-    if table.n_features != walker.n_columns or not 0 <= start <= end <= table.n_rows:
+    if table.n_features != tree.n_columns or not 0 <= start <= end <= table.n_rows:
         raise ValueError("The encoded table does not fit this tree.")
-    output.size = cnp.PyArray_NBYTES(result) // max(table.n_rows, 1)
-    if end - start < MIN_ROWS or not walker.n_features:
-        for walker in walkers:
+    to.size = cnp.PyArray_NBYTES(result) // max(table.n_rows, 1)
+    if end - start < MIN_ROWS or not tree.n_features:
+        for tree in trees:
             if adds:
-                output.source = <const char*>walker.values
-            walk_rows(walker, &table, &output, start, end)
+                to.source = <const char*>tree.values
+            walk_rows(tree, &table, &to, start, end)
         return 0
-    _block_memory = open_blocks(&blocks, walkers, &table, start, end)
+    _block_memory = open_blocks(&blocks, trees, &table, start, end)
     leaf_array = np.empty(blocks.n_rows, np.int32)
     cdef int32_t* leaves = <int32_t*>data_of(leaf_array)
-    cdef Py_ssize_t i, n_unchecked = 0, n_trees = len(walkers)
-    cdef PyObject** trees = PySequence_Fast_ITEMS(walkers)
+    cdef Py_ssize_t i, n_unchecked = 0, n_trees = len(trees)
+    cdef PyObject** items = PySequence_Fast_ITEMS(trees)
     with nogil:
         while start < end:
             n = min(end - start, blocks.n_rows)
-            enter_block(&blocks, walker, &table, start, n)
+            enter_block(&blocks, tree, &table, start, n)
             for i in range(n_trees):
                 if adds:
-                    output.source = <const char*>(<Walker>trees[i]).values
-                if (<Walker>trees[i]).n_nodes == 1:
-                    walk_rows(<Walker>trees[i], &table, &output, start, start + n)
+                    to.source = <const char*>(<CompiledTree>items[i]).values
+                if (<CompiledTree>items[i]).n_nodes == 1:
+                    walk_rows(<CompiledTree>items[i], &table, &to, start, start + n)
                 else:
                     walk_block(
-                        <Walker>trees[i], &table, &blocks, &output, start, n, leaves,
+                        <CompiledTree>items[i], &table, &blocks, &to, start, n, leaves,
                         i == 0 or n > TREE_BLOCK,  # a short block stays in the cache
                     )
                 n_unchecked += n
@@ -188,21 +188,21 @@ cdef int score(
 
 
 def look_up(
-    Walker walker not None, encoded, cnp.ndarray per_node, cnp.ndarray result not None,
+    CompiledTree tree not None, encoded, cnp.ndarray per_node, cnp.ndarray result not None,
     Py_ssize_t start, Py_ssize_t end,
 ):
     """For the table's rows from `start` to `end`, copy their leaf's row of `per_node` to `result`.
 
     Both are C-contiguous and free of Python objects. If `per_node` is None, give the leaf's id.
     """
-    score((walker,), encoded, per_node, result, start, end, False)
+    score((tree,), encoded, per_node, result, start, end, False)
 
 
-def average(tuple walkers, encoded, cnp.ndarray result not None, Py_ssize_t start=0, end=None):
+def average(tuple trees, encoded, cnp.ndarray result not None, Py_ssize_t start=0, end=None):
     """Turn zeroed rows of `result` into the mean of the values of those rows' leaves."""
     cdef Py_ssize_t i, last = len(result) if end is None else end
-    cdef Py_ssize_t n_values = cnp.PyArray_DIM(result, 1), n_trees = len(walkers)
+    cdef Py_ssize_t n_values = cnp.PyArray_DIM(result, 1), n_trees = len(trees)
     cdef double* sums = <double*>data_of(result)
-    score(walkers, encoded, None, result, start, last, True)
+    score(trees, encoded, None, result, start, last, True)
     for i in range(start * n_values, last * n_values):
         sums[i] /= n_trees

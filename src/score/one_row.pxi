@@ -20,12 +20,13 @@ from cpython.ref cimport Py_XDECREF, Py_XINCREF
 from cpython.sequence cimport PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
 from cpython.tuple cimport PyTuple_GET_ITEM
 from hints cimport isnan
+from level_text cimport code_of_unlisted
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 cimport numpy as cnp
 from nodes cimport NO_SIDE, Node, Split, side_of
-from walk cimport ROOT, STALLS, Step, is_plain, left_of, slot_of, unusual_side
+from walk cimport ROOT, NEEDS_EXACT, PackedNode, is_plain, left_of, operand_of, unusual_side
 from table cimport Column, column_value, data_of, is_readable, open_column
 
 
@@ -54,7 +55,8 @@ cdef enum:
     SECONDS_PER_DAY = 86400
     MAX_EXACT_DAYS = 100000000  # so many days' microseconds fit 64 bits
 
-cdef enum Reading:
+cdef enum ValueForm:
+    # What a column's values should be. UNUSUAL ones always go to `encode_value`.
     NUMBER
     TEXT_LEVEL
     LEVEL
@@ -68,7 +70,7 @@ cdef object ABSENT = object()
 cdef frozenset NUMPY_NUMBERS = frozenset({np.float32, np.int64, np.int32, np.int8, np.bool_})
 
 
-cdef Reading reading_of(feature):
+cdef ValueForm form_of(feature):
     if feature.kind in ("number", "boolean"):
         return UNUSUAL if feature.gap_numbers else NUMBER
     if feature.kind in ("category", "ordered"):
@@ -81,21 +83,21 @@ cdef Reading reading_of(feature):
 
 
 cdef struct Key:
-    # A value as the steps see it. One row's walk is a chain of dependent comparisons, which take
-    # half as long between integers.
-    int32_t rank
+    # A value as packed nodes compare it. In one row's walk each comparison waits for the last, and
+    # integers compare in half the time of floats.
+    int32_t sortable
     float rounded
 
 
-cdef inline int32_t rank_of(float value) noexcept:
-    """An integer in the order of the values."""
+cdef inline int32_t sortable_bits(float value) noexcept:
+    """The float's bits, changed so that they sort as integers the way the floats do."""
     cdef uint32_t bits
     memcpy(&bits, &value, 4)
     return <int32_t>(bits ^ (0u - (bits >> 31)) >> 1)
 
 
 cdef inline Key key_of(double value) noexcept:
-    return Key(rank_of(<float>value), <float>value)
+    return Key(sortable_bits(<float>value), <float>value)
 
 
 cdef inline int64_t days_since_epoch(object day) noexcept:
@@ -129,70 +131,70 @@ cdef class RowScorer:
     """Reads rows for one model. It is immutable, so any number of threads may use it."""
 
     cdef readonly object model
-    cdef tuple walkers
-    cdef Walker walker  # the first
+    cdef tuple trees
+    cdef CompiledTree tree  # the first of them
     cdef object reader
     cdef tuple names
     cdef tuple codes
-    cdef const uint8_t* readings
+    cdef const uint8_t* forms
     cdef bint takes_floats
     cdef list classes  # of a single output
     cdef const Py_ssize_t* labels  # each node's, for a single tree
     cdef bint has_one_output
     cdef object memory
 
-    def __init__(self, model, tuple walkers, reader, labels):
-        """The walkers share their features. `labels` is None unless they are one tree's."""
+    def __init__(self, model, tuple trees, reader, labels):
+        """The trees share their `features`. `labels` is each node's class, or None for a forest."""
         features = model.schema.features
-        readings = np.array([reading_of(feature) for feature in features], np.uint8)
-        self.model, self.walkers, self.walker, self.reader = model, walkers, walkers[0], reader
+        forms = np.array([form_of(feature) for feature in features], np.uint8)
+        self.model, self.trees, self.tree, self.reader = model, trees, trees[0], reader
         self.names = tuple([sys.intern(str(name)) for name in model.schema.names])
         self.codes = tuple([feature.codes if feature.levels else None for feature in features])
-        self.readings, self.takes_floats = <uint8_t*>data_of(readings), not readings.any()
+        self.forms, self.takes_floats = <uint8_t*>data_of(forms), not forms.any()
         self.has_one_output = len(model.target.names) == 1
         if model.target.classes and self.has_one_output:
             classes = model.target.classes[0]
             self.classes = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
             self.labels = <Py_ssize_t*>data_of(labels)
-        self.memory = (readings, labels)
+        self.memory = (forms, labels)
 
     cdef inline double encode(self, Py_ssize_t feature, object value) except? -1:
-        if self.readings[feature] == NUMBER and PyFloat_Check(value):
+        if self.forms[feature] == NUMBER and PyFloat_Check(value):
             return PyFloat_AS_DOUBLE(value)
         return self.encode_other(feature, value)
 
     cdef double encode_other(self, Py_ssize_t feature, object value) except? -1:
-        cdef int is_too_long, reading = self.readings[feature]
+        cdef int is_too_long, form = self.forms[feature]
         cdef long long whole
         kind = type(value)
         if value is None or kind is float and isnan(PyFloat_AS_DOUBLE(value)):
             return NAN
-        if reading == NUMBER:
+        if form == NUMBER:
             if kind is int or kind is bool:
                 whole = PyLong_AsLongLongAndOverflow(value, &is_too_long)
                 if not is_too_long:
                     return whole
             elif kind in NUMPY_NUMBERS:
                 return value
-        elif reading == TEXT_LEVEL or reading == LEVEL:
+        elif form == TEXT_LEVEL or form == LEVEL:
             codes = self.codes[feature]
             if codes is not None and (kind is str or kind is int or kind is float or kind is bool):
                 code = (<dict>codes).get(value)
                 if code is not None:
                     return code
-                if kind is str and reading == TEXT_LEVEL:
+                if kind is str and form == TEXT_LEVEL:
                     return code_of_unlisted(<dict>codes, value)
-        elif kind is date and (reading == DATE or reading == NAIVE_TIME):
+        elif kind is date and (form == DATE or form == NAIVE_TIME):
             return microseconds_of(days_since_epoch(value), 0, 0)
-        elif kind is timedelta and reading == DURATION:
+        elif kind is timedelta and form == DURATION:
             if -MAX_EXACT_DAYS < timedelta_days(value) < MAX_EXACT_DAYS:
                 return span_of(value)
         elif kind is datetime and value.tzinfo is None:
-            if reading == DATE:
+            if form == DATE:
                 return microseconds_of(days_since_epoch(value), 0, 0)
-            if reading == NAIVE_TIME:
+            if form == NAIVE_TIME:
                 return wall_clock_of(value)
-        elif kind is datetime and reading == ZONED_TIME:
+        elif kind is datetime and form == ZONED_TIME:
             offset = value.utcoffset()
             if offset is not None:
                 return wall_clock_of(value) - span_of(offset)
@@ -219,11 +221,11 @@ cdef class RowScorer:
             if not (
                 type(row) is list or type(row) is tuple
                 or cnp.PyArray_CheckExact(row) and cnp.PyArray_NDIM(row) == 1
-            ) or len(row) != self.walker.n_columns:
+            ) or len(row) != self.tree.n_columns:
                 row = self.reader.plain(row)
-        if self.walker.n_features < MAX_STACK_VALUES:
+        if self.tree.n_features < MAX_STACK_VALUES:
             return self.walk(row, few, means)
-        many = <Key*>PyMem_Malloc(self.walker.n_features * sizeof(Key))
+        many = <Key*>PyMem_Malloc(self.tree.n_features * sizeof(Key))
         if not many:
             raise MemoryError
         try:
@@ -232,12 +234,12 @@ cdef class RowScorer:
             PyMem_Free(many)
 
     cdef inline int read_sequence(self, object row, Key* keys) except -1:
-        cdef const Py_ssize_t* features = self.walker.features
+        cdef const Py_ssize_t* features = self.tree.features
         cdef Py_ssize_t i, feature
         cdef PyObject* value
-        for i in range(self.walker.n_features):
+        for i in range(self.tree.n_features):
             feature = features[i]
-            if feature < PySequence_Fast_GET_SIZE(row) and self.readings[feature] == NUMBER:
+            if feature < PySequence_Fast_GET_SIZE(row) and self.forms[feature] == NUMBER:
                 value = PySequence_Fast_GET_ITEM(row, feature)
                 if is_exact_float(value):
                     keys[i] = key_of(float_value(value))
@@ -247,14 +249,14 @@ cdef class RowScorer:
 
     cdef inline int read_dict(self, object row, Key* keys) except -1:
         """Keys usually come in the training order, and walking them is quicker than hashing."""
-        cdef const Py_ssize_t* features = self.walker.features
-        cdef Py_ssize_t position = 0, i = 0, n = self.walker.n_features
+        cdef const Py_ssize_t* features = self.tree.features
+        cdef Py_ssize_t position = 0, i = 0, n = self.tree.n_features
         cdef PyObject* name
         cdef PyObject* value
         if len(<dict>row) <= 3 * n:
             while i < n and PyDict_Next(row, &position, &name, &value):
                 if is_same_text(name, PyTuple_GET_ITEM(self.names, features[i])):
-                    if self.readings[features[i]] == NUMBER and is_exact_float(value):
+                    if self.forms[features[i]] == NUMBER and is_exact_float(value):
                         keys[i] = key_of(float_value(value))
                     else:
                         Py_XINCREF(value)  # encoding may run code that drops the dict's entry
@@ -269,20 +271,20 @@ cdef class RowScorer:
         return 0
 
     cdef inline int read_array(self, cnp.ndarray row, Key* keys) except -1:
-        cdef const Py_ssize_t* features = self.walker.features
+        cdef const Py_ssize_t* features = self.tree.features
         cdef Py_ssize_t i
         cdef Column column
         if self.takes_floats and is_readable(row):
             open_column(&column, row)
-            for i in range(self.walker.n_features):
+            for i in range(self.tree.n_features):
                 keys[i] = key_of(column_value(column, features[i]))
         else:
-            for i in range(self.walker.n_features):
+            for i in range(self.tree.n_features):
                 keys[i] = key_of(self.read(row, features[i]))
         return 0
 
     cdef inline Py_ssize_t walk(self, object row, Key* keys, double* means) except -1:
-        cdef const Step* steps = self.walker.steps
+        cdef const PackedNode* packed = self.tree.packed
         cdef size_t at = ROOT
         with cython.critical_section(row):
             if type(row) is dict:
@@ -293,37 +295,37 @@ cdef class RowScorer:
                 self.read_sequence(row, keys)
         if means:
             return self.walk_forest(row, keys, means)
-        while steps[at].link:
-            at = self.advance(<PyObject*>self.walker, steps + at, keys, row)
-        return steps[at].test.node_id
+        while packed[at].link:
+            at = self.advance(<PyObject*>self.tree, packed + at, keys, row)
+        return packed[at].test.node_id
 
     cdef int walk_forest(self, object row, const Key* keys, double* means) except -1:
         """Several trees descend together, so that their cache misses overlap."""
-        cdef PyObject* walkers[TREES_AT_ONCE]
-        cdef const Step* steps[TREES_AT_ONCE]
+        cdef PyObject* trees[TREES_AT_ONCE]
+        cdef const PackedNode* packed[TREES_AT_ONCE]
         cdef int[TREES_AT_ONCE] busy
-        cdef Py_ssize_t i, k, n, at, n_busy, n_kept, first = 0, n_trees = len(self.walkers)
-        cdef Py_ssize_t n_values = self.walker.n_values
+        cdef Py_ssize_t i, k, n, at, n_busy, n_kept, first = 0, n_trees = len(self.trees)
+        cdef Py_ssize_t n_values = self.tree.n_values
         cdef const double* values
         memset(means, 0, n_values * sizeof(double))
         while first < n_trees:
             n = min(n_trees - first, <Py_ssize_t>TREES_AT_ONCE)
             n_busy = 0
             for i in range(n):
-                walkers[i] = PyTuple_GET_ITEM(self.walkers, first + i)
-                steps[i], busy[n_busy] = (<Walker>walkers[i]).steps + ROOT, i
-                n_busy += steps[i].link != 0
+                trees[i] = PyTuple_GET_ITEM(self.trees, first + i)
+                packed[i], busy[n_busy] = (<CompiledTree>trees[i]).packed + ROOT, i
+                n_busy += packed[i].link != 0
             while n_busy:
                 n_kept = 0
                 for k in range(n_busy):
                     i = busy[n_kept] = busy[k]
-                    at = self.advance(walkers[i], steps[i], keys, row)
-                    steps[i] = (<Walker>walkers[i]).steps + at
-                    n_kept += steps[i].link != 0
+                    at = self.advance(trees[i], packed[i], keys, row)
+                    packed[i] = (<CompiledTree>trees[i]).packed + at
+                    n_kept += packed[i].link != 0
                 n_busy = n_kept
             for i in range(n):
-                values = (<Walker>walkers[i]).values
-                values += steps[i].test.node_id * n_values
+                values = (<CompiledTree>trees[i]).values
+                values += packed[i].test.node_id * n_values
                 for k in range(n_values):
                     means[k] += values[k]
             first += n
@@ -332,28 +334,29 @@ cdef class RowScorer:
         return 0
 
     cdef inline Py_ssize_t advance(
-        self, PyObject* walker, const Step* step, const Key* keys, object row
+        self, PyObject* tree, const PackedNode* node, const Key* keys, object row
     ) except -1:
-        cdef int side, slot_bits = (<Walker>walker).slot_bits
-        cdef const Key* key = keys + slot_of(step.link, slot_bits)
-        cdef size_t left = left_of(step.link, slot_bits)
-        if is_plain(step, key.rounded):
-            return left + <size_t>(key.rank > rank_of(step.test.cut))
-        side = unusual_side(step, key.rounded)
-        if side == STALLS:
-            side = self.take_detour(<Walker>walker, (<Walker>walker).detours + left // 2, row)
+        cdef int side, operand_bits = (<CompiledTree>tree).operand_bits
+        cdef const Key* key = keys + operand_of(node.link, operand_bits)
+        cdef size_t left = left_of(node.link, operand_bits)
+        if is_plain(node, key.rounded):
+            return left + <size_t>(key.sortable > sortable_bits(node.test.cut))
+        side = unusual_side(node, key.rounded)
+        if side == NEEDS_EXACT:
+            side = self.exact_side(<CompiledTree>tree, left // 2, row)
         return left + side
 
-    cdef int take_detour(self, Walker walker, const Detour* detour, object row) except -1:
+    cdef int exact_side(self, CompiledTree tree, size_t pair, object row) except -1:
         """As `side_by_surrogates` does, but reading each value only once it is needed."""
-        cdef const Node* node = walker.nodes + detour.node_id
-        cdef const Split* split = walker.splits + detour.split_id
-        cdef int side = walker.side_at(detour, self.read(row, split.feature))
+        cdef const ExactSplit* exact = tree.exact_splits + pair
+        cdef const Node* node = tree.nodes + exact.node_id
+        cdef const Split* split = tree.splits + exact.split_id
+        cdef int side = tree.side_at(exact, self.read(row, split.feature))
         if side != NO_SIDE:
             return side
         for _ in range(node.n_surrogates):
             split += 1
-            side = side_of(split, walker.levels, self.read(row, split.feature))
+            side = side_of(split, tree.levels, self.read(row, split.feature))
             if side != NO_SIDE:
                 return side
         return node.heavier

@@ -41,8 +41,8 @@ cdef class RowMethods:
             return scorer.classes[likeliest(values_of(scorer, row))]
         if not scorer.has_one_output:
             return scorer.model.target.predictions(values_of(scorer, row)[None])[0]
-        if len(scorer.walkers) == 1:
-            return scorer.walker.values[scorer.score(row, NULL)]
+        if len(scorer.trees) == 1:
+            return scorer.tree.values[scorer.score(row, NULL)]
         scorer.score(row, &mean)
         return mean
 
@@ -69,13 +69,13 @@ cdef class ClassRowMethods(RowMethods):
 
 
 cdef inline cnp.ndarray values_of(RowScorer scorer, object row):
-    cdef cnp.npy_intp size = scorer.walker.n_values
+    cdef cnp.npy_intp size = scorer.tree.n_values
     cdef cnp.ndarray result = cnp.PyArray_SimpleNew(1, &size, cnp.NPY_DOUBLE)
     cdef double* values = <double*>cnp.PyArray_DATA(result)
-    if len(scorer.walkers) > 1:
+    if len(scorer.trees) > 1:
         scorer.score(row, values)
     else:
-        memcpy(values, scorer.walker.values + scorer.score(row, NULL) * size, size * sizeof(double))
+        memcpy(values, scorer.tree.values + scorer.score(row, NULL) * size, size * sizeof(double))
     return result
 
 

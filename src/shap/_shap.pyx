@@ -24,22 +24,22 @@ cdef enum:
     MAX_BLOCK_DOUBLES = 1 << 22
 
 
-cdef struct Level:
-    # A node on the current path, and the edge that leads to it. Arrays end in the block's rows.
+cdef struct PathNode:
+    # A node on the current path, and the edge that leads to it. Each array's last axis is the rows.
     int32_t node
     int32_t feature
-    int32_t earlier  # the level of this feature's previous edge, or 0 (the root) if there is none
-    double kept  # z, over this edge and the feature's earlier ones
+    int32_t earlier  # the depth of this feature's previous edge, or 0 (the root) if there is none
+    double kept  # z, over this edge and the earlier edges that split on its feature
     double* follows  # o, likewise
     double* sides  # where the node sends each row
     double* products  # for each point
     double* sums  # for each value and point: Σ value × product over the leaves below
 
 
-cdef struct Walk:
+cdef struct ShapState:
     const Node* nodes
     const Split* splits
-    const int32_t* level_sets
+    const int32_t* levels
     const double* values
     Py_ssize_t n_values
     const double* points
@@ -48,8 +48,8 @@ cdef struct Walk:
     const Table* table
     Py_ssize_t start
     Py_ssize_t n_rows
-    Level* levels
-    int32_t* latest  # each feature's deepest level on the path, or 0
+    PathNode* path
+    int32_t* latest  # each feature's deepest edge on the path, or 0
     double* result
 
 
@@ -78,27 +78,28 @@ cdef inline double factor(double kept, double t) noexcept nogil:
     return kept + t * (1 - kept)
 
 
-cdef void step_down(Walk* walk, Level* level) noexcept nogil:
-    cdef const Level* parent = level - 1
-    cdef const Node* above = walk.nodes + parent.node
-    cdef double share = walk.nodes[level.node].weight / above.weight if above.weight > 0 else 0
-    cdef double t, before, stays, leaves, side = LEFT if above.left == level.node else RIGHT
-    cdef Py_ssize_t row, point, n = walk.n_rows
+cdef void step_down(ShapState* state, PathNode* here) noexcept nogil:
+    """Multiply the edge's factor into the products, in place of its feature's earlier factor."""
+    cdef const PathNode* parent = here - 1
+    cdef const Node* above = state.nodes + parent.node
+    cdef double share = state.nodes[here.node].weight / above.weight if above.weight > 0 else 0
+    cdef double t, before, stays, leaves, side = LEFT if above.left == here.node else RIGHT
+    cdef Py_ssize_t row, point, n = state.n_rows
     cdef const double* followed
     cdef const double* old
     cdef double* new
-    cdef double* follows = level.follows
-    level.feature = walk.splits[above.first_split].feature
-    level.earlier = walk.latest[level.feature]
-    walk.latest[level.feature] = level - walk.levels
-    before, followed = walk.levels[level.earlier].kept, walk.levels[level.earlier].follows
-    level.kept = before * share
+    cdef double* follows = here.follows
+    here.feature = state.splits[above.first_split].feature
+    here.earlier = state.latest[here.feature]
+    state.latest[here.feature] = here - state.path
+    before, followed = state.path[here.earlier].kept, state.path[here.earlier].follows
+    here.kept = before * share
     for row in range(n):
         follows[row] = followed[row] * (1 - (parent.sides[row] - side) * (parent.sides[row] - side))
-    for point in range(walk.n_points):
-        t, old, new = walk.points[point], parent.products + point * n, level.products + point * n
-        stays = factor(level.kept, t) / factor(before, t)
-        leaves = level.kept * (1 - t) / factor(before, t)
+    for point in range(state.n_points):
+        t, old, new = state.points[point], parent.products + point * n, here.products + point * n
+        stays = factor(here.kept, t) / factor(before, t)
+        leaves = here.kept * (1 - t) / factor(before, t)
         for row in range(n):
             new[row] = old[row] * (
                 follows[row] * stays + (followed[row] - follows[row]) * leaves
@@ -106,65 +107,69 @@ cdef void step_down(Walk* walk, Level* level) noexcept nogil:
             )
 
 
-cdef void arrive(Walk* walk, Level* level) noexcept nogil:
-    cdef const Node* node = walk.nodes + level.node
-    cdef Py_ssize_t i, k, size = walk.n_points * walk.n_rows
+cdef void arrive(ShapState* state, PathNode* here) noexcept nogil:
+    cdef const Node* node = state.nodes + here.node
+    cdef Py_ssize_t i, k, size = state.n_points * state.n_rows
     cdef double value
     cdef double* sums
     if node.left != LEAF:
-        memset(level.sums, 0, walk.n_values * size * sizeof(double))
-        for i in range(walk.n_rows):
-            level.sides[i] = route(node, walk.splits, walk.level_sets, walk.table, walk.start + i)
+        memset(here.sums, 0, state.n_values * size * sizeof(double))
+        for i in range(state.n_rows):
+            here.sides[i] = route(node, state.splits, state.levels, state.table, state.start + i)
         return
-    for k in range(walk.n_values):
-        # Credit ignores a constant, and leaving it out spares cancellation.
-        value = walk.values[level.node * walk.n_values + k] - walk.values[k]
-        sums = level.sums + k * size
+    for k in range(state.n_values):
+        # A constant changes no credit, so subtracting the root's value only saves precision.
+        value = state.values[here.node * state.n_values + k] - state.values[k]
+        sums = here.sums + k * size
         for i in range(size):
-            sums[i] = value * level.products[i]
+            sums[i] = value * here.products[i]
 
 
-cdef void step_up(Walk* walk, const Level* level) noexcept nogil:
-    """Credit the edge's feature, less what its previous edge will credit for these leaves."""
-    cdef const double* followed = walk.levels[level.earlier].follows
-    cdef const double* follows = level.follows
+cdef void step_up(ShapState* state, const PathNode* here) noexcept nogil:
+    """Leave a finished subtree: add its sums to its parent's, and credit the edge's feature.
+
+    An earlier edge on the same feature will also credit these leaves, so that much is taken off.
+    """
+    cdef const double* followed = state.path[here.earlier].follows
+    cdef const double* follows = here.follows
     cdef const double* sums
     cdef double* totals
     cdef double[MAX_BLOCK] credits
-    cdef double t, earlier, stays, leaves, before = walk.levels[level.earlier].kept
-    cdef Py_ssize_t k, row, point, n = walk.n_rows, stride = walk.table.n_features * walk.n_values
-    for k in range(walk.n_values):
+    cdef double t, earlier, stays, leaves, before = state.path[here.earlier].kept
+    cdef Py_ssize_t k, row, point, n = state.n_rows
+    cdef Py_ssize_t stride = state.table.n_features * state.n_values
+    for k in range(state.n_values):
         memset(credits, 0, n * sizeof(double))
-        for point in range(walk.n_points):
-            t = walk.points[point]
+        for point in range(state.n_points):
+            t = state.points[point]
             earlier = (1 - before) / factor(before, t)
-            stays = walk.weights[point] * ((1 - level.kept) / factor(level.kept, t) - earlier)
-            leaves = walk.weights[point] * (-1 / (1 - t) - earlier)
-            sums = level.sums + (k * walk.n_points + point) * n
-            totals = (level - 1).sums + (k * walk.n_points + point) * n
+            stays = state.weights[point] * ((1 - here.kept) / factor(here.kept, t) - earlier)
+            leaves = state.weights[point] * (-1 / (1 - t) - earlier)
+            sums = here.sums + (k * state.n_points + point) * n
+            totals = (here - 1).sums + (k * state.n_points + point) * n
             for row in range(n):
                 credits[row] += sums[row] * (
                     follows[row] * stays + (followed[row] - follows[row]) * leaves
                 )
                 totals[row] += sums[row]
-        totals = walk.result + walk.start * stride + level.feature * walk.n_values + k
+        totals = state.result + state.start * stride + here.feature * state.n_values + k
         for row in range(n):
             totals[row * stride] += credits[row]
-    walk.latest[level.feature] = level.earlier
+    state.latest[here.feature] = here.earlier
 
 
-cdef void explain_block(Walk* walk, Py_ssize_t n_nodes) noexcept nogil:
+cdef void explain_block(ShapState* state, Py_ssize_t n_nodes) noexcept nogil:
     cdef Py_ssize_t node, depth = 0
-    arrive(walk, walk.levels)
+    arrive(state, state.path)
     for node in range(1, n_nodes + 1):
-        while depth >= (walk.nodes[node].depth if node < n_nodes else 1):
-            step_up(walk, walk.levels + depth)
+        while depth >= (state.nodes[node].depth if node < n_nodes else 1):
+            step_up(state, state.path + depth)
             depth -= 1
         if node < n_nodes:
             depth += 1
-            walk.levels[depth].node = node
-            step_down(walk, walk.levels + depth)
-            arrive(walk, walk.levels + depth)
+            state.path[depth].node = node
+            step_down(state, state.path + depth)
+            arrive(state, state.path + depth)
 
 
 def add_shap_values(
@@ -176,31 +181,31 @@ def add_shap_values(
     `points` and `weights` integrate over [0, 1].
     """
     cdef Table table
-    cdef Walk walk
-    cdef Level* level
-    cdef Py_ssize_t i, n_levels = tree.depth + 1, n_nodes = len(tree.nodes)
+    cdef ShapState state
+    cdef PathNode* here
+    cdef Py_ssize_t i, max_path = tree.depth + 1, n_nodes = len(tree.nodes)
     cdef Py_ssize_t n_points = points.shape[0], n_values = result.shape[2]
     cdef Py_ssize_t per_row = 2 + n_points * (1 + n_values)
-    cdef Py_ssize_t block = max(min(MAX_BLOCK_DOUBLES // (n_levels * per_row), MAX_BLOCK), 1)
+    cdef Py_ssize_t block = max(min(MAX_BLOCK_DOUBLES // (max_path * per_row), MAX_BLOCK), 1)
     _table_memory = open_table(&table, encoded, True)
     block = min(block, end - start)
-    levels, latest = np.zeros(n_levels * sizeof(Level), np.uint8), np.zeros(table.n_features, "i4")
-    numbers = np.ones(n_levels * per_row * block)
-    walk = Walk(
+    path, latest = np.zeros(max_path * sizeof(PathNode), np.uint8), np.zeros(table.n_features, "i4")
+    numbers = np.ones(max_path * per_row * block)
+    state = ShapState(
         nodes=<Node*>data_of(tree.nodes), splits=<Split*>data_of(tree.splits),
-        level_sets=<int32_t*>data_of(tree.levels), values=<double*>data_of(tree.values),
+        levels=<int32_t*>data_of(tree.levels), values=<double*>data_of(tree.values),
         n_values=n_values, points=&points[0], weights=&weights[0], n_points=n_points, table=&table,
-        start=start, n_rows=0, levels=<Level*>data_of(levels), latest=<int32_t*>data_of(latest),
+        start=start, n_rows=0, path=<PathNode*>data_of(path), latest=<int32_t*>data_of(latest),
         result=&result[0, 0, 0],
     )
-    for i in range(n_levels):
-        level = walk.levels + i
-        level.kept, level.follows = 1, <double*>data_of(numbers) + i * per_row * block
-        level.sides = level.follows + block
-        level.products = level.sides + block
-        level.sums = level.products + n_points * block
+    for i in range(max_path):
+        here = state.path + i
+        here.kept, here.follows = 1, <double*>data_of(numbers) + i * per_row * block
+        here.sides = here.follows + block
+        here.products = here.sides + block
+        here.sums = here.products + n_points * block
     with nogil:
-        while walk.start < end:
-            walk.n_rows = min(block, end - walk.start)
-            explain_block(&walk, n_nodes)
-            walk.start += block
+        while state.start < end:
+            state.n_rows = min(block, end - state.start)
+            explain_block(&state, n_nodes)
+            state.start += block

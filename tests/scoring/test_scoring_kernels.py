@@ -18,7 +18,7 @@ SCORES = """
 import pickle, sys
 from pathlib import Path
 import numpy as np, scipy.sparse
-from cart_core import _score
+from cart_core._core import _score
 
 def layouts(X):
     yield X
@@ -135,7 +135,7 @@ def test_a_feature_that_a_step_has_no_room_to_name_is_still_followed():
     wide = type(tree)(tree.nodes, splits, tree.levels, tree.values)
     every = np.arange(n_columns)
     scorer = TreeScorer(wide, n_columns)
-    scorer.walkers = (type(scorer.walkers[0])(wide, every, every.astype(np.int32)),)
+    scorer.compiled = (type(scorer.compiled[0])(wide, every, every.astype(np.int32)),)
     rows = np.zeros((130, n_columns), np.float32)
     rows[:, [0, 1, -1]] = X[:130]
     assert np.array_equal(scorer.leaves(rows, 1), plain_leaves(model, rows[:, [0, 1, -1]]))

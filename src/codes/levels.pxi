@@ -3,8 +3,8 @@
 
 import numpy as np
 
-from cpython.unicode cimport PyUnicode_GET_LENGTH, PyUnicode_READ_CHAR
 from hints cimport isnan
+from level_text cimport code_of_unlisted
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
@@ -12,7 +12,7 @@ from nodes cimport OTHER
 from table cimport Column, Table, column_of, column_value, data_of, open_table
 
 cdef enum:
-    ROWS_AT_ONCE = 256  # if the columns are a matrix's, these rows stay in the cache for them all
+    ROWS_AT_ONCE = 256  # few enough that a row-major matrix stays in the cache between columns
 
 
 cdef inline void look_up_codes(
@@ -34,7 +34,7 @@ cdef inline void look_up_codes(
 
 
 def encode_levels(columns, const float[::1] codes, const Py_ssize_t[::1] starts):
-    """Columns × rows of codes. Column i's for the numbers 0, 1, ... begin at `codes[starts[i]]`."""
+    """Columns × rows of codes. In column i, the number k has the code `codes[starts[i] + k]`."""
     cdef Table table
     cdef Py_ssize_t i, end, start = 0
     _table_memory = open_table(&table, columns, True)
@@ -52,14 +52,6 @@ def encode_levels(columns, const float[::1] codes, const Py_ssize_t[::1] starts)
     return encoded
 
 
-cdef inline double code_of_unlisted(dict codes, object text) except? -1:
-    """Text that is not in `codes` may be there without its surrounding spaces."""
-    cdef Py_ssize_t last = PyUnicode_GET_LENGTH(text) - 1
-    if last >= 0 and (PyUnicode_READ_CHAR(text, 0) == 32 or PyUnicode_READ_CHAR(text, last) == 32):
-        return codes.get(text.strip(" "), OTHER)
-    return OTHER
-
-
 def look_up_labels(dict codes, values, bint takes_text):
     """Each value's code, and the rows that are left for `encode_value`."""
     cdef Py_ssize_t row = 0, n_rows = len(values)
@@ -67,7 +59,7 @@ def look_up_labels(dict codes, values, bint takes_text):
     encoded = np.zeros(n_rows, np.float32)
     cdef float* result = <float*>data_of(encoded)
     for value in values:
-        if row == n_rows:  # a value's own code has made the list longer
+        if row == n_rows:  # a value's __hash__ or __eq__ has made the list longer
             break
         code = codes.get(value)
         if code is not None:
