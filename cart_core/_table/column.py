@@ -15,7 +15,7 @@ from .values import is_missing_value, unsupported
 FEW_ROWS = 64
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Numbers:
     """Booleans, integers or floats. A gap is NaN, or marked in `missing`."""
 
@@ -42,7 +42,7 @@ class Numbers:
         return Coded(codes, labels)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Times:
     """datetime64 (in UTC if there is a zone) or timedelta64 values. A gap is NaT."""
 
@@ -60,7 +60,7 @@ class Times:
         return Coded(codes, labels)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Coded:
     """Positions in a list of labels, -1 for a gap. Labels may be unused, repeated or missing."""
 
@@ -88,7 +88,7 @@ class Coded:
         return Objects([None if code < 0 else labels[code] for code in self.codes.tolist()])
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Objects:
     """Python values of any type."""
 

@@ -1,6 +1,6 @@
 """Infer the schema of a training table and encode it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from numbers import Integral
@@ -18,7 +18,9 @@ from .infer import check_numbers, infer, may_be_rounded
 from .lost_levels import pooled_share
 from .sources.sparse import SparseTable, as_sparse
 
-_MAX_CACHED_NAMES = 10_000
+Names = tuple[str, ...] | None
+
+_MAX_CACHED_COLUMNS = 10_000
 
 
 def learn(
@@ -36,9 +38,7 @@ def learn(
     """
     n_rows = table.n_rows if rows is None else len(rows)
     _check_shape(n_rows, table.n_columns)
-    names = table.names or _default_names(table.n_columns)
-    named = table.names is not None
-    listed = _listed_positions(categorical_features, names)
+    listed = _listed_positions(categorical_features, table)
 
     if isinstance(table, SparseTable):
         if listed:
@@ -46,20 +46,22 @@ def learn(
                 "categorical_features cannot be used with a sparse matrix. Pass X.toarray()."
             )
         sparse = table.compressed("csc", rows)
+        schema = _numeric_schema(table, sparse.dtype)
         if may_be_rounded(sparse.data):
-            for name, values in zip(names, np.split(sparse.data, sparse.indptr[1:]), strict=False):
+            columns = np.split(sparse.data, sparse.indptr[1:])
+            for name, values in zip(schema.names, columns, strict=False):
                 check_numbers(name, values)
-        return _numeric_schema(names, named, sparse.dtype), as_sparse(sparse)
+        return schema, as_sparse(sparse)
 
     matrix = None if listed else table.matrix()
     if matrix is not None and not may_be_rounded(matrix):
         matrix = matrix if rows is None else matrix[rows]
         encoded = matrix if is_core_ready(matrix) else as_floats(matrix)
-        return _numeric_schema(names, named, matrix.dtype), encoded
+        return _numeric_schema(table, matrix.dtype), encoded
 
     features = []
     arrays: list[NDArray[Any] | None] = []
-    for position, name in enumerate(names):
+    for position, name in enumerate(_names_or_default(table.names, table.n_columns)):
         column = table.column(position)
         feature, column = infer(
             name,
@@ -73,30 +75,23 @@ def learn(
             feature = replace(feature, pooled=pooled)
         features.append(feature)
         arrays.append(array)
-    return Schema(tuple(features), named), Columns(arrays, n_rows)
+    return Schema(tuple(features), table.names is not None), Columns(arrays, n_rows)
 
 
-def _default_names(n_columns: int) -> tuple[str, ...]:
-    return (_cached_names if n_columns <= _MAX_CACHED_NAMES else _names_of)(n_columns)
+def _names_or_default(names: Names, n_columns: int) -> tuple[str, ...]:
+    return names or tuple([f"x{position}" for position in range(n_columns)])
 
 
-def _names_of(n_columns: int) -> tuple[str, ...]:
-    return tuple([f"x{position}" for position in range(n_columns)])
-
-
-def _numeric_schema(names: tuple[str, ...], named: bool, dtype: np.dtype[Any]) -> Schema:
+def _numeric_schema(table: Table, dtype: np.dtype[Any]) -> Schema:
     kind: Kind = "boolean" if dtype.kind == "b" else "number"
-    make = _cached_schema if len(names) <= _MAX_CACHED_NAMES else _schema_of
-    return make(names, named, kind)
+    make = _schema_of if table.n_columns <= _MAX_CACHED_COLUMNS else _schema_of.__wrapped__
+    return make(table.names, table.n_columns, kind)
 
 
-def _schema_of(names: tuple[str, ...], named: bool, kind: Kind) -> Schema:
-    return Schema(tuple(Feature(name, kind) for name in names), named)
-
-
-#: Searches and ensembles fit many small tables with the same columns.
-_cached_schema = lru_cache(maxsize=8)(_schema_of)
-_cached_names = lru_cache(maxsize=8)(_names_of)
+@lru_cache(maxsize=8)  # searches fit many small tables alike, and this is a tenth of such a fit
+def _schema_of(names: Names, n_columns: int, kind: Kind) -> Schema:
+    features = tuple(Feature(name, kind) for name in _names_or_default(names, n_columns))
+    return Schema(features, names is not None)
 
 
 def _check_shape(n_rows: int, n_columns: int) -> None:
@@ -110,7 +105,7 @@ def _check_shape(n_rows: int, n_columns: int) -> None:
             raise ValueError(f"X has {count:,} {noun}s, and the limit is {limit:,}. Use fewer.")
 
 
-def _listed_positions(listed: Any, names: Sequence[str]) -> set[int]:
+def _listed_positions(listed: Any, table: Table) -> set[int]:
     """The columns that `categorical_features` lists by name, by position or in a mask."""
     if listed is None or (isinstance(listed, str) and listed == "from_dtype"):
         return set()
@@ -119,7 +114,7 @@ def _listed_positions(listed: Any, names: Sequence[str]) -> set[int]:
             'categorical_features must be "from_dtype" or a list of column names or positions, '
             f"not {listed!r}."
         )
-    entries = list(listed)
+    entries, names = list(listed), _names_or_default(table.names, table.n_columns)
     if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
         if len(entries) != len(names):
             raise ValueError(

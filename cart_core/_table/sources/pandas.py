@@ -14,7 +14,10 @@ from .arrow import arrow_column
 
 
 class PandasTable(Table):
-    """Building a Series costs over 10 µs, so this uses pandas' internals where they exist."""
+    """Reads through pandas' private attributes where they exist.
+
+    The public way builds a Series for each column, and scores a small frame 3 to 6 times slower.
+    """
 
     __slots__ = ()
 
