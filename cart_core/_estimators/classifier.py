@@ -135,6 +135,10 @@ class CARTClassifier(TreeEstimator, Classifier):
         categorical_features: Any = "from_dtype",
         repeats: str = "auto",
         round_cuts: bool = True,
+        shrinkage: str | float = "auto",
+        missing_side: str = "best",
+        search: str = "greedy",
+        teacher: Any = None,
         class_weight: Any = None,
         priors: Any = None,
         loss_matrix: Any = None,
@@ -161,6 +165,10 @@ class CARTClassifier(TreeEstimator, Classifier):
         self.categorical_features = categorical_features
         self.repeats = repeats
         self.round_cuts = round_cuts
+        self.shrinkage = shrinkage
+        self.missing_side = missing_side
+        self.search = search
+        self.teacher = teacher
         self.class_weight = class_weight
         self.priors = priors
         self.loss_matrix = loss_matrix

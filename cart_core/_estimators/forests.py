@@ -180,6 +180,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         categorical_features: Any = "from_dtype",
         repeats: str = "auto",
         round_cuts: bool = True,
+        shrinkage: str | float = "auto",
+        missing_side: str = "best",
         class_weight: Any = None,
         monotonic_cst: Any = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
@@ -204,6 +206,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         self.categorical_features = categorical_features
         self.repeats = repeats
         self.round_cuts = round_cuts
+        self.shrinkage = shrinkage
+        self.missing_side = missing_side
         self.class_weight = class_weight
         self.monotonic_cst = monotonic_cst
         self.random_state = random_state
@@ -251,6 +255,8 @@ class ForestRegressor(ForestEstimator, Regressor):
         categorical_features: Any = "from_dtype",
         repeats: str = "auto",
         round_cuts: bool = True,
+        shrinkage: str | float = "auto",
+        missing_side: str = "best",
         monotonic_cst: Any = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
         n_jobs: int | None = None,
@@ -274,6 +280,8 @@ class ForestRegressor(ForestEstimator, Regressor):
         self.categorical_features = categorical_features
         self.repeats = repeats
         self.round_cuts = round_cuts
+        self.shrinkage = shrinkage
+        self.missing_side = missing_side
         self.monotonic_cst = monotonic_cst
         self.random_state = random_state
         self.n_jobs = n_jobs

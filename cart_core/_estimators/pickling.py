@@ -11,7 +11,13 @@ from .._model_file import dumps, loads
 
 #: The value that each parameter had, in effect, before it existed. A stored model that lacks the
 #: parameter was fitted that way, and is refitted that way.
-EARLIER_VALUES: dict[str, Any] = {"repeats": "rows", "round_cuts": False}
+EARLIER_VALUES: dict[str, Any] = {
+    "repeats": "rows",
+    "round_cuts": False,
+    "shrinkage": 0.0,
+    "missing_side": "surrogates",
+}
+_EARLIER_FOR_TREES = {"search": "greedy", "teacher": None}
 
 
 def pack_state(attributes: dict[str, Any], name: str) -> dict[str, Any]:
@@ -32,7 +38,7 @@ def unpack_state(state: dict[str, Any], name: str) -> dict[str, Any]:
         # Release 0.1.0 pickled a model as it was if a file could not hold its classes. This puts
         # it through the same checks as any other.
         state = pack_state(state, name)
-    attributes = EARLIER_VALUES | state
+    attributes = EARLIER_VALUES | (_EARLIER_FOR_TREES if name.startswith("CART") else {}) | state
     if "model_" in attributes:
         model, _, _ = loads(attributes["model_"])
         if "_classes" in attributes:

@@ -120,6 +120,10 @@ class CARTRegressor(TreeEstimator, Regressor):
         categorical_features: Any = "from_dtype",
         repeats: str = "auto",
         round_cuts: bool = True,
+        shrinkage: str | float = "auto",
+        missing_side: str = "best",
+        search: str = "greedy",
+        teacher: Any = None,
         monotonic_cst: Any = None,
         max_features: int | float | str | None = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
@@ -143,6 +147,10 @@ class CARTRegressor(TreeEstimator, Regressor):
         self.categorical_features = categorical_features
         self.repeats = repeats
         self.round_cuts = round_cuts
+        self.shrinkage = shrinkage
+        self.missing_side = missing_side
+        self.search = search
+        self.teacher = teacher
         self.monotonic_cst = monotonic_cst
         self.max_features = max_features
         self.random_state = random_state

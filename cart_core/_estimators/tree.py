@@ -31,6 +31,7 @@ _RPART_DEFAULTS: dict[str, Any] = {
     "level_penalty": 0.0,
     "repeats": "rows",
     "round_cuts": False,
+    "missing_side": "surrogates",
 }
 
 

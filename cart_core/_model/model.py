@@ -91,6 +91,12 @@ class Model:
     #: where the values do not tell them; read `observed`.
     class_rows: NDArray[np.int64] | None = None
     repeats: Repeats | None = None
+    #: How strongly each node's values were pulled toward its ancestors'.
+    shrinkage: float = 0.0
+    #: In regression, what the training rows alone give at each node, if `Tree.values` differs.
+    observed_values: NDArray[np.float64] | None = None
+    #: The numeric columns in use that held nothing but 0 and 1 in training.
+    binary_features: tuple[int, ...] = ()
 
     @cached_property
     def observed(self) -> NDArray[np.int64] | None:

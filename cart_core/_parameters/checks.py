@@ -160,6 +160,9 @@ def make_settings(
         priors=priors,
         n_jobs=check_n_jobs(parameters["n_jobs"]),
         round_cuts=check_flag("round_cuts", parameters["round_cuts"]),
+        shrinkage=_shrinkage(parameters["shrinkage"]),
+        fits_missing=_choice("missing_side", parameters["missing_side"], ("best", "surrogates"))
+        == "best",
     )
 
 
@@ -194,6 +197,14 @@ def _cp(value: Any) -> Any:
         remedy = "Use 'min', '1se', a finite number of 0 or more, or None for no pruning."
         raise invalid("cp", value, remedy)
     return price
+
+
+def _shrinkage(value: Any) -> Any:
+    if isinstance(value, str) and value == "auto":
+        return value
+    if not (strength := as_number(value)) >= 0:
+        raise invalid("shrinkage", value, "Use 'auto', or a finite number of 0 or more.")
+    return strength
 
 
 def _max_features(value: Any, n_features: int) -> int | None:

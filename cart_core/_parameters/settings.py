@@ -23,11 +23,13 @@ class Settings(NamedTuple):
     max_features: int | None
     monotonic: tuple[int, ...] | None
     seed: int
-    cp: Literal["min", "1se"] | float | None
+    cp: Literal["auto", "min", "1se"] | float | None
     prune_by: Literal["impurity", "error"]
     max_leaves: int | None
     priors: NDArray[np.float64] | None
     n_jobs: int | None
     round_cuts: bool
+    shrinkage: Literal["auto"] | float
+    fits_missing: bool
     #: Poisson: a child may have no events only if it would expect so many at its parent's rate.
     min_expected_events: float = 0.0
