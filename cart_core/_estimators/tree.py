@@ -160,17 +160,19 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         vars(pruned).update(vars(self), model_=model, cp=model.cp)
         return pruned
 
-    def rules(self, nested: bool = False) -> "Rules":
+    def rules(self, nested: bool = False, *, surrogates: bool = False) -> "Rules":
         """Return the tree as rules: print them, or iterate to get one for each leaf.
 
         Parameters
         ----------
         nested : bool, default=False
             Print nested IF/THEN/ELSE in place of one IF/THEN rule for each leaf.
+        surrogates : bool, default=False
+            After the rules, print a table of the surrogate splits that missing values follow.
         """
         from .._rules.rules import Rules
 
-        return Rules(self._model, nested=nested)
+        return Rules(self._model, nested, surrogates)
 
     def explain(self, row: Any) -> "Explanation":
         """Return one row's path to its prediction; print it. The row is as for `predict_one`."""

@@ -32,7 +32,7 @@ class Decision:
     condition
         The branch taken, like a condition of a `Rule`.
     by : {"split", "surrogate", "heavier"}
-        What decided: the value, a stand-in for it, or the side with more training data.
+        What decided: the value, a surrogate split, or the side with more training data.
     surrogate : str or None
         The column that stood in.
     """
@@ -114,7 +114,7 @@ class _Row:
             is_flag = column.kind == "boolean" and value in (0, 1)
             text = label(bool(value)) if is_flag else format_cut(column, value)
         elif value == OTHER:
-            text = f"{label(self.raw(feature))} (a rare or new level)"
+            text = f"{label(self.raw(feature))} (a rare or new category)"
         else:
             text = label(column.levels[int(value) - 1])
         return f"{quote(column.name)} is {text}"
@@ -141,7 +141,7 @@ def _decision(routing: Routing, step: Step, row: _Row) -> Decision:
     by: Literal["split", "surrogate", "heavier"]
     surrogate = None
     if step.split is None:
-        why = "no stand-in can tell" if is_missing else "this split never saw it"
+        why = "no surrogate can tell" if is_missing else "this split never saw it"
         by = "heavier"
         text = f"{fact} and {why}, so the row takes the side with more training data: {condition}."
     elif is_missing and primary.kind != IS_MISSING:

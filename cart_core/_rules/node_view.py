@@ -47,17 +47,17 @@ class NodeSplit:
     below : {"left", "right"} or None
         For a "cut", the side of ``x < cut``. Only a surrogate has "right".
     left_levels, right_levels : tuple
-        For "ordered" and "subset", the levels that the split sends each way. Any other level
-        takes the node's heavier side, or at a surrogate is passed on to the next surrogate.
+        For "ordered" and "subset", the categories that the split sends each way. Any other
+        takes the node's fallback side, or at a surrogate is passed on to the next surrogate.
     other : {"left", "right"} or None
-        The side of rare and new levels, if the split saw rare ones.
+        The side of rare and new categories, if the split saw rare ones.
     n_rows : int
         The rows it was scored on; for a surrogate, the training rows that it routed.
     improvement : float or None
         The fall in impurity, in the criterion's units. None for a surrogate.
     agreement, adjusted_agreement : float or None
         For a surrogate, the share of weight that it sends the primary's way, and how much of the
-        heavier side's error that removes.
+        fallback's error that removes.
     text : str
         What goes left, in words.
     """
@@ -106,7 +106,7 @@ class Node:
     surrogates, competitors : tuple of NodeSplit
         Best first. A row that lacks the primary's value follows the first surrogate that can tell.
     heavier : {"left", "right"} or None
-        The side of the rows that no split decides; None at a leaf.
+        The fallback: the side of the rows that no split decides. None at a leaf.
     observed : ndarray, list of ndarray or None
         How many of its training rows are of each class, before any weights or priors.
     """

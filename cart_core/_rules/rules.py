@@ -31,7 +31,8 @@ class Rule:
     conditions : tuple
         What a row must meet. Each prints as text, and has the column's name as ``feature``.
         By the column's kind it has ``low`` and ``high`` (``low <= x < high``, None for an open
-        end), ``levels`` (and ``other``, for rare and new ones), ``value`` or ``missing``.
+        end), ``levels`` (its categories; ``other`` tells of rare and new ones), ``value`` or
+        ``missing``.
     prediction
         What `predict` returns.
     rows : int
@@ -60,13 +61,17 @@ class Rule:
 class Rules(Sequence[Rule]):
     """The rules of a fitted tree: a sequence with a `Rule` per leaf, from left to right.
 
-    ``str()`` prints them, flat or nested, and then says where missing values and new levels go.
-    For a complete row with known levels, exactly one rule applies, and gives `predict`'s answer.
+    ``str()`` prints them, flat or nested, and then says how missing values are handled. If a row
+    has no missing value and no new category, exactly one rule applies, and gives `predict`'s
+    answer.
     """
 
-    def __init__(self, model: Model, nested: bool = False) -> None:
+    _surrogates = False  # for a pickle that lacks it
+
+    def __init__(self, model: Model, nested: bool = False, surrogates: bool = False) -> None:
         self._model = model
         self._nested = nested
+        self._surrogates = surrogates
         self._routing = Routing(model.tree)
         self._outcomes = Outcomes(model)
 
@@ -84,9 +89,9 @@ class Rules(Sequence[Rule]):
         return iter(self._rules)
 
     def __repr__(self) -> str:
-        notes = Notes(self._model)
+        notes = Notes(self._model, self._surrogates)
         body = list(self._nested_lines(notes) if self._nested else self._flat_lines(notes))
-        parts = ["\n".join(lines) for lines in (body, notes.on_levels(), notes.on_gaps())]
+        parts = ["\n".join(lines) for lines in (body, notes.on_levels(), notes.on_missing_values())]
         return "\n\n".join(part for part in parts if part)
 
     def table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> RuleTable:
@@ -95,7 +100,7 @@ class Rules(Sequence[Rule]):
         Parameters
         ----------
         X : table, optional
-            Rows to send through the tree, as `predict` does, gaps included.
+            Rows to send through the tree, as `predict` does, with any missing values.
         y, sample_weight : array-like, optional
             Their actual values and their weights.
 

@@ -33,6 +33,11 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file from fit -o, or from model.save")
 
 
+def add_surrogates(parser: argparse.ArgumentParser) -> None:
+    about = "after the rules, list the surrogate splits that missing values follow"
+    parser.add_argument("--surrogates", action="store_true", help=about)
+
+
 def add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
 

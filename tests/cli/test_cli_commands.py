@@ -268,10 +268,17 @@ def test_evaluate_agrees_with_the_library_across_blocks(files, tmp_path):
 def test_show_prints_what_the_library_does(files):
     model = cart_core.load(files[0])
     assert ok("show", files[0]).out == f"{model.rules()}\n"
+    assert ok("show", files[0], "--surrogates").out == f"{model.rules(surrogates=True)}\n"
     assert ok("show", files[0], "--summary").out == f"{model.summary()}\n"
     small = model.prune(max_leaves=3).rules(nested=True)
     assert ok("show", files[0], "--nested", "--max-leaves", "3").out == f"{small}\n"
     assert len(ok("show", files[0], "--importance").out.splitlines()) == 1 + len(X)
+
+
+def test_fit_lists_the_surrogates_only_on_request(files):
+    call = ("fit", files[1], "--target", "churned", "--drop", "id", "--cp", "none", "--folds", "0")
+    assert "Surrogates, best first" not in ok(*call).out
+    assert "Surrogates, best first" in ok(*call, "--surrogates").out
 
 
 def test_show_draws_the_tree(files, tmp_path):
@@ -332,3 +339,4 @@ def test_fit_grows_a_forest(files, tmp_path):
     assert np.array_equal(saved.predict_proba(X), expected.predict_proba(X))
     assert json.loads(ok(*call, "--group", "age", "--json").out)["n_trees"] == 7
     assert "--cp is for a single tree" in refused(*call, "--cp", "none")
+    assert "--surrogates is for a single tree" in refused(*call, "--surrogates")

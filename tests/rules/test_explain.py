@@ -48,7 +48,7 @@ HEAVIER = "so the row takes the side with more training data"
             tree_of(Ask(CITY, sides={0: 1, 1: 0, 3: 1})),
             {"city": "Oslo"},
             "split",
-            "city is Oslo (a rare or new level), so city in {c, <other>}.",
+            "city is Oslo (a rare or new category), so city in {c, <other>}.",
         ),
         (
             BY_AGE,
@@ -67,13 +67,13 @@ HEAVIER = "so the row takes the side with more training data"
             BY_AGE,
             {"age": np.nan, "size": None, "city": "h"},
             "heavier",
-            f"age is missing and no stand-in can tell, {HEAVIER}: age < 9.5.",
+            f"age is missing and no surrogate can tell, {HEAVIER}: age < 9.5.",
         ),
         (
             BY_CITY,
             {"city": "Oslo"},
             "heavier",
-            f"city is Oslo (a rare or new level) and this split never saw it, {HEAVIER}: "
+            f"city is Oslo (a rare or new category) and this split never saw it, {HEAVIER}: "
             "city != c.",
         ),
     ],

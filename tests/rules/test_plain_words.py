@@ -113,6 +113,8 @@ def test_a_pickled_result_of_the_first_release_prints(path):
     text = f"{result}\n".replace(", repeats='rows', round_cuts=False", "")
     if path.stem in ("summary", "cp_table"):  # a printed cp is rounded up
         text, recorded = (re.sub(r"(?m)^ +\d\.\d+(e-\d+)?", "", each) for each in (text, recorded))
+    if path.stem == "rules":  # the table of surrogates is now on request
+        text, recorded = (each.partition("Missing values")[0] for each in (text, recorded))
     assert text == recorded
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
 
@@ -185,7 +187,7 @@ def test_a_stand_in_that_names_other_says_what_it_is():
     x = np.arange(24)
     model = CARTRegressor(cp=0.01).fit({"x": x, "c": ["a"] * 12 + ["b"] * 9 + list("pqr")}, x > 11)
     assert "{b, <other>}" in str(model.rules())
-    assert "In a stand-in, <other> is any level that was rare" in str(model.rules())
+    assert "In a surrogate, <other> is any category" in str(model.rules(surrogates=True))
 
 
 def test_the_summary_says_where_a_missing_value_goes():

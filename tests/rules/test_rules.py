@@ -25,13 +25,13 @@ SMALL = Fork(
     surrogates=[Ask(WIDTH, 0.5, flipped=True), Ask(CITY, sides={1: LEFT, 2: RIGHT})],
 )
 NOTE = """
-Missing values
-When a row has no value for a test, use the answer of the first stand-in (surrogate split) that
-it has a value for. If there is none, use the fallback, the side with more training data.
-  Rules  Test     Fallback  Stand-ins, best first
+Missing values follow surrogate splits, or else the side with more training data."""
+TABLE = """
+The first surrogate that has a value answers the test, or else the fallback does.
+  Rules  Test     Fallback  Surrogates, best first
   1-3    age < 3  yes       'petal width (cm)' >= 0.5; city in {a} against {b}
   2-3    age < 9  no        none
-"in {a} against {b}" is yes for a and no for b; for any other level, try the next."""
+"in {a} against {b}" is yes for a and no for b; otherwise, try the next surrogate."""
 
 
 def conditions(root, **options):
@@ -49,6 +49,7 @@ def test_flat_rules_merge_ranges_and_say_where_gaps_go():
    THEN y = no  (10 rows; no: 100%, yes: 0%)
 """
     assert str(rules) == repr(rules) == expected + NOTE
+    assert str(Rules(build(SMALL), surrogates=True)) == expected + NOTE + TABLE
 
 
 def test_nested_rules_chain_their_branches():
@@ -77,12 +78,14 @@ def test_rules_are_a_sequence_of_leaves():
 
 def test_the_notes_account_for_order_and_for_rare_and_new_levels():
     pooled = Fork(Ask(CODE, sides={OTHER: RIGHT, 1: RIGHT, 2: LEFT}), NO, YES)
-    _, levels, gaps = str(Rules(build(Fork(Ask(SIZE, 1.5), pooled, NO)))).split("\n\n")
+    rules = Rules(build(Fork(Ask(SIZE, 1.5), pooled, NO)), surrogates=True)
+    _, levels, gaps = str(rules).split("\n\n")
     assert levels.splitlines() == [
         "Order of size: small < medium < large < 'very large'",
-        "<other> in code is a rare or new level: any but {1, 2.5, 30}",
+        "<other> in code is a rare or new category: any but {1, 2.5, 30}",
     ]
-    assert "A level not seen in training takes the fallback" in gaps
+    assert gaps.startswith("Missing values follow the side with more training data.\n")
+    assert "A category not seen in training takes the fallback" in gaps
 
 
 def test_a_root_alone_is_one_rule_that_always_applies():
@@ -159,7 +162,7 @@ def test_what_one_branch_learns_of_presence_does_not_reach_the_next():
         "city is missing AND age < 3",
         "city is missing AND age >= 3",
     ]
-    text = str(Rules(build(root)))
+    text = str(Rules(build(root), surrogates=True))
     assert "4-5    age < 3" in text and "1-2" not in text and "routed as" not in text
 
 

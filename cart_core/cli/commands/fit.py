@@ -45,6 +45,7 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
     _options.add_positive(parser)
+    _options.add_surrogates(parser)
     _options.add_json(parser)
 
     columns = parser.add_argument_group("columns")
@@ -108,8 +109,8 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.levels import report_lost_columns
     from ..values.positive import read_positive
 
-    for option in ("max_leaves", "cp", "report"):
-        is_given = arguments.report if option == "report" else option in arguments
+    for option in ("max_leaves", "cp", "report", "surrogates"):
+        is_given = option in arguments if option in _PARAMETERS else getattr(arguments, option)
         if arguments.trees and is_given:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree. Drop --trees.")
     if arguments.report:
@@ -152,7 +153,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.trees:
         title, body = f"A forest of {count(arguments.trees, 'tree')}", importance_text(estimator)
     else:
-        title, body = f"A tree of {count(estimator.get_n_leaves(), 'rule')}", str(estimator.rules())
+        title = f"A tree of {count(estimator.get_n_leaves(), 'rule')}"
+        body = str(estimator.rules(surrogates=arguments.surrogates))
     is_counted = repeats is not None and repeats.kind == "counts"
     n_rows = repeats.n_observations if is_counted else data.X.num_rows
     print(f"{title}, fitted to {count(n_rows, 'row')}\n\n{body}\n")

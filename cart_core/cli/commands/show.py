@@ -29,6 +29,7 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
     form.add_argument("--summary", action="store_true", help="print pruning and each node's splits")
     form.add_argument("--importance", action="store_true", help="print each column's importance")
     _options.add_json(form)
+    _options.add_surrogates(parser)
     parser.add_argument(
         "--max-leaves", type=_options.whole_number(1), metavar="N", help="prune to N rules or fewer"
     )
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs([arguments.plot, arguments.report], [arguments.model])
     estimator: Any = load(arguments.model)
     is_tree = isinstance(estimator, TreeEstimator)
-    for option in ("nested", "summary", "max_leaves", "plot", "report"):
+    for option in ("nested", "surrogates", "summary", "max_leaves", "plot", "report"):
         if getattr(arguments, option) and not is_tree:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree, not a forest.")
     if arguments.max_leaves and arguments.max_leaves < estimator.get_n_leaves():
@@ -64,8 +65,10 @@ def run(arguments: argparse.Namespace) -> None:
                 f"A forest of {count(len(estimator.model_.trees), 'tree')} has no one set of rules."
             )
         print(importance_text(estimator))
+    elif arguments.summary:
+        print(estimator.summary())
     else:
-        print(estimator.summary() if arguments.summary else estimator.rules(arguments.nested))
+        print(estimator.rules(arguments.nested, surrogates=arguments.surrogates))
 
 
 def describe(estimator: Any) -> dict[str, Any]:
