@@ -43,7 +43,7 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
         raise NotImplementedError
 
     def shap_values(self, X: Any) -> Any:
-        """Return each feature's exact, path-dependent SHAP value for each row of `X`.
+        """Return each column's exact, path-dependent SHAP value for each row of `X`.
 
         A row's values and ``expected_value_`` add up to its probabilities, or to its predicted
         value. A step taken by a surrogate is credited to the primary split's column.
@@ -100,7 +100,7 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each feature's share of the improvement.
+        """Each column's share of the improvement.
 
         A tree gives credit for surrogates, as rpart does. A forest measures its splits on the rows
         that their tree did not draw, so that noise earns nothing.

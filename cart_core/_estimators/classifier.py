@@ -11,7 +11,7 @@ from .tree import TreeEstimator
 class CARTClassifier(TreeEstimator, Classifier):
     """A classification tree, pruned by cross-validation, that takes a table as it comes.
 
-    Text columns are split into sets of levels, and missing values follow surrogate splits.
+    Text columns are split into sets of categories, and missing values follow surrogate splits.
     `CARTClassifier.rpart` gives the defaults of R's rpart.
 
     Parameters
@@ -19,7 +19,7 @@ class CARTClassifier(TreeEstimator, Classifier):
     criterion : {"gini", "entropy"}, default="gini"
         The impurity that splits reduce. "log_loss" is another name for "entropy".
     max_depth : int, optional
-        The deepest level; the root has depth 0. None sets no limit. rpart's ``maxdepth``.
+        The greatest depth of a leaf (rpart's ``maxdepth``). The root has depth 0.
     min_samples_split : int or float, default=2
         The fewest rows in a node that is split, or a share of all rows. rpart's ``minsplit``.
     min_samples_leaf : int or float, default=3
@@ -32,7 +32,7 @@ class CARTClassifier(TreeEstimator, Classifier):
         share of the root's risk. None does not prune.
     cv : int, splitter or iterable of (train, test), optional
         The folds: a count (rpart's ``xval``), a scikit-learn splitter, or pairs of row positions
-        or masks. None means 10 if `cp` needs folds, and else none. Counted folds are shuffled,
+        or masks. None means 10 folds if `cp` needs them. If you give a count, they are shuffled,
         are stratified by class, keep `groups` together, and are fewer in a tiny table.
     prune_by : {"auto", "impurity", "error"}, default="auto"
         The risk that pruning weighs. "impurity" is the criterion's own, with held-out rows judged
@@ -41,24 +41,24 @@ class CARTClassifier(TreeEstimator, Classifier):
     max_leaves : int, optional
         Choose only among the pruned subtrees with at most this many leaves.
     max_surrogates : int, default=5
-        How many stand-in splits a node keeps for missing values. rpart's ``maxsurrogate``.
+        How many surrogate splits a node keeps for missing values. rpart's ``maxsurrogate``.
     max_competitors : int, optional
         How many runners-up to each split `summary` can show (rpart's ``maxcompete``). By default
         4, or none if ``max_surrogates=0`` asks for a lean tree.
     split_on_missing : bool, default=True
-        Let "is missing" compete as a split.
+        Let the tree split on whether a value is missing.
     min_level_size : int, default=5
-        Unordered levels with fewer rows are pooled, with any new level, as "other".
+        Unordered categories with fewer rows are pooled, with any new category, as ``<other>``.
     level_penalty : float, default=1.0
-        The charge on a split for each unordered level past two, in units of the node's impurity
-        per row. It keeps identifier-like columns from winning by chance.
+        The charge on a split for each unordered category past two, in units of the node's
+        impurity per row. It keeps identifier-like columns from winning by chance.
     categorical_features : "from_dtype" or list of str or int, default="from_dtype"
         Names or positions of columns to treat as categories. Text and categorical columns are
         recognised by their type.
     repeats : {"auto", "rows", "counts", "copies"}, default="auto"
-        How many observations a row is, for folds, leaf sizes and rare levels. With "rows" it is
-        one; with "counts", as many as its weight; with "copies", identical rows are one together.
-        "auto" tells from the table, and `summary` says what it found.
+        How many observations a row is, for folds, leaf sizes and rare categories. With "rows" it
+        is one; with "counts", as many as its weight; with "copies", identical rows are one
+        together. "auto" decides from the table, and `summary` says what it found.
     round_cuts : bool, default=True
         Keep each cut clear of the decimals that its column holds, so that a float32 copy of a row
         goes the same way. False puts it midway between two values, as rpart does.
@@ -95,7 +95,7 @@ class CARTClassifier(TreeEstimator, Classifier):
     feature_names_in_ : ndarray of str
         The column names, if `X` had any.
     feature_importances_ : ndarray of shape (n_features,)
-        Each feature's share of the improvement, with credit for surrogates.
+        Each column's share of the improvement, with credit for surrogates.
     cp_ : float or None
         The price at which the tree was pruned.
     cp_table_ : mapping of arrays

@@ -159,8 +159,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         Measure ``oob_importances_``.
     min_samples_leaf : int or float, default=1
     max_surrogates : int or "auto", default="auto"
-        "auto" keeps 5 for splits on columns that have gaps in training. Other splits get up to 3
-        in the larger nodes, from a sample of the rows.
+        "auto" keeps 5 surrogate splits if the split's column has missing values in training.
+        Other splits in the larger nodes get up to 3, found from a sample of the rows.
     class_weight : dict, list of dicts, "balanced" or "balanced_subsample", optional
         The last balances the classes within each tree's draws.
     random_state : int, Generator, RandomState or None, default=0

@@ -24,7 +24,7 @@ _MAX_NAMED = 10
 
 
 class LevelsWarning(UserWarning):
-    """Most of a column's values are levels that the model does not tell apart."""
+    """Most of a column's values are categories that the model does not tell apart."""
 
 
 def pooled_share(codes: NDArray[Any], counts: NDArray[np.int32] | None) -> float:

@@ -12,7 +12,7 @@ _FRACTIONAL = ("age", "fare")
 
 
 def load_titanic(*, as_frame: bool = False) -> tuple[Any, Any]:
-    """Load the 1,309 passengers of the Titanic, with text and gaps as they come.
+    """Load the 1,309 passengers of the Titanic, with text and missing values as they come.
 
     Parameters
     ----------

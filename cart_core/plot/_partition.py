@@ -46,7 +46,7 @@ def partition(
         The rows to show, in any form that `fit` takes.
     features : name or position, or a pair of them, optional
         The columns to show, x first. By default, the two most important that the model splits
-        on. Any others are held at their median or commonest level, and the picture says so.
+        on. Any others are held at their median or commonest category, and the picture says so.
     positive : label, optional
         The class whose probability is drawn along one column. Of two, it is by default 1, True or
         yes, else the rarer.

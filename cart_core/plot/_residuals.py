@@ -27,7 +27,7 @@ def residuals(
     ----------
     y, predicted : array-like of shape (n_rows,)
         The actual values, and any model's predictions.
-    x : column of numbers, dates or levels, optional
+    x : column of numbers, dates or categories, optional
         With it, draw the points along `x`, the prediction and a segment for each residual.
         Without it, draw actual against predicted.
     full_names : bool, default=False

@@ -49,14 +49,14 @@ def tree(
     model : CARTClassifier or CARTRegressor
     max_depth : int, optional
         Fold the tree below this depth. By default, a new figure shows a tree of up to 64 leaves
-        whole. A larger one, or one in `ax`, shows as many levels as stay legible.
+        whole. A larger one, or one in `ax`, is shown as deep as stays legible.
     X : table, optional
         Has no effect: every cut is printed exactly.
     positive : label, optional
         Give this class's rows in each node, in place of the class shares. A tree with weights or
         priors does so unasked, and labels its probabilities as reweighted.
     full_names : bool, default=False
-        Never shorten the name of a column, a level or a class.
+        Never shorten the name of a column, a category or a class.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure of the size that the tree needs.
 

@@ -34,11 +34,11 @@ _UNITS = {
 def to_c(model: object, *, prefix: str = "cart") -> str:
     """Return one C99 file that scores a row, with no dependency and no allocation.
 
-    A row is an array of doubles in the order of the training table, with NaN for a gap. The file
-    defines ``cart_predict(row)``, ``cart_leaf(row)``, a classifier's ``cart_probabilities(row)``,
-    and functions that turn levels into doubles. Its opening comment says what each column takes.
-    It is ASCII, and also compiles as C++. A forest has ``cart_leaves(row, leaves)``, and writes
-    its probabilities to an array of the caller's.
+    A row is an array of doubles in the order of the training table, with NaN for a missing value.
+    The file defines ``cart_predict(row)``, ``cart_leaf(row)``, a classifier's
+    ``cart_probabilities(row)``, and functions that turn categories into doubles. Its opening
+    comment says what each column takes. It is ASCII, and also compiles as C++. A forest has
+    ``cart_leaves(row, leaves)``, and writes its probabilities to an array of the caller's.
 
     Parameters
     ----------

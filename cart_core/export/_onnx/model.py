@@ -41,16 +41,16 @@ class _Result(NamedTuple):
 def to_onnx(model: object, *, missing: str | Sequence[str] = _PYTHON_GAPS) -> "onnx.ModelProto":
     """Return a fitted tree or forest as an ONNX model. Needs the extra ``onnx``.
 
-    Each column in use is a 1-D input under its own name: text for text levels, and otherwise
-    float64, with NaN for a gap and times in microseconds. A model fitted on unnamed numbers takes
-    one float64 matrix, ``X``. The outputs are ``prediction``, a classifier's ``probabilities``,
-    and ``leaf``, which for a forest has a column per tree.
+    Each column in use is a 1-D input under its own name: text for text categories, and otherwise
+    float64, with NaN for a missing value and times in microseconds. A model fitted on unnamed
+    numbers takes one float64 matrix, ``X``. The outputs are ``prediction``, a classifier's
+    ``probabilities``, and ``leaf``, which for a forest has a column per tree.
 
     Parameters
     ----------
     model : CARTClassifier, CARTRegressor, ForestClassifier or ForestRegressor
     missing : str or sequence of str, default=("None", "nan", "<NA>")
-        The texts that mean a gap in a text input, since ONNX has no null. No level may be one.
+        The texts that mean a missing value, since ONNX has no null. No category may be one.
     """
     fitted = fitted_of(model)
     markers = [missing] if isinstance(missing, str) else list(missing)
