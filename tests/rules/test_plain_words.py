@@ -67,7 +67,7 @@ def test_the_command_line_shows_the_observed_rows(tmp_path):
     data = save(tmp_path, {**AMOUNTS, "y": FRAUD})
     fit = ("fit", data, "--target", "y", "--class-weight", "balanced", "--cp", "none")
     text = ok(*fit).out
-    assert "fraud: 3 of 13 (23.1%)" in text and "The null model always predicts ok" in text
+    assert "fraud: 3 of 13 (23.1%)" in text and "The baseline always predicts ok" in text
     assert json.loads(ok(*fit, "--json").out)["rules"][1]["observed"] == [3, 10]
 
 
@@ -115,6 +115,9 @@ def test_a_pickled_result_of_the_first_release_prints(path):
         text, recorded = (re.sub(r"(?m)^ +\d\.\d+(e-\d+)?", "", each) for each in (text, recorded))
     if path.stem == "rules":  # the table of surrogates is now on request
         text, recorded = (each.partition("Missing values")[0] for each in (text, recorded))
+    if path.stem.startswith("evaluation"):  # the null model is now called the baseline
+        recorded = recorded.replace("Null model", "Baseline").replace("null model", "baseline")
+        text, recorded = text.split(), recorded.split()
     assert text == recorded
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
 
@@ -186,7 +189,7 @@ def test_other_is_named_only_where_some_level_was_rare(n_rare):
 def test_a_stand_in_that_names_other_says_what_it_is():
     x = np.arange(24)
     model = CARTRegressor(cp=0.01).fit({"x": x, "c": ["a"] * 12 + ["b"] * 9 + list("pqr")}, x > 11)
-    assert "{b, <other>}" in str(model.rules())
+    assert "{b, <other>}" in str(model.rules(surrogates=True))
     assert "In a surrogate, <other> is any category" in str(model.rules(surrogates=True))
 
 

@@ -14,7 +14,7 @@ _EXAMPLES = """\
 
 
 def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
-    about = "score a model on a file, beside the null model"
+    about = "score a model on a file, beside the baseline"
     parser = _options.add_command(subparsers, "evaluate", about, _EXAMPLES)
     _options.add_model(parser)
     _options.add_columns(parser, "--target", "the actual values (default: the model's target)")

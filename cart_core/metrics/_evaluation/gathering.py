@@ -20,9 +20,9 @@ from .terms import Terms
 def evaluate(
     model: Any, X: Any, y: Any, sample_weight: Any = None, *, positive: Any = None
 ) -> Evaluation:
-    """Measure a fitted model on a data set, beside the null model. Print the result.
+    """Measure a fitted model on a data set, beside the baseline. Print the result.
 
-    The null model ignores `X`: it is the best constant for these rows, as they are weighted here.
+    The baseline ignores `X`: it is the best constant for these rows, as they are weighted here.
 
     Parameters
     ----------

@@ -41,7 +41,7 @@ class Figures(Mapping[str, float]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """A model's figures on a data set, beside the null model's. ``str()`` explains them.
+    """A model's figures on a data set, beside the baseline's. ``str()`` explains them.
 
     Attributes
     ----------
@@ -50,9 +50,9 @@ class Evaluation:
     accuracy, precision, recall, f1, auc, log_loss, brier, expected_cost : float
         For classification, as in `cart_core.metrics`. The last needs a loss matrix.
     figures, null : mapping
-        All of those by name, for the model and for the null model: ``result.null.rmse``.
+        All of those by name, for the model and for the baseline: ``result.null.rmse``.
     null_prediction
-        What the null model always predicts: the best constant for these rows.
+        What the baseline always predicts: the best constant for these rows.
     positive
         The class that precision, recall, F1 and AUC are of; None if they are means over all.
     classes, unseen : tuple
@@ -129,14 +129,14 @@ class Evaluation:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader needs to know besides: the null model, and any unseen classes."""
+        """What a reader needs to know besides: the baseline, and any unseen classes."""
         if self.outputs:
             return []
         notes = [_text.null_note(self.null_prediction, bool(self.classes), "brier" in self.figures)]
         return [*notes, _text.unseen_note(self.unseen)] if self.unseen else notes
 
     def table(self) -> list[tuple[str, str, str, str]]:
-        """For each figure, as text: its title, the model's, the null model's, and its meaning."""
+        """For each figure, as text: its title, the model's, the baseline's, and its meaning."""
         model, null, figure = self.figures, self.null, _text.figure
         return [
             (_text.TITLES[name], figure(name, model[name]), figure(name, null[name]), sentence)
@@ -163,7 +163,7 @@ class Evaluation:
     def __repr__(self) -> str:
         name = f"{len(self.outputs)} outputs" if self.outputs else quote(self.target)
         title = f"Predicting {name} on {self.scope}"
-        rows = [("", "Model", "Null model", ""), *self.table()]
+        rows = [("", "Model", "Baseline", ""), *self.table()]
         parts = ["\n".join([title, *columns(rows, "<>><"), *self.notes])]
         if self.confusion is not None:
             parts.append(

@@ -99,7 +99,7 @@ def _by(is_weighted: bool) -> str:
 def null_note(prediction: Any, is_class: bool, has_probabilities: bool) -> str:
     shown = label(prediction) if is_class else amount(prediction, 6)
     rest = ", with the overall class shares as probabilities" if has_probabilities else ""
-    return f"The null model always predicts {shown}{rest}."
+    return f"The baseline always predicts {shown}{rest}."
 
 
 def unseen_note(unseen: Sequence[Any]) -> str:
