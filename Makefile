@@ -9,7 +9,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 # The folders are listed too, so that removing a file also counts as a change.
 CORE := setup.py $(shell find src)
 
-.PHONY: help build demo test engines lint sanitize clean
+.PHONY: help build demo test engines lint docs sanitize clean
 .DELETE_ON_ERROR:
 
 help:
@@ -17,6 +17,7 @@ help:
 	@echo "make test      run the tests (PYTEST_ARGS='-k rules' picks some)"
 	@echo "make engines   install the databases and runtimes that make test otherwise skips"
 	@echo "make lint      run ruff, cython-lint, mypy and import-linter"
+	@echo "make docs      build the searchable manual, at build/docs/index.html"
 	@echo "make sanitize  run the tests under AddressSanitizer and UBSan (Linux, gcc)"
 	@echo "make build     only compile the core and install it into $(VENV)"
 	@echo "make clean     remove all that was built"
@@ -38,6 +39,10 @@ lint: $(VENV)/has-lint
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(CORE))
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Afresh each time, since Sphinx does not repeat the warnings of a page that it has cached.
+docs: $(VENV)/built $(VENV)/has-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info cart_core/_core/*.so
