@@ -92,6 +92,8 @@ class Node:
         The ids of its neighbours.
     depth : int
         0 at the root.
+    is_leaf : bool
+        Whether it has no split.
     n_rows, weight
         The count and the weight of the training rows that reached it.
     impurity, risk : float
