@@ -97,6 +97,11 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
         return {name: getattr(self, name) for name in ours._defaults()}
 
     @property
+    def shrinkage_(self) -> float:
+        """How strongly each node's values were pulled toward its ancestors'; 0 if not at all."""
+        return self._model.shrinkage
+
+    @property
     def n_outputs_(self) -> int:
         """The number of columns of `y`."""
         return len(self._model.target.names)

@@ -123,7 +123,7 @@ class CARTClassifier(TreeEstimator, Classifier):
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 3,
         min_weight_fraction_leaf: float = 0.0,
-        cp: str | float | None = "min",
+        cp: str | float | None = "auto",
         cv: Any = None,
         prune_by: str = "auto",
         max_leaves: int | None = None,

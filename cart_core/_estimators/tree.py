@@ -132,6 +132,8 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         model = prune(self._model, cp=cp, max_leaves=max_leaves)
         pruned = type(self).__new__(type(self))
         vars(pruned).update(vars(self), model_=model, cp=model.cp)
+        if model.shrinkage:
+            vars(pruned)["shrinkage"] = model.shrinkage
         return pruned
 
     def rules(self, nested: bool = False, *, surrogates: bool = False) -> "Rules":

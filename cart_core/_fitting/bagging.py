@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import _prune
-from .._model.pruning import subtree
-from .._model.tree import LEAF, GrownTree, Tree
+from .._model.tree import LEAF, GrownTree
 from .bags import Bag, Bags
-from .finishing import finish
+from .finishing import as_shares
 from .growth import Sample, Start, Trainer
 from .objective import Floats, Objective
 from .training_set import TrainingSet
@@ -21,11 +20,14 @@ _MIN_JUDGED_ROWS, _MAX_STEP = 100, 6
 
 
 class Member(NamedTuple):
-    tree: Tree
+    #: As it was grown, but with impurities as shares.
+    tree: GrownTree
     #: The unit of its impurities.
     root_impurity: float
     #: What each column's splits gain on the rows that it left out, per unit of their weight.
     gains: Floats
+    #: Which of `Bags.judged` it left out.
+    judged_out: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +81,9 @@ class Bagging:
             sample, Start(seed), keeps_details=not spares, samples_surrogates=spares
         )
         gains = self._gains(grown, bag, index)
-        units = finish(grown, self.objective, is_prunable=False)
-        return Member(subtree(grown, None), self.objective.in_users_units(units.impurity), gains)
+        units = as_shares(grown, is_prunable=False)
+        judged_out = np.zeros(0, bool) if bag is None else bag.judged_out
+        return Member(grown, self.objective.in_users_units(units.impurity), gains, judged_out)
 
     def _balanced(self, sample: Sample) -> Floats:
         """The bag's weights, with each class's total put back to what it is in the table."""

@@ -12,12 +12,15 @@ from .observations import Observations
 
 #: A heavy row would be in every bag, so it sits out one tree in so many.
 _TURNS = 10
+_MIN_JUDGED, _MAX_JUDGED_VALUES = 2000, 2**20
 
 
 class Bag(NamedTuple):
     sample: Sample
     #: For every row of the table, the share of its observations that is left out.
     out: NDArray[Any]
+    #: Which of the judged observations are left out.
+    judged_out: NDArray[np.bool_]
 
 
 class Bags:
@@ -33,8 +36,9 @@ class Bags:
         weights: Floats | None,
         groups: NDArray[np.intp] | None,
         n_draws: int,
+        n_values: int,
     ) -> None:
-        """`n_draws` is a number of observations."""
+        """`n_draws` is a number of observations, and `n_values` that of a node's values."""
         self._observations, self._weights = observations, weights
         counts, n_rows = observations.counts, observations.n_rows
         #: An item has several rows, or a row has several items, or neither.
@@ -68,11 +72,19 @@ class Bags:
         has_turns = not self._is_counted or self._row_of_item is not None
         self._heavy = np.flatnonzero(is_heavy & has_turns)
 
+        listed = np.arange(n_rows * has_turns) if self._row_of_item is None else self._row_of_item
+        n_judged = min(max(_MIN_JUDGED, len(listed) // 16), _MAX_JUDGED_VALUES // n_values + 1)
+        self._judged_step = len(listed) // n_judged + 1
+        #: The rows of the observations by which shrinkage is chosen, and their weights.
+        self.judged = listed[:: self._judged_step].copy()
+        self.judged_weights = (masses / sizes if self._is_counted else masses)[self.judged]
+
     def draw(self, index: int, random: np.random.RandomState) -> Bag:
         times = self._draw_items(index, random)
         counts = self._observations.counts
         if self._item_of_row is not None:
             times = times[self._item_of_row]
+        judged_out = times[:: self._judged_step][: len(self.judged)] == 0
         if not self._is_counted:
             out = times == 0
         elif (row_of_item := self._row_of_item) is not None:
@@ -85,7 +97,11 @@ class Bags:
             out = (1 - 1 / counts) ** times
             counts = np.maximum(np.rint(counts * (1 - out)), times > 0).astype(np.int32)
         is_plain = self._weights is None and self._chances is None
-        return Bag(Sample(*drawn_rows(times, None if is_plain else self._per_draw), counts), out)
+        return Bag(
+            Sample(*drawn_rows(times, None if is_plain else self._per_draw), counts),
+            out,
+            judged_out,
+        )
 
     def _draw_items(self, index: int, random: np.random.RandomState) -> NDArray[np.intp]:
         if self._chances is None and self._n_draws <= self._n_items:

@@ -14,22 +14,24 @@ from .objective import Floats
 
 class _HeldOut(NamedTuple):
     weight: float
-    #: For each probe, Σ w·loss and Σ w·loss².
+    #: For each probe and strength, Σ w·loss and Σ w·loss².
     sums: Floats
 
 
 def cross_validate(
-    trainer: Trainer, folds: Sequence[Fold], prices: Floats, root_loss: float
+    trainer: Trainer, folds: Sequence[Fold], prices: Floats, strengths: Floats, root_loss: float
 ) -> tuple[Floats, Floats]:
-    """The loss and its standard error at each of the descending `prices` of a split, as shares of
-    `root_loss`."""
+    """The loss and its standard error, as shares of `root_loss`.
+
+    Each has a row for each strength of shrinkage, and a column for each descending price.
+    """
     # Each subtree is the cheapest over a range of prices; its geometric middle stands for it.
     probes = np.concatenate([[np.inf], np.sqrt(prices[1:]) * np.sqrt(prices[:-1])])
     results = trainer.team.map(
-        lambda _, index: _hold_out(trainer, folds[index], probes, float(prices[-1])),
+        lambda _, index: _hold_out(trainer, folds[index], probes, strengths, float(prices[-1])),
         range(len(folds)),
     )
-    weight, sums = 0.0, np.zeros((len(probes), 2))
+    weight, sums = 0.0, np.zeros((len(probes), len(strengths), 2))
     for result in results:  # not the built-in sum, which rounds differently from Python 3.12 on
         weight += result.weight
         sums += result.sums
@@ -43,11 +45,13 @@ def cross_validate(
     return np.maximum(mean, 0) * total_weight / root_loss, error * total_weight / root_loss
 
 
-def _hold_out(trainer: Trainer, fold: Fold, probes: Floats, lowest_price: float) -> _HeldOut:
+def _hold_out(
+    trainer: Trainer, fold: Fold, probes: Floats, strengths: Floats, lowest_price: float
+) -> _HeldOut:
     objective = trainer.objective
     train, test, held_out = fold
     if not len(train) or not len(test):
-        return _HeldOut(0.0, np.zeros((len(probes), 2)))
+        return _HeldOut(0.0, np.zeros(1))
     times, counts = count_codes(train, len(objective.y)), trainer.data.observations.among(train)
     train_weights = test_weights = objective.weights
     if held_out is not None:
@@ -63,6 +67,6 @@ def _hold_out(trainer: Trainer, fold: Fold, probes: Floats, lowest_price: float)
     _prune.set_complexities(tree.nodes)
     test = np.ascontiguousarray(test, np.intp)
     sums = _prune.held_out_losses(
-        tree, trainer.data.table, objective, test, test_weights, share * probes
+        tree, trainer.data.table, objective, test, test_weights, share * probes, strengths
     )
     return _HeldOut(float(len(test) if test_weights is None else test_weights[test].sum()), sums)

@@ -55,7 +55,7 @@ def count_folds(cv: Any, *, needed: bool) -> int | None:
     if not is_whole(cv):
         return None
     if cv == 0 and needed:
-        remedy = "cp='min' and cp='1se' need folds. Use cv=None, or give cp a number or None."
+        remedy = "cp='auto', 'min' and '1se' need folds. Use cv=None, or give cp a number or None."
         raise invalid("cv", cv, remedy)
     if cv != 0 and cv < 2:
         raise invalid("cv", cv, _FORMS)

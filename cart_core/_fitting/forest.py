@@ -9,17 +9,22 @@ import numpy as np
 
 from .. import metrics
 from .._model.forest import Forest, member_parameters, spares_surrogates
+from .._model.tree import Tree
 from .._parameters.checks import as_number, check_count, check_flag, invalid, is_whole
 from .._support.limits import MAX_TREES
 from .._support.progress import progress_bar
+from .._support.threads import Team, count_threads
 from .bagging import Bagging, Member
 from .bags import Bags
+from .finishing import cut_back, finish
+from .forest_shrinkage import choose_shrinkage
 from .objective import Objective
 from .observations import MAX_LISTED
 from .out_of_bag import out_of_bag_values, permutation_importances
 from .training_set import read_training_set
 
 _MAX_TARGET = 1e140
+_NODES_PER_THREAD = 100_000
 #: Nothing prunes a forest's trees, so a Poisson leaf may be without events only if that is no
 #: accident: this many were due, and chance gives none once in 150 times.
 _MIN_EXPECTED_EVENTS = 5.0
@@ -68,13 +73,18 @@ def train_forest(
     objective, bags = Objective(data), None
     if bootstrap:
         n_draws = _count_draws(parameters["max_samples"], data.observations.total)
-        bags = Bags(data.observations, objective.weights, data.groups, n_draws)
+        bags = Bags(
+            data.observations, objective.weights, data.groups, n_draws, len(objective.output_starts)
+        )
     bagging = Bagging(
         data, objective, n_trees, bags, balances_samples, spares_surrogates(parameters)
     )
     with progress_bar("Growing trees") if data.verbose else nullcontext() as progress:
-        trees, root_impurities, gains = zip(*grow_all(bagging, progress), strict=True)
-    credit = np.maximum(np.sum(gains, axis=0), 0)
+        members = grow_all(bagging, progress)
+    credit = np.maximum(np.sum([member.gains for member in members], axis=0), 0)
+    root_impurities = tuple(member.root_impurity for member in members)
+    shrinkage, idle = choose_shrinkage(bagging, members)
+    trees = _finish_all(bagging, members, shrinkage, idle)
     forest = Forest(
         data.schema,
         data.target,
@@ -82,6 +92,7 @@ def train_forest(
         root_impurities,
         held_out_gains=credit / credit.sum() if credit.any() else None,
         repeats=data.observations.account,
+        shrinkage=shrinkage,
     )
     if wants_importances:
         importances = permutation_importances(bagging, trees)
@@ -94,6 +105,23 @@ def train_forest(
             values[data.kept] = kept_values
         forest = dataclasses.replace(forest, oob_values=values, oob_score=score)
     return forest
+
+
+def _finish_all(
+    bagging: Bagging, members: list[Member], shrinkage: float, idle: float | None
+) -> tuple[Tree, ...]:
+    """Empties `members`, so that each tree's memory is freed as it is finished."""
+    grown = {index: member.tree for index, member in enumerate(members)}
+    members.clear()
+
+    def finish_one(_: int, index: int) -> Tree:
+        tree = grown.pop(index)
+        tree = cut_back(tree, None) if idle is None else tree
+        return finish(tree, bagging.objective, shrinkage, idle)
+
+    n_nodes = sum(len(tree.nodes) for tree in grown.values())
+    team = Team(count_threads(bagging.data.settings.n_jobs, n_nodes // _NODES_PER_THREAD))
+    return tuple(team.map(finish_one, range(len(grown))))
 
 
 def _count_draws(max_samples: Any, n_rows: int) -> int:

@@ -18,6 +18,9 @@ from .observations import Counts
 from .training_set import TrainingSet
 
 _KINDS = {"category": SUBSET, "ordered": ORDERED}
+#: How a person writes a cut on each kind of column. Mirrors src/grow/columns/cut_value.pxi.
+_DECIMAL, _CODE, _DAYS, _TIME = range(4)
+_NOTATIONS = {"number": _DECIMAL, "date": _DAYS, "datetime": _TIME, "duration": _TIME}
 #: Below this many cells, a thread costs more to start than it saves.
 _CELLS_PER_THREAD = 20_000
 _PARTS_PER_THREAD = 4
@@ -68,7 +71,7 @@ class Trainer:
         self._n_trees, self._progress = n_trees, progress
         self._done, self._lock = 0.0, threading.Lock()
         kinds = _kinds_of_split(data.schema)
-        presort = _grow.Presort(data.table, kinds)
+        presort = _grow.Presort(data.table, kinds, _notations(data.schema))
         n_worthwhile = presort.n_cells // _CELLS_PER_THREAD
         self.team = Team(count_threads(settings.n_jobs, n_worthwhile * n_trees))
         self._is_large = n_worthwhile > 1
@@ -173,3 +176,7 @@ def _kinds_of_split(schema: Schema) -> bytes:
     if schema.all_numeric:
         return bytes([CUT]) * len(schema.features)
     return bytes([_KINDS.get(feature.kind, CUT) for feature in schema.features])
+
+
+def _notations(schema: Schema) -> bytes:
+    return bytes([_NOTATIONS.get(feature.kind, _CODE) for feature in schema.features])

@@ -33,6 +33,11 @@ class Objective:
             None if weights is None else np.maximum(weights / self.weight_unit, _LIGHTEST)
         )
         self.total_weight = float(len(y) if self.weights is None else self.weights.sum())
+        #: The observations in a unit of weight.
+        self.per_weight = data.observations.total / self.total_weight
+        self.monotonic = (
+            None if settings.monotonic is None else np.array(settings.monotonic, np.int8)
+        )
         self.prunes_by_error = target.kind == "classes" and settings.prune_by == "error"
         #: Whether held-out rows are judged by the Brier score, though the risk is another.
         self.is_judged_apart = (

@@ -8,17 +8,16 @@ import numpy as np
 
 from .._core import _prune
 from .._model.cp_table import CpTable
-from .._model.model import Model
-from .._model.pruning import choose_cp, count_rows_within, subtree
+from .._model.model import TIE, Model
+from .._model.pruning import choose_cp, count_rows_within
 from .._model.tree import GrownTree, Tree
-from .._parameters.settings import Settings
 from .._support.progress import progress_bar
-from .class_rows import count_class_rows
 from .cross_validation import cross_validate
-from .finishing import finish
+from .finishing import as_shares, cut_back, finish, strengths_to_try
 from .folds import Fold, count_folds, deal_folds, given_folds
 from .growth import Trainer
-from .objective import Objective
+from .objective import Floats, Objective
+from .observed import count_class_rows, find_binary_features
 from .training_set import TrainingSet, read_training_set
 
 #: No split is worth anywhere near this, and prices made from it cannot overflow.
@@ -57,52 +56,63 @@ def fit_model(
     given: Tree | GrownTree | None = None,
 ) -> Model:
     """Grow, following any `given` shape; cross-validate on any `folds`; and prune."""
-    schema, target, observations, settings = (
-        data.schema,
-        data.target,
-        data.observations,
-        data.settings,
-    )
-    objective = Objective(data)
+    settings, objective = data.settings, Objective(data)
     trainer = Trainer(data, objective, 1 + len(folds), progress)
     grown = trainer.grow_main(given)
-    root_shares = grown.values[0].copy()
-    impurity, risk = finish(grown, objective, is_prunable=True)
-    root_loss = risk
-    if objective.is_judged_apart:
-        root_loss = objective.total_weight * float(root_shares @ (1 - root_shares))
-
+    impurity, risk = as_shares(grown, is_prunable=True)
     lowest_cp = 0.0 if settings.cp is None or isinstance(settings.cp, str) else settings.cp
     columns = _prune.pruning_sequence(grown.nodes, lowest_cp)
+
+    strengths, best = _strengths(data, len(folds)), 0
     if len(folds):
-        columns["cv_error"], columns["cv_std"] = cross_validate(
-            trainer, folds, np.minimum(columns["cp"], _MAX_CP) * risk, root_loss or 1.0
-        )
+        root_loss = risk
+        if objective.is_judged_apart:
+            root_loss = objective.total_weight * float(grown.values[0] @ (1 - grown.values[0]))
+        prices = np.minimum(columns["cp"], _MAX_CP) * risk
+        errors, spreads = cross_validate(trainer, folds, prices, strengths, root_loss or 1.0)
+        lowest = errors[:, : count_rows_within(columns, settings.max_leaves)].min(axis=1)
+        best = int(np.argmax(lowest <= lowest.min() + TIE))
+        columns["cv_error"], columns["cv_std"] = errors[best].copy(), spreads[best].copy()
     cp_table = CpTable(columns)
-    cp = _final_cp(cp_table, settings, (len(grown.nodes) + 1) // 2)
-    root_impurity, root_risk = objective.in_users_units(impurity), objective.in_users_units(risk)
+    cp = _final_cp(cp_table, data, (len(grown.nodes) + 1) // 2)
+
+    pruned, shrinkage = cut_back(grown, cp), float(strengths[best])
+    observed_values = None
+    if shrinkage and data.target.kind == "values":
+        observed_values = pruned.values * objective.y_unit
     model = Model(
-        schema,
-        target,
-        subtree(grown, cp),
+        data.schema,
+        data.target,
+        finish(pruned, objective, shrinkage),
         cp_table,
         cp,
-        root_impurity,
-        root_risk,
-        repeats=observations.account,
+        objective.in_users_units(impurity),
+        objective.in_users_units(risk),
+        repeats=data.observations.account,
+        shrinkage=shrinkage,
+        observed_values=observed_values,
+        binary_features=find_binary_features(pruned, data.table),
     )
-    is_plain = (
-        data.weights is None and objective.class_masses is None and settings.monotonic is None
-    )
-    if is_plain or not target.classes:
+    is_plain = data.weights is None and objective.class_masses is None and not shrinkage
+    if data.target.kind != "classes" or (is_plain and settings.monotonic is None):
         return model
-    sizes = observations.counts if observations.kind == "counts" else None
+    sizes = data.observations.counts if data.observations.kind == "counts" else None
     return dataclasses.replace(model, class_rows=count_class_rows(model, data.table, data.y, sizes))
 
 
-def _final_cp(table: CpTable, settings: Settings, n_leaves: int) -> float | None:
+def _strengths(data: TrainingSet, n_folds: int) -> Floats:
+    """Where the user sets the size, or nothing is held out, "auto" leaves the values plain."""
+    shrinkage = data.settings.shrinkage
+    if isinstance(shrinkage, str) and not (n_folds and isinstance(data.settings.cp, str)):
+        return np.zeros(1)
+    # However well the folds went, a few rows do not make a class certain.
+    return strengths_to_try(shrinkage, 1.0 if data.target.kind == "classes" else 0.0)
+
+
+def _final_cp(table: CpTable, data: TrainingSet, n_leaves: int) -> float | None:
+    settings = data.settings
     if isinstance(settings.cp, str) and "cv_error" in table:
-        return choose_cp(table, settings.cp, settings.max_leaves)
+        return choose_cp(table, settings.cp, settings.max_leaves, data.observations.total)
     if settings.cp is None and n_leaves <= (settings.max_leaves or n_leaves):
         return None
     return float(table["cp"][count_rows_within(table, settings.max_leaves) - 1])

@@ -49,6 +49,8 @@ class Forest:
     #: Each feature's share of what the splits gain on the rows that their tree left out.
     held_out_gains: NDArray[np.float64] | None = None
     repeats: Repeats | None = None
+    #: How strongly each node's values were pulled toward its ancestors'.
+    shrinkage: float = 0.0
 
     @cached_property
     def baseline(self) -> NDArray[np.float64]:

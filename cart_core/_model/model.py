@@ -121,6 +121,10 @@ class Model:
         return bool(np.abs(shares - self.tree.values).max() > 1e-9)
 
     @property
+    def n_observations(self) -> int:
+        return self.repeats.n_observations if self.repeats else int(self.tree.nodes["n_rows"][0])
+
+    @property
     def baseline(self) -> NDArray[np.float64]:
         """The null model: the root's class shares, or its value for each output."""
         root: NDArray[np.float64] = self.tree.values[0]

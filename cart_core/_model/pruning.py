@@ -1,10 +1,12 @@
 """The subtrees along a tree's pruning sequence."""
 
 import dataclasses
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core import _prune
 from .cp_table import CpTable
@@ -14,6 +16,9 @@ from .tree import GrownTree, Tree
 
 #: A cp that was copied from a printout may lie this far below the model's own.
 _PRINTED_PRECISION = 1e-5
+#: With cp="auto", twice the leaves must lower the loss by up to 2.4%.
+_MAX_SIZE_EXPONENT = 0.035
+CP_RULES = ("auto", "min", "1se")
 
 
 def subtree(tree: GrownTree | Tree, cp: float | None) -> Tree:
@@ -28,10 +33,12 @@ def member_model(forest: Forest, index: int) -> Model:
     _prune.set_complexities(nodes)
     table = CpTable(_prune.pruning_sequence(nodes, 0.0))
     tree = dataclasses.replace(tree, nodes=nodes)
-    return Model(forest.schema, forest.target, tree, table, None, unit, unit)
+    return Model(
+        forest.schema, forest.target, tree, table, None, unit, unit, shrinkage=forest.shrinkage
+    )
 
 
-def count_rows_within(table: CpTable, max_leaves: int | None) -> int:
+def count_rows_within(table: Mapping[str, NDArray[Any]], max_leaves: int | None) -> int:
     """How many of the table's first rows have at most `max_leaves` leaves."""
     n_splits = table["n_splits"]
     if max_leaves is None or max_leaves > int(n_splits[-1]):
@@ -39,9 +46,14 @@ def count_rows_within(table: CpTable, max_leaves: int | None) -> int:
     return int(np.searchsorted(n_splits, max_leaves))
 
 
-def choose_cp(table: CpTable, rule: str, max_leaves: int | None) -> float:
-    """The cp of least cross-validated error ("min"), or the largest within one standard error."""
+def choose_cp(table: CpTable, rule: str, max_leaves: int | None, n_observations: int) -> float:
+    """The cp that one of the `CP_RULES` picks by the cross-validated errors."""
     errors = table["cv_error"][: count_rows_within(table, max_leaves)]
+    if rule == "auto":
+        # Where a tree explains little, as with a rare class, a small gain is much of what there is.
+        explained = 1 - errors.min() / errors[0] if errors[0] > 0 else 0.0
+        exponent = min(_MAX_SIZE_EXPONENT, 0.1 * explained + 5 / n_observations)
+        errors = errors * (table["n_splits"][: len(errors)] + 1.0) ** exponent
     best = int(np.argmax(errors <= errors.min() + TIE))
     margin = table["cv_std"][best] if rule == "1se" else 0.0
     return float(table["cp"][np.argmax(errors <= errors[best] + margin + TIE)])
@@ -63,26 +75,33 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
     n_rows = count_rows_within(table, tree.n_leaves)
     columns = {name: column[:n_rows].copy() for name, column in table.items()}
     columns["cp"][-1] = price
-    class_rows = model.class_rows
-    if class_rows is not None:  # pruned as if they were the values, which it only copies
-        as_values = dataclasses.replace(model.tree, values=class_rows.astype(np.float64))
-        class_rows = subtree(as_values, price).values.astype(np.int64)
+
+    def kept(by_node: NDArray[Any] | None) -> NDArray[Any] | None:
+        """Pruned as if they were the values, which it only copies."""
+        if by_node is None:
+            return None
+        as_values = dataclasses.replace(model.tree, values=by_node.astype(np.float64))
+        return subtree(as_values, price).values.astype(by_node.dtype)
+
     return dataclasses.replace(
-        model, tree=tree, cp=price, cp_table=CpTable(columns), class_rows=class_rows
+        model,
+        tree=tree,
+        cp=price,
+        cp_table=CpTable(columns),
+        class_rows=kept(model.class_rows),
+        observed_values=kept(model.observed_values),
     )
 
 
 def _checked_cp(model: Model, cp: Any, max_leaves: int | None) -> float:
-    if isinstance(cp, str) and cp in ("min", "1se"):
+    if isinstance(cp, str) and cp in CP_RULES:
         if "cv_error" not in model.cp_table:
             raise ValueError(f"cp={cp!r} needs cross-validated errors. Refit with cp={cp!r}.")
-        price = choose_cp(model.cp_table, cp, max_leaves)
+        price = choose_cp(model.cp_table, cp, max_leaves, model.n_observations)
     elif isinstance(cp, Real) and not isinstance(cp, bool) and 0 <= float(cp) < np.inf:
         price = float(cp)
     else:
-        raise ValueError(
-            f"cp must be 'min', '1se' or a number of 0 or more, not {cp!r}; see cp_table_['cp']."
-        )
+        raise ValueError(f"cp must be 'auto', 'min', '1se' or a number of 0 or more, not {cp!r}.")
     if price < (model.cp or 0.0) * (1 - _PRINTED_PRECISION):
         raise ValueError(
             f"cp={cp!r} asks for a larger tree than this one, which was pruned at "

@@ -12,7 +12,14 @@ from .._model.model import Model
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
 from .header import ForestEntry, Header, Pruning, TreeEntry
-from .training import unpack_class_rows, unpack_gains, unpack_repeats
+from .training import (
+    unpack_binary_features,
+    unpack_class_rows,
+    unpack_gains,
+    unpack_observed_values,
+    unpack_repeats,
+    unpack_shrinkage,
+)
 from .trees import pack_tree, unpack_tree
 
 
@@ -54,13 +61,25 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
             pruning.root_risk,
             class_rows,
             repeats,
+            unpack_shrinkage(header.training),
+            unpack_observed_values(header.training, trees[0]),
+            unpack_binary_features(header.training, len(schema.features)),
         )
     values = _unpack_gappy("oob_values", (forest.oob_rows, check.width), arrays)
     n_importances = len(schema.features) * forest.oob_importances
     importances = _unpack_gappy("oob_importances", (n_importances,), arrays)
     gains = unpack_gains(header.training, len(schema.features))
     return Forest(
-        schema, target, trees, units, values, forest.oob_score, importances, gains, repeats
+        schema,
+        target,
+        trees,
+        units,
+        values,
+        forest.oob_score,
+        importances,
+        gains,
+        repeats,
+        unpack_shrinkage(header.training),
     )
 
 

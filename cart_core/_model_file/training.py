@@ -1,5 +1,6 @@
 """The header's optional account of the training rows. No prediction depends on it."""
 
+import sys
 from typing import Any, get_args
 
 import numpy as np
@@ -16,10 +17,17 @@ def pack_training(model: Model | Forest) -> dict[str, Any]:
     form: dict[str, Any] = {}
     if model.repeats is not None:
         form["repeats"] = list(model.repeats)
+    if model.shrinkage:
+        form["shrinkage"] = model.shrinkage
     if isinstance(model, Forest):
         if model.held_out_gains is not None:
             form["held_out_gains"] = model.held_out_gains.tolist()
-    elif model.class_rows is not None:
+        return form
+    if model.observed_values is not None:
+        form["observed_values"] = model.observed_values.ravel().tolist()
+    if model.binary_features:
+        form["binary_features"] = list(model.binary_features)
+    if model.class_rows is not None:
         form["class_rows"] = model.class_rows[model.tree.nodes["left"] == LEAF].ravel().tolist()
     return form
 
@@ -31,6 +39,27 @@ def unpack_repeats(form: dict[str, Any]) -> Repeats | None:
     is_valid = type(entries) is list and len(entries) == 3 and entries[0] in get_args(RepeatsKind)
     require(is_valid and _are_within(entries[1:], int, MAX_INT32), "its repeats are malformed")
     return Repeats(*entries)
+
+
+def unpack_shrinkage(form: dict[str, Any]) -> float:
+    strength: float = form.get("shrinkage", 0.0)
+    require(_are_within([strength], float, sys.float_info.max), "its shrinkage is malformed")
+    return strength
+
+
+def unpack_binary_features(form: dict[str, Any], n_features: int) -> tuple[int, ...]:
+    features = form.get("binary_features", [])
+    require(_are_within(features, int, n_features - 1), "it calls an unknown column binary")
+    return tuple(features)
+
+
+def unpack_observed_values(form: dict[str, Any], tree: Tree) -> NDArray[np.float64] | None:
+    if "observed_values" not in form:
+        return None
+    values, most = form["observed_values"], sys.float_info.max
+    is_valid = _are_within(values, float, most, -most) and len(values) == tree.values.size
+    require(is_valid, "its observed values are malformed")
+    return np.reshape(values, tree.values.shape)
 
 
 def unpack_gains(form: dict[str, Any], n_features: int) -> NDArray[np.float64] | None:
@@ -57,5 +86,5 @@ def unpack_class_rows(form: dict[str, Any], tree: Tree, target: Target) -> NDArr
     return rows
 
 
-def _are_within(values: Any, kind: type[float], most: int) -> bool:
-    return type(values) is list and all(type(v) is kind and 0 <= v <= most for v in values)
+def _are_within(values: Any, kind: type[float], most: float, least: float = 0) -> bool:
+    return type(values) is list and all(type(v) is kind and least <= v <= most for v in values)

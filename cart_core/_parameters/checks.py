@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Target, TargetKind
+from .._model.pruning import CP_RULES
 from .._model.schema import Schema
 from .._support.text import short_repr
 from .criteria import CRITERIA, Criterion
@@ -190,11 +191,11 @@ def _weight_fraction(value: Any) -> float:
 
 
 def _cp(value: Any) -> Any:
-    if value is None or (isinstance(value, str) and value in ("min", "1se")):
+    if value is None or (isinstance(value, str) and value in CP_RULES):
         return value
     price = as_number(value)
     if not price >= 0:
-        remedy = "Use 'min', '1se', a finite number of 0 or more, or None for no pruning."
+        remedy = "Use 'auto', 'min', '1se', a finite number of 0 or more, or None for no pruning."
         raise invalid("cp", value, remedy)
     return price
 

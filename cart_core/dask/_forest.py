@@ -99,12 +99,7 @@ def _grow_on(
             task.release()  # so that a worker's loss does not have it grown again
     finally:
         client.cancel([table, *tasks])
-    # Rebuilding a tree makes its arrays read-only again.
-    return [
-        member._replace(tree=dataclasses.replace(member.tree))
-        for task in tasks
-        for member in grown[task.key]
-    ]
+    return [member for task in tasks for member in grown[task.key]]
 
 
 def _grow_span(span: tuple[int, int], table: _WorkerTable) -> bytes:

@@ -48,6 +48,7 @@ include "tree/partition.pxi"
 include "tree/column_draws.pxi"
 include "tree/shortlist.pxi"
 include "tree/recording.pxi"
+include "tree/missing_side.pxi"
 include "tree/sampled_surrogates.pxi"
 include "tree/greedy.pxi"
 
@@ -92,6 +93,8 @@ cdef class Training:
         problem.max_competitors = min(settings.max_competitors, MAX_COMPETITORS)
         problem.max_features = settings.max_features or presort.table.n_features
         problem.splits_on_missing = settings.split_on_missing
+        problem.fits_missing = settings.fits_missing and problem.summary != MEDIANS
+        problem.notations = presort.notations
         problem.level_penalty = settings.level_penalty
         if problem.level_penalty:
             problem.charges_levels = memchr(problem.kinds, SUBSET, presort.table.n_features) != NULL

@@ -20,6 +20,8 @@ cdef inline cnp.ndarray zeros(cnp.npy_intp n, int dtype):
     return cnp.PyArray_ZEROS(1, &n, dtype, False)
 
 
+include "shrinkage.pxi"
+include "descent.pxi"
 include "held_out.pxi"
 include "held_out_credit.pxi"
 
@@ -85,8 +87,8 @@ def set_complexities(node_array):
                 nodes[node.right].complexity = min(nodes[node.right].complexity, node.complexity)
 
 
-def divide_by_root(tree, double weight_unit):
-    """Make impurities, risks and prices shares of the root's, and give weights their unit.
+def divide_by_root(tree):
+    """Make impurities, risks and prices shares of the root's.
 
     Returns the impurity and the risk that the root had.
     """
@@ -101,7 +103,6 @@ def divide_by_root(tree, double weight_unit):
         node.impurity /= impurity
         node.risk /= risk
         node.complexity /= risk
-        node.weight *= weight_unit
         for k in range(count_splits(node)):
             if not 0 < k <= node.n_surrogates:  # agreement has no unit
                 splits[node.first_split + k].score /= impurity

@@ -1,7 +1,8 @@
 # Places a cut between two neighbouring values.
 
 from libc.float cimport DBL_EPSILON, DBL_MAX, FLT_EPSILON
-from libc.math cimport INFINITY, fabs, rint
+from libc.math cimport INFINITY, NAN, fabs, frexp, rint
+from libc.stdint cimport uint8_t
 from table cimport Table, value_at
 
 cdef enum:
@@ -9,11 +10,20 @@ cdef enum:
     MAX_FLOAT32_STEPS = 1 << 22  # float32 keeps so many steps of a decimal grid well apart
     N_GRID_SAMPLES = 512
 
+cdef enum:  # how a person writes a column's values; cart_core/_fitting/growth.py mirrors this
+    DECIMAL
+    CODE  # of a level, or true and false
+    DAYS  # in microseconds, as is a time
+    TIME
+
 
 cdef double[MAX_EXACT_POWER + 1] POWERS_OF_TEN = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
     1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 ]
+
+#: A day, an hour, a minute and a second.
+cdef double[4] TIME_STEPS = [86400e6, 3600e6, 60e6, 1e6]
 
 
 cdef inline double without_noise(double value, double noise) noexcept nogil:
@@ -79,3 +89,46 @@ cdef inline double clear_of_float32(double cut, double low, int decimals) noexce
         return cut
     moved = (steps - 0.5) / scale
     return moved if moved > low else cut
+
+
+cdef inline double nearest_decimal(double value, int power) noexcept nogil:
+    """The multiple of 10 to this power that is nearest to the value, correctly rounded."""
+    if power >= 0:
+        return rint(value / POWERS_OF_TEN[power]) * POWERS_OF_TEN[power] + 0.0
+    return rint(value * POWERS_OF_TEN[-power]) / POWERS_OF_TEN[-power] + 0.0
+
+
+cdef inline double shortest_decimal(double middle, double reach) noexcept nogil:
+    """The decimal with the fewest digits within `reach` of `middle`; NaN if it takes over 15."""
+    cdef int power, coarsest
+    cdef double cut
+    if not 1e-15 * fabs(middle) < reach < 1e20:
+        return NAN
+    frexp(reach, &coarsest)
+    # This grid's step is over twice the reach. If a coarser one has a point there, so has it.
+    coarsest = <int>(0.30103 * (coarsest + 1) + 1001) - 1000
+    for power in range(coarsest, max(coarsest - 3, -MAX_EXACT_POWER), -1):
+        cut = nearest_decimal(middle, power)
+        if fabs(cut - middle) <= reach:
+            return cut
+    return NAN
+
+
+cdef double round_cut(double low, double high, uint8_t notation, int decimals) noexcept nogil:
+    """The number that a person would say, in the middle half of the gap; NaN if there is none."""
+    cdef double step, cut, middle = low / 2 + high / 2, reach = (high - low) / 4
+    cdef Py_ssize_t i
+    if notation == CODE:
+        return NAN
+    # Among whole numbers, `< 3` parts the values just as `< 2.5` does.
+    if notation == DAYS:
+        return rint(middle / TIME_STEPS[0] + 0.25) * TIME_STEPS[0]
+    for i in range(4 * (notation == TIME)):
+        step = TIME_STEPS[i]
+        cut = rint(middle / step + 1e-3) * step
+        if fabs(cut - middle) <= reach or cut == high and low == rint(low / step) * step:
+            return cut
+    if not decimals and low == rint(low) and high == rint(high):
+        return high if high - low == 1 else shortest_decimal(middle + 0.5, max(reach, 0.5))
+    cut = shortest_decimal(middle, reach)
+    return clear_of_float32(cut, low, decimals) if decimals else cut

@@ -158,16 +158,17 @@ cdef class Presort:
     cdef Table table
     cdef Segment* segments
     cdef const uint8_t* kinds
+    cdef const uint8_t* notations
     cdef uint8_t* has_gaps
     cdef list memory
     cdef readonly Py_ssize_t n_cells
 
-    def __init__(self, encoded, const uint8_t[::1] kinds):
+    def __init__(self, encoded, const uint8_t[::1] kinds, const uint8_t[::1] notations):
         cdef Table* table = &self.table
         cdef Py_ssize_t feature
         cdef Entry* entries
-        self.memory = [encoded, open_table(table, encoded, False), kinds]
-        self.kinds = &kinds[0]
+        self.memory = [encoded, open_table(table, encoded, False), kinds, notations]
+        self.kinds, self.notations = &kinds[0], &notations[0]
         if table.indptr:
             self.n_cells = table.indptr[table.n_features]
         else:

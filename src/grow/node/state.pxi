@@ -25,6 +25,7 @@ cdef struct Problem:
     const uint8_t* kinds  # the kind of split that each feature takes
     const uint8_t* has_gaps
     const int8_t* decimals  # that each feature's values have; NULL if cuts are plain midpoints
+    const uint8_t* notations
     const uint32_t* ranks  # of the table's rows in each column, once some tree needs them
     uint32_t* missing_ranks  # of each feature
     const int8_t* monotonic  # or NULL
@@ -52,6 +53,7 @@ cdef struct Problem:
     Py_ssize_t max_competitors
     Py_ssize_t max_features
     bint splits_on_missing
+    bint fits_missing
     double level_penalty
     bint charges_levels  # there is a penalty, and a column to pay it
     # Poisson: the events that a node's rate borrows from the root, and the fewest that a side must
@@ -186,6 +188,7 @@ cdef struct Scratch:
     Buffer unplaced
     Buffer sampled
     Buffer given
+    Buffer votes
     Buffer arena  # the entries of small nodes, or of the drawn columns
 
 

@@ -12,13 +12,16 @@ cdef enum:
     MIN_VOTERS = 2  # observations on each side of a surrogate
 
 
-cdef void cast_votes(Worker* worker, ActiveNode* node) noexcept nogil:
+cdef int cast_votes(Worker* worker, ActiveNode* node) except -1 nogil:
     cdef SampleRows* rows = worker.rows
     cdef Py_ssize_t slot, start = node.pending.start, end = start + node.pending.n_rows
     cdef Targets* targets = &node.targets
-    cdef double* total = targets.total
-    # With several outputs, the plain place of a slot's amount may belong to another thread's node.
-    cdef double* votes = rows.amounts + start * (worker.problem.n_outputs - 1)
+    cdef double* total = <double*>reserve(
+        &worker.scratch.votes, (3 + 2 * (end - start)) * sizeof(double) + PADDING
+    )
+    # Both are by slot.
+    cdef double* votes = <double*>(<size_t>(total + 3) - start * sizeof(double))
+    cdef double* masses = <double*>(<size_t>votes + (end - start) * sizeof(double))
     cdef double[3] signs = [1, -1, 0]
     for slot in range(start, end):
         votes[slot] = weight_at(rows.weights, slot) * signs[rows.sides[slot]]
@@ -30,14 +33,16 @@ cdef void cast_votes(Worker* worker, ActiveNode* node) noexcept nogil:
     node.n_voters = node.count
     if node.n_unrouted:
         for slot in range(start, end):
-            rows.masses[slot] = fabs(votes[slot])
+            masses[slot] = fabs(votes[slot])
             node.n_voters -= count_at(rows, slot) * (rows.sides[slot] == NO_SIDE)
-        targets.masses = rows.masses
+        targets.masses = masses
+    targets.total = total
     total[0] = node.side_weights[LEFT] + node.side_weights[RIGHT]
     total[1] = node.side_weights[LEFT] - node.side_weights[RIGHT]
     total[2] = 0
     node.lightest = smallest_of(rows.weights + start, end - start) if rows.weights else 1
     node.tolerance, node.ceiling = TIE * total[0], total[0]
+    return 0
 
 
 cdef inline const uint8_t* voters_among(

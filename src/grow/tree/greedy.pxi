@@ -54,6 +54,7 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
     """Record the node's splits, and give each row a side."""
     cdef const Problem* problem = worker.problem
     cdef Records* records = &worker.records
+    cdef Targets targets = node.targets  # the search for surrogates replaces them with votes
     cdef Py_ssize_t i, feature
     if max(records.splits.size // sizeof(Split), records.levels.size // 4) > MAX_RECORDS:
         with gil:
@@ -70,12 +71,12 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
             record_surrogates(worker, node, problem.max_surrogates, 0)
         elif node.count >= worker.rows.min_sampled:
             record_sampled_surrogates(worker, node, feature)
+    if node.n_unrouted:
+        place_cuts(worker)
+        route_missing(worker, node, &targets if problem.fits_missing and node.has_targets else NULL)
     for i in range(choice.n_competitors):
         record_split(worker, node, choice.competitors + i)
     node.record.n_competitors = choice.n_competitors
-    if node.n_unrouted:
-        place_cuts(worker)
-        route_missing(worker, node)
     return 0
 
 

@@ -1,13 +1,9 @@
 # Sends a node's rows to its children, and keeps every segment sorted while doing so.
 
-from hints cimport isnan
 from kernels cimport Division, partition_entries
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
-from nodes cimport (
-    IS_MISSING, LEFT, NO_SIDE, RIGHT, SUBSET, TIE, Split, side_by_surrogates, side_of_level,
-)
-from table cimport Table, value_at
+from nodes cimport IS_MISSING, LEFT, NO_SIDE, RIGHT, SUBSET, TIE, Split, side_of_level
 
 cdef enum:
     ARENA_SIZE = 1 << 17  # entries
@@ -59,30 +55,6 @@ cdef void weigh_sides(Worker* worker, ActiveNode* node, const Candidate* primary
         left, right = n_left, primary.n_usable - n_left
     node.side_weights[LEFT], node.side_weights[RIGHT] = left, right
     node.record.heavier = RIGHT if right > left * (1 + TIE) else LEFT
-
-
-cdef int route_missing(Worker* worker, ActiveNode* node) except -1 nogil:
-    cdef const Table* table = worker.problem.table
-    cdef Split* splits = recorded_splits(worker)
-    cdef Py_ssize_t slot, row, feature = splits[node.record.first_split].feature
-    cdef bint is_given = node.pending.given != SEARCHED
-    cdef int side, decider
-    for slot in range(node.pending.start, node.pending.start + node.pending.n_rows):
-        if worker.rows.sides[slot] != NO_SIDE:
-            continue
-        row, side, decider = worker.rows.ids[slot], node.record.heavier, 0
-        # A given split may leave out a level, which is not a missing value.
-        if not is_given or isnan(value_at(table, row, feature)):
-            side = side_by_surrogates(
-                &node.record, splits, <int32_t*>worker.records.levels.data, table, row, &decider
-            )
-        worker.rows.sides[slot] = side
-        node.n_left += side == LEFT
-        splits[node.record.first_split + decider].n_rows += (decider > 0) * (
-            count_at(worker.rows, slot) if worker.problem.reports_counts else 1
-        )
-        poll(&worker.interrupt, 16)
-    return 0
 
 
 cdef inline void move_rows(

@@ -4,6 +4,7 @@
 # are noted, and the cuts are placed in batches.
 
 from hints cimport prefetch
+from libc.math cimport NAN
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 from nodes cimport CUT, IS_MISSING, NO_SIDE, ORDERED, SUBSET, Split
@@ -29,7 +30,9 @@ cdef inline Py_ssize_t row_in_order(
 
 
 cdef void place_cuts(Worker* worker) noexcept nogil:
-    cdef const Table* table = worker.problem.table
+    cdef const Problem* problem = worker.problem
+    cdef const Table* table = problem.table
+    cdef bint is_float32
     cdef const Unplaced* unplaced = <Unplaced*>worker.scratch.unplaced.data
     cdef double[2] values
     cdef Split* split
@@ -39,13 +42,15 @@ cdef void place_cuts(Worker* worker) noexcept nogil:
         for side in range(2):
             row = unplaced[i].rows[side]
             values[side] = 0 if row < 0 else value_at(table, row, split.feature)
-        split.cut = cut_between(
-            values[0], values[1], not table.indptr and column_of(table, split.feature).is_float32
-        )
-        if worker.problem.decimals and worker.problem.decimals[split.feature]:
-            split.cut = clear_of_float32(
-                split.cut, values[0], worker.problem.decimals[split.feature]
+        split.cut = NAN
+        if problem.decimals:
+            split.cut = round_cut(
+                values[0], values[1], problem.notations[split.feature],
+                problem.decimals[split.feature],
             )
+        if not values[0] < split.cut <= values[1]:
+            is_float32 = not table.indptr and column_of(table, split.feature).is_float32
+            split.cut = cut_between(values[0], values[1], is_float32)
     worker.scratch.unplaced.size = 0
 
 

@@ -20,7 +20,6 @@ cdef double MIN_SAMPLED_ADJUSTED = 0.3
 cdef struct SampledRows:
     int32_t[N_SAMPLED] ids
     double[N_SAMPLED + PADDING] weights
-    double[N_SAMPLED + PADDING] votes
     uint8_t[N_SAMPLED + PADDING] sides
 
 
@@ -61,7 +60,7 @@ cdef int record_sampled_surrogates(
     if not min(small.side_weights[LEFT], small.side_weights[RIGHT]):
         return 0
     rows.ids, rows.sides = &sample.ids[0], &sample.sides[0]
-    rows.weights, rows.amounts = &sample.weights[0], &sample.votes[0]
+    rows.weights = &sample.weights[0]
     small.segments = <Segment*>reserve(
         &worker.scratch.sampled, n_features * (sizeof(Segment) + n * sizeof(Entry)) + PADDING
     )

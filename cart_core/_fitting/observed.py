@@ -1,4 +1,4 @@
-"""Counts the training rows of each class at each node, as they were observed."""
+"""What a model keeps of its training rows, so that its rules can say what was observed."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Model
+from .._model.tree import CUT, GrownTree
 from .._scoring.scorer import TreeScorer
-from .._table.encoded import Encoded, by_row
+from .._table.encoded import Encoded, by_row, stored_values
 
 
 def count_class_rows(
@@ -20,3 +21,17 @@ def count_class_rows(
     each = None if sizes is None else sizes.repeat(y.shape[1])
     at_leaves = np.bincount(cells.ravel(), each, n_nodes * width).astype(np.int64)
     return model.tree.sum_leaves(at_leaves.reshape(n_nodes, width))
+
+
+def find_binary_features(tree: GrownTree, table: Encoded) -> tuple[int, ...]:
+    """The columns that some split cuts at 1, and that hold nothing but 0 and 1."""
+    splits = tree.splits
+    features = splits["feature"][(splits["cut"] == 1) & (splits["kind"] == CUT)]
+    columns = (
+        (feature, stored_values(table, feature)[1]) for feature in sorted({*features.tolist()})
+    )
+    return tuple(
+        feature
+        for feature, values in columns
+        if ((values == 0) | (values == 1) | np.isnan(values)).all()
+    )
