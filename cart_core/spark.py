@@ -10,12 +10,22 @@ from numpy.typing import NDArray
 
 from ._model.model import Target
 from ._model.schema import Feature
-from ._scoring.snapshot import Snapshot, all_probabilities, by_output, needed_columns, target_of
+from ._model.unwrap import fitted_of
+from ._scoring.result_columns import (
+    Naming,
+    all_probabilities,
+    check_kept,
+    prediction_arrays,
+    result_columns,
+)
+from ._scoring.snapshot import Snapshot, needed_columns
 from ._support.extras import require
 from ._table.base import column_names
 from .export import to_sql
 
 __all__ = ["predict"]
+
+_NAMING = Naming(fold=str.lower)  # Spark ignores case
 
 
 def predict(
@@ -46,7 +56,7 @@ def predict(
         this package. "sql" runs the SQL export, so they need no Python.
     """
     sql = require("pyspark.sql", "spark")
-    target = target_of(model)
+    target = fitted_of(model).target
     if not isinstance(frame, sql.DataFrame):
         raise TypeError(
             f"frame must be a pyspark.sql.DataFrame, not {type(frame).__name__}. A table in memory "
@@ -60,10 +70,8 @@ def predict(
         raise ValueError(f"keep names the column {absent[0]!r}, which the frame lacks.")
     probabilities = probabilities and bool(target.classes)
     results = _results(target, probabilities)
-    if clash := {name.lower() for name in kept} & {name.lower() for name in results.names}:
-        raise ValueError(
-            f"The result would have two columns named {min(clash)!r}. Leave it out of keep."
-        )
+    for name in kept:  # one at a time, since Spark lets a frame's own columns differ only in case
+        check_kept([name], results.names, _NAMING)
 
     prefix = f"c{uuid.uuid4().hex}_"
     source = _aliased(frame, prefix)
@@ -119,16 +127,12 @@ def _as_fitted(feature: Feature, frame: Any, position: int) -> Any:
 def _results(target: Target, probabilities: bool) -> Any:
     """The Arrow schema of the added columns."""
     pa = require("pyarrow", "spark")
-    suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]
-    types = list(map(_class_type, target.classes)) or [pa.float64()] * len(suffixes)
-    fields = [(f"prediction{suffix}", kind) for suffix, kind in zip(suffixes, types, strict=True)]
-    if probabilities:
-        for suffix, classes in zip(suffixes, target.classes, strict=True):
-            labels = list(map(str, classes))
-            if len({label.lower() for label in labels}) < len(labels):  # Spark ignores case
-                labels = list(map(str, range(len(labels))))
-            fields += [(f"probability{suffix}_{label}", pa.float64()) for label in labels]
-    return pa.schema(fields)
+    labels = [list(map(str, classes)) for classes in target.classes] if probabilities else []
+    types = list(map(_class_type, target.classes))
+    return pa.schema(
+        (name, types[output] if types and kind == "prediction" else pa.float64())
+        for name, kind, output, _ in result_columns(target.names, labels, _NAMING)
+    )
 
 
 def _class_type(classes: NDArray[Any]) -> Any:
@@ -164,14 +168,14 @@ def _score_batches(
     batches: Iterable[Any],
 ) -> Iterator[Any]:
     pa, model = require("pyarrow", "spark"), _unpacked(packed)
-    target = target_of(model)
+    target = fitted_of(model).target
     for batch in batches:
         X = pa.table(batch.columns[n_kept:-1], names=inputs) if inputs else batch
         if probabilities:
             shares = all_probabilities(model, X)
-            columns = [*by_output(target, target.predictions(shares)), *shares.T]
+            columns = [*prediction_arrays(target, target.predictions(shares)), *shares.T]
         else:
-            columns = by_output(target, model.predict(X))
+            columns = prediction_arrays(target, model.predict(X))
         added = [pa.array(c).cast(kind) for c, kind in zip(columns, results.types, strict=True)]
         names = [*batch.schema.names[:n_kept], *results.names]
         yield pa.RecordBatch.from_arrays([*batch.columns[:n_kept], *added], names)

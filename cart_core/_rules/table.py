@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._model.model import Model
 from .._model.tree import LEAF
+from .._scoring.result_columns import output_suffixes, result_columns
 from .._scoring.scorer import TreeScorer
 from .._support.text import columns, count, label
 from .._table import encode, read
@@ -44,10 +45,9 @@ def rule_table(model: Model, texts: list[str], X: Any, y: Any, sample_weight: An
     """`texts` are the leaves' conditions, from left to right."""
     is_leaf = model.tree.nodes["left"] == LEAF
     leaves, names = np.flatnonzero(is_leaf), model.target.names
-    suffixes = [""] if len(names) == 1 else [f"_{name}" for name in names]
     table = RuleTable(rule=np.arange(1, len(leaves) + 1), node=leaves, conditions=texts)
-    for suffix, predictions in zip(suffixes, _predictions(model, leaves), strict=True):
-        table[f"prediction{suffix}"] = predictions
+    for result, predictions in zip(result_columns(names), _predictions(model, leaves), strict=True):
+        table[result.name] = predictions
     table["training_rows"] = model.tree.nodes["n_rows"][leaves].astype(np.intp)
     if X is None:
         if y is not None or sample_weight is not None:
@@ -61,7 +61,7 @@ def rule_table(model: Model, texts: list[str], X: Any, y: Any, sample_weight: An
         actual = read_target(y, model.target)
         check_length("y", actual, len(coverage.rules))
         outcomes = _class_outcomes if model.target.classes else _number_outcomes
-        for output, suffix in enumerate(suffixes):
+        for output, suffix in enumerate(output_suffixes(names)):
             for name, column in outcomes(model, output, leaves, actual[:, output], coverage):
                 table[name + suffix] = column
     return table

@@ -1,16 +1,19 @@
 """The rows that `predict` writes: kept columns, then predictions, then probabilities."""
 
 import argparse
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._estimators.base import Predictor
-from .console import UsageError, listed
+from .._scoring.result_columns import (
+    all_probabilities,
+    check_kept,
+    prediction_arrays,
+    result_columns,
+)
 from .files.data_file import DataFile
 from .files.rows import text_bytes
 from .values.model_inputs import ColumnReader, model_tables
@@ -34,19 +37,13 @@ class Predictions:
         if options.keep_all:
             kept = {position: name for position, name in enumerate(header.names) if name}
         fields = [(name, data.types[position]) for position, name in kept.items()]
-        suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]
-        types = [classes.type for classes in self._classes] or [pa.float64()] * len(suffixes)
-        fields += [(f"prediction{end}", dtype) for end, dtype in zip(suffixes, types, strict=True)]
-        if self._with_probabilities:
-            for end, classes in zip(suffixes, self._classes, strict=True):
-                labels = classes.cast(pa.string()).to_pylist()
-                fields += [(f"probability{end}_{label}", pa.float64()) for label in labels]
+        labels = [classes.cast(pa.string()).to_pylist() for classes in self._classes]
+        results = result_columns(target.names, labels if self._with_probabilities else ())
+        check_kept(kept.values(), (result.name for result in results))
+        for name, kind, output, _ in results:
+            is_class = self._classes and kind == "prediction"
+            fields.append((name, self._classes[output].type if is_class else pa.float64()))
         self.schema = pa.schema(fields)
-        if repeated := [name for name, n in Counter(self.schema.names).items() if n > 1]:
-            raise UsageError(
-                f"The output would have two columns called {listed(repeated)}. "
-                "Rename the file's, or do not keep it."
-            )
         reader = ColumnReader(estimator.model_.schema.spellings, options)
         self._tables = model_tables(estimator, data, reader, list(kept))
 
@@ -60,9 +57,8 @@ class Predictions:
     def _results(self, table: dict[str, Any]) -> list[Any]:
         if not self._classes:
             values = self._estimator.predict(table)
-            return list(map(pa.array, values.reshape(len(values), -1).T))
-        shares = self._estimator.predict_proba(table)
-        shares = np.hstack(shares) if isinstance(shares, list) else shares
+            return list(map(pa.array, prediction_arrays(self._target, values)))
+        shares = all_probabilities(self._estimator, table)
         chosen = self._target.labels(shares).T
         columns = [labels.take(at) for labels, at in zip(self._classes, chosen, strict=True)]
         return columns + (list(map(pa.array, shares.T)) if self._with_probabilities else [])

@@ -3,7 +3,7 @@
 from functools import partial, reduce
 from typing import Any
 
-from .._scoring.snapshot import target_of
+from .._model.unwrap import fitted_of
 from .._support.extras import require
 from ..metrics._evaluation import Evaluation, Sums, Terms, gather
 from ._inputs import is_array, is_dask, read_features, send
@@ -30,7 +30,7 @@ def evaluate(
         The class of interest.
     """
     delayed = require("dask", "dask").delayed
-    target_of(model)
+    fitted_of(model)  # refuses anything else
     Terms.of(model, positive)  # refuses an unknown class before any task runs
     features, sent = read_features(model, X), send(model)
     given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}

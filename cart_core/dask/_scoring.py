@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._scoring.snapshot import all_probabilities, by_output, target_of
+from .._model.unwrap import fitted_of
+from .._scoring.result_columns import PREDICTION, all_probabilities, prediction_arrays
 from .._support.extras import require
 from ._inputs import is_array, read_features, send
 
@@ -26,7 +27,7 @@ def predict(model: Any, X: Any) -> Any:
         For a frame, a Series named "prediction" with the same index and partitions, or a frame
         with a column for each of several outputs. For an array, an array.
     """
-    target_of(model)
+    fitted_of(model)  # refuses anything else
     return _map(model, X, _predict_block, _predict_partition)
 
 
@@ -38,7 +39,7 @@ def predict_proba(model: Any, X: Any) -> Any:
     Dask DataFrame or array, or a list with one for each output
         The columns are ``model.classes_``.
     """
-    target = target_of(model)
+    target = fitted_of(model).target
     if not target.classes:
         raise TypeError(f"A {type(model).__name__} has no probabilities. Use predict.")
     shares = _map(model, X, _share_block, _share_partition)
@@ -78,12 +79,13 @@ def _share_block(block: Any, model: Any) -> Any:
 
 
 def _predict_partition(partition: Any, model: Any) -> Any:
-    pd, target = require("pandas", "dask"), target_of(model)
+    pd, target = require("pandas", "dask"), fitted_of(model).target
     # From the classes, since pandas would infer another type for a partition with no rows.
     types = [pd.Series(classes).dtype for classes in target.classes] or [float] * len(target.names)
+    columns = prediction_arrays(target, model.predict(partition))
     outputs = [
-        pd.Series(column, partition.index, dtype, "prediction")
-        for column, dtype in zip(by_output(target, model.predict(partition)), types, strict=True)
+        pd.Series(column, partition.index, dtype, PREDICTION)
+        for column, dtype in zip(columns, types, strict=True)
     ]
     return outputs[0] if len(outputs) == 1 else pd.concat(outputs, axis=1, keys=target.names)
 

@@ -126,6 +126,10 @@ class Plan:
         return (test for tree in self.trees for test in tree.tests())
 
     @property
+    def output_names(self) -> list[str]:
+        return [output.name for output in self.outputs]
+
+    @property
     def classifies(self) -> bool:
         return bool(self.outputs[0].classes)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._model.schema import LEVEL_KINDS, OTHER, Feature
 from ..._model.unwrap import fitted_of
+from ..._scoring.result_columns import output_suffixes, result_columns
 from ..._support.extras import require
 from ..._support.version import __version__
 from .._plan import TIE_FACTOR, Plan, first_nodes, make_plan
@@ -84,7 +85,7 @@ def to_onnx(model: object, *, missing: str | Sequence[str] = _PYTHON_GAPS) -> "o
     _add_outputs(graph, plan, results, taken)
     per_tree = [len(plan.trees)] * plan.is_forest
     graph.output(leaf, np.int64, ["rows", *per_tree], claim("leaf", taken))
-    metadata: dict[str, Any] = {"outputs": [out.name for out in plan.outputs], "missing": markers}
+    metadata: dict[str, Any] = {"outputs": plan.output_names, "missing": markers}
     if plan.classifies:
         metadata["classes"] = [class_keys(output) for output in plan.outputs]
     return graph.model(__version__, {key: json.dumps(value) for key, value in metadata.items()})
@@ -147,17 +148,17 @@ def _mean_result(graph: "Graph", plan: Plan, output: int, leaves: str) -> _Resul
 
 
 def _add_outputs(graph: "Graph", plan: Plan, results: list[_Result], taken: set[str]) -> None:
-    suffixes = [f"_{output.name}" * (len(plan.outputs) > 1) for output in plan.outputs]
-    named = list(zip(plan.outputs, results, suffixes, strict=True))
-    for output, (values, label), suffix in named:
-        name = claim(f"prediction{suffix}", taken)
+    for column in result_columns(plan.output_names):
+        name, (values, label) = claim(column.name, taken), results[column.output]
         if label is None:
             value = graph.apply("Squeeze", values, graph.constant([1], np.int64))
             graph.output(value, np.float64, ["rows"], name)
         else:
-            keys = graph.array(class_keys(output))
+            keys = graph.array(class_keys(plan.outputs[column.output]))
             value = graph.apply("Gather", graph.constant(keys), label)
             graph.output(value, keys.dtype, ["rows"], name)
-    for output, (values, _), suffix in named if plan.classifies else ():
-        name = claim(f"probabilities{suffix}", taken)
-        graph.output(values, np.float64, ["rows", len(output.classes)], name)
+    if plan.classifies:  # one matrix for each output, where a table has a column for each class
+        ends = output_suffixes(plan.output_names)
+        for output, (values, _), end in zip(plan.outputs, results, ends, strict=True):
+            name = claim(f"probabilities{end}", taken)
+            graph.output(values, np.float64, ["rows", len(output.classes)], name)

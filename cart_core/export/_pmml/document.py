@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..._model.schema import LEVEL_KINDS, OTHER, Feature
 from ..._model.unwrap import fitted_of
+from ..._scoring.result_columns import result_columns
 from ..._support.version import __version__
 from ..._table import encode_value
 from .._plan import Plan, TreePlan, make_plan
@@ -101,14 +102,12 @@ def to_pmml(model: object) -> str:
 
 def _results(plan: Plan, taken: set[str]) -> list[_Result]:
     """The predictions, then any probabilities."""
-    predictions, shares = [], []
-    for i, output in enumerate(plan.outputs):
-        suffix = f"_{output.name}" * (len(plan.outputs) > 1)
-        classes = class_keys(output) if output.classes else []
-        for position, key in enumerate(classes):
-            shares.append(_Result(claim(f"probability{suffix}_{key}", taken), i, classes, position))
-        predictions.append(_Result(claim(f"prediction{suffix}", taken), i, classes))
-    return predictions + shares
+    classes = [class_keys(output) if output.classes else [] for output in plan.outputs]
+    labels = [list(map(str, keys)) for keys in classes]
+    return [
+        _Result(claim(name, taken), i, classes[i], position if kind == "probability" else None)
+        for name, kind, i, position in result_columns(plan.output_names, labels)
+    ]
 
 
 def _write_tree(xml: Xml, tree: TreePlan, fields: Fields, results: list[_Result]) -> None:

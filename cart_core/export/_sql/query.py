@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from ..._model.unwrap import fitted_of
+from ..._scoring.result_columns import Naming, check_kept, result_columns
 from .._constants import class_texts
 from .._plan import Output, Plan, make_plan
 from .._portable import class_keys
@@ -65,8 +66,10 @@ def to_sql(
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"keep must hold the names of columns, got {names!r}.")
     kept = {f"k{i}": name for i, name in enumerate(names)}
-    outputs = _outputs(plan, engine, probabilities) | (_leaves(plan) if leaf else {})
-    _check_names(plan, engine, names, outputs)
+    naming = Naming(engine.fold, engine.allows_alias)
+    outputs = _outputs(plan, engine, naming, probabilities) | (_leaves(plan) if leaf else {})
+    _check_read_names(plan, engine, naming, names)
+    check_kept(names, outputs, naming)
 
     warn_of_unread_text(plan, "SQL", partial(unread, engine))
     inputs = make_inputs(engine, _SOURCE, plan.inputs, plan.tests())
@@ -147,33 +150,17 @@ def _prediction(plan: Plan, engine: Dialect, output: int) -> str:
     return look_up(_NODE, leaves, [classes[i] for i in plan.tree.labels[output][leaves].tolist()])
 
 
-def _outputs(plan: Plan, engine: Dialect, probabilities: bool) -> dict[str, str]:
-    suffixes = [""]
-    if len(plan.outputs) > 1:
-        # The longest name that is built on a suffix, if positions stand for the classes.
-        longest = f"probability_{{}}_{max(len(output.classes) for output in plan.outputs)}"
-        suffixes = [f"_{n}" for n in _usable(engine, longest, [o.name for o in plan.outputs])]
-
-    predictions, shares = [], []
-    for i, (output, suffix) in enumerate(zip(plan.outputs, suffixes, strict=True)):
-        predictions.append((f"prediction{suffix}", _prediction(plan, engine, i)))
-        if plan.classifies and probabilities:
-            start = f"probability{suffix}_"
-            labels = _usable(engine, start + "{}", class_texts(output))
-            for label, value in zip(labels, _values(plan, engine, i), strict=True):
-                shares.append((start + label, value))
-    if clash := _clash(engine, [name for name, _ in predictions + shares]):
-        raise engine.refusal(f"two results would be named {clash!r}. Rename an output")
-    return dict(predictions + shares)
-
-
-def _usable(engine: Dialect, pattern: str, labels: list[str]) -> list[str]:
-    """The labels if they make distinct names in place of the last ``{}``, else their positions."""
-    before, _, after = pattern.rpartition("{}")
-    names = [before + label + after for label in labels]
-    if all(map(engine.allows_alias, names)) and not _clash(engine, names):
-        return labels
-    return [str(position) for position in range(len(labels))]
+def _outputs(plan: Plan, engine: Dialect, naming: Naming, probabilities: bool) -> dict[str, str]:
+    """The expression of each result, by name."""
+    with_shares = plan.outputs if plan.classifies and probabilities else ()
+    shares = [_values(plan, engine, i) for i in range(len(with_shares))]
+    labels = list(map(class_texts, with_shares))
+    return {
+        name: _prediction(plan, engine, output)
+        if kind == "prediction"
+        else shares[output][position]
+        for name, kind, output, position in result_columns(plan.output_names, labels, naming)
+    }
 
 
 def _class_constants(engine: Dialect, output: Output) -> list[str]:
@@ -187,25 +174,12 @@ def _class_constants(engine: Dialect, output: Output) -> list[str]:
     return list(map(engine.string, classes))
 
 
-def _clash(engine: Dialect, names: Iterable[str]) -> str | None:
-    """The first name that the engine takes for an earlier one."""
-    seen = set()
-    for name in names:
-        key = engine.fold(name)
-        if key in seen:
-            return name
-        seen.add(key)
-    return None
-
-
-def _check_names(plan: Plan, engine: Dialect, kept: list[str], outputs: Iterable[str]) -> None:
+def _check_read_names(plan: Plan, engine: Dialect, naming: Naming, kept: list[str]) -> None:
     read = dict.fromkeys([*(feature.name for feature in plan.inputs), *kept])
     if "" in read and not engine.allows_empty_name:
         raise engine.refusal("a column has an empty name. Rename it and refit")
-    if clash := _clash(engine, read):
+    if clash := naming.clash(read):
         raise engine.refusal(f"it cannot tell the column {clash!r} from another. Rename one")
-    if clash := _clash(engine, [*outputs, *kept]):
-        raise ValueError(f"The query would have two columns named {clash!r}. Drop one from keep.")
 
 
 def _check_size(engine: Dialect, size: int, limit: float, what: str) -> None:
