@@ -101,10 +101,10 @@ def _aliased(frame: Any, prefix: str) -> Any:
 
 def _inputs(model: Any, names: tuple[str, ...]) -> list[tuple[Feature, int]]:
     """The features to select, each with its position in the frame."""
-    fitted, scorer = model._compile()
+    fitted = fitted_of(model)
     schema = fitted.schema
     if schema.named:
-        used = [schema.features[i] for i in scorer.used]
+        used = [schema.features[i] for i in fitted.used_features]
         return list(zip(used, needed_columns(model, names), strict=True))
     if set(schema.names) <= set(names):
         return [(feature, names.index(feature.name)) for feature in schema.features]

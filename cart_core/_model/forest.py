@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._support.cached import cached_property
 from .model import Repeats, Target
 from .schema import Schema
-from .tree import Tree
+from .tree import Tree, features_used_by
 
 
 def spares_surrogates(parameters: Mapping[str, Any]) -> bool:
@@ -54,6 +54,11 @@ class Forest:
     def baseline(self) -> NDArray[np.float64]:
         """What the forest predicts from no columns at all."""
         return np.asarray(np.mean([tree.values[0] for tree in self.trees], axis=0))
+
+    @cached_property
+    def used_features(self) -> tuple[int, ...]:
+        """The positions of the features that scoring may read. A table needs no others."""
+        return features_used_by(self.trees)
 
     @cached_property
     def importances(self) -> NDArray[np.float64]:

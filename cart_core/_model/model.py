@@ -11,7 +11,7 @@ from .._support.arrays import side_by_side
 from .._support.cached import cached_property
 from .cp_table import CpTable
 from .schema import Schema
-from .tree import Tree
+from .tree import Tree, features_used_by
 
 #: Scores that differ by less than this share are equal. Mirrors src/nodes.pxd.
 TIE = 1e-11
@@ -128,6 +128,11 @@ class Model:
     def predictions(self) -> NDArray[Any]:
         """What `predict` returns for each node."""
         return self.target.predictions(self.tree.values)
+
+    @cached_property
+    def used_features(self) -> tuple[int, ...]:
+        """The positions of the features that scoring may read. A table needs no others."""
+        return features_used_by(self.trees)
 
     @cached_property
     def importances(self) -> NDArray[np.float64]:

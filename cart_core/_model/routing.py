@@ -60,7 +60,7 @@ class Split(NamedTuple):
         return range(1, first_above) if side == self.below else range(first_above, n_levels + 1)
 
 
-class Step(NamedTuple):
+class Move(NamedTuple):
     """One move of a row, from an inner node to a child."""
 
     node: int
@@ -109,20 +109,7 @@ class Routing:
         primary = self.primary(node)
         return [primary] if primary.kind == IS_MISSING else [primary, *self.surrogates(node)]
 
-    def asked_features(self) -> set[int]:
-        """The features of `asked`, over all inner nodes."""
-        nodes, splits = self._tree.nodes, self._tree.splits
-        is_inner = nodes["left"] != LEAF
-        first, n_surrogates = nodes["first_split"][is_inner], nodes["n_surrogates"][is_inner]
-        n_surrogates[splits["kind"][first] == IS_MISSING] = 0
-        features: set[int] = set()
-        for rank in range(1 + int(n_surrogates.max(initial=0))):
-            features.update(
-                np.unique(splits["feature"][first[n_surrogates >= rank] + rank]).tolist()
-            )
-        return features
-
-    def step(self, node: int, row: Row) -> Step:
+    def move(self, node: int, row: Row) -> Move:
         """Send a row from an inner node to one of its children."""
         primary = self.primary(node)
         asked = [primary]
@@ -131,17 +118,17 @@ class Routing:
         for split in asked:
             side = split.side(row[split.feature])
             if side is not None:
-                return Step(node, side, self.child(node, side), split)
+                return Move(node, side, self.child(node, side), split)
         side = self.heavier(node)
-        return Step(node, side, self.child(node, side), None)
+        return Move(node, side, self.child(node, side), None)
 
-    def path(self, row: Row) -> Iterator[Step]:
+    def path(self, row: Row) -> Iterator[Move]:
         """A row's moves from the root to its leaf."""
         node = 0
         while not self.is_leaf(node):
-            step = self.step(node, row)
-            yield step
-            node = step.child
+            move = self.move(node, row)
+            yield move
+            node = move.child
 
     def _splits(self, first: int, n_splits: int) -> list[Split]:
         return list(map(self._split, range(first, first + n_splits)))

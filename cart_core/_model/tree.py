@@ -1,10 +1,13 @@
 """A tree as plain read-only arrays. The records mirror the structs in src/nodes.pxd."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .schema import Feature
 
 LEAF = -1
 LEFT, RIGHT = 0, 1
@@ -14,6 +17,12 @@ CUT = 0  # x < cut is LEFT
 ORDERED = 1  # as CUT, on level codes; OTHER has no side
 SUBSET = 2  # the listed levels have a side each, and the rest have none
 IS_MISSING = 3  # present is LEFT and missing is RIGHT; never a surrogate
+
+
+def split_kind(column: Feature) -> int:
+    """The kind of every split on a column's values. Any column may also have an IS_MISSING one."""
+    return {"category": SUBSET, "ordered": ORDERED}.get(column.kind, CUT)
+
 
 NODE = np.dtype(
     [
@@ -84,6 +93,24 @@ class Tree:
     def depth(self) -> int:
         return int(self.nodes["depth"].max())
 
+    def parents(self) -> NDArray[np.intp]:
+        """Each node's parent; -1 for the root."""
+        right = self.nodes["right"]
+        inner = np.flatnonzero(right != LEAF)
+        parents = np.arange(-1, len(right) - 1)  # a left child follows its parent
+        parents[right[inner]] = inner
+        return parents
+
+    def primaries(self) -> NDArray[np.int32]:
+        """Where each inner node's primary split is in `splits`."""
+        return self.nodes["first_split"][self.nodes["left"] != LEAF]
+
+    def used_features(self) -> NDArray[np.intp]:
+        """The features that routing may read, ascending: those of primaries and surrogates."""
+        is_asked = surrogate_mask(self.nodes, len(self.splits))
+        is_asked[self.primaries()] = True
+        return np.flatnonzero(np.bincount(self.splits["feature"][is_asked]))
+
     def sum_leaves(self, at_leaves: NDArray[np.int64]) -> NDArray[np.int64]:
         """For each node, the sum over its leaves. The inner nodes' rows of `at_leaves` are 0."""
         # In preorder, a subtree runs from its root to the leaf at the end of its right-hand edge.
@@ -108,3 +135,19 @@ class Tree:
         with np.errstate(over="ignore"):  # NumPy 1 flags a subnormal divisor
             totals /= totals.sum() or 1.0
         return totals
+
+
+def features_used_by(trees: Iterable[Tree]) -> tuple[int, ...]:
+    """The features that any of these trees may read, ascending."""
+    return tuple(sorted({feature for tree in trees for feature in tree.used_features().tolist()}))
+
+
+def surrogate_mask(nodes: NDArray[Any], n_splits: int) -> NDArray[np.bool_]:
+    """Which of a tree's splits are surrogates. It needs only the nodes, which a file has first."""
+    counts = nodes["n_surrogates"]
+    owners = np.flatnonzero(counts)
+    first = nodes["first_split"][owners] + 1
+    edges = np.zeros(n_splits + 1, dtype=np.int8)
+    edges[first] = 1
+    edges[first + counts[owners]] = -1
+    return np.cumsum(edges[:-1], dtype=np.int8) > 0

@@ -5,13 +5,20 @@ from typing import Any
 from .forest import Forest
 from .model import Model
 
+_PASS_THE_MODEL = "If it is a pipeline or a search, pass the model inside it."
 
-def fitted_of(estimator: Any) -> Model | Forest:
+
+def is_ours(estimator: object) -> bool:
+    """Whether this is a tree or a forest of cart_core, fitted or not."""
+    return hasattr(estimator, "_saved_as")
+
+
+def fitted_of(estimator: Any, remedy: str = _PASS_THE_MODEL) -> Model | Forest:
     """The fitted tree or forest of an estimator that a user passed."""
-    if not hasattr(estimator, "_saved_as"):
+    if not is_ours(estimator):
         raise TypeError(
             f"Expected a fitted tree or forest of cart_core, got {type(estimator).__name__}. "
-            "If it is a pipeline or a search, pass the model inside it."
+            + remedy
         )
     fitted: Model | Forest = estimator._model
     return fitted

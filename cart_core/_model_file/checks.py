@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from .._model.cp_table import CpTable
 from .._model.model import Target
 from .._model.schema import Schema
-from .._model.tree import CUT, IS_MISSING, ORDERED, SUBSET, Tree
+from .._model.tree import IS_MISSING, ORDERED, SUBSET, Tree, split_kind, surrogate_mask
 from .faults import require
 
-_KIND_OF_SPLIT = {"category": SUBSET, "ordered": ORDERED}
 _TIME_KINDS = ("date", "datetime", "duration")
 _ROUNDING = 1e-6
 #: Scores are shares, so this leaves real ones alone and keeps their sums finite.
@@ -28,7 +27,7 @@ class TreeCheck:
 
     def __init__(self, schema: Schema, target: Target) -> None:
         columns = schema.features
-        self._usual = np.array([_KIND_OF_SPLIT.get(column.kind, CUT) for column in columns], "i1")
+        self._usual = np.array(list(map(split_kind, columns)), "i1")
         self._is_time = np.array([column.kind in _TIME_KINDS for column in columns])
         self._n_codes = np.array([len(column.levels) for column in columns])
         self._classifies = bool(target.classes)
@@ -59,7 +58,7 @@ def _check_splits(
     is_surrogate = surrogate_mask(tree.nodes, len(splits))
     require(not np.any(is_surrogate & (kind == IS_MISSING)), "a surrogate tests for a gap")
     require(not np.any(splits["flipped"][~is_surrogate]), "a split is flipped but no surrogate")
-    # The scorer finds the surrogates' columns by this, and reads no others.
+    # Importances credit every split by this, so a competitor must have none.
     adjusted = splits["adjusted"]
     marked = np.array_equal(adjusted > 0, is_surrogate) and np.all(adjusted <= 1 + _ROUNDING)
     require(marked, "an adjusted agreement is out of range")
@@ -91,13 +90,3 @@ def _check_values(values: NDArray[np.float64], are_probabilities: bool) -> None:
     if are_probabilities:
         are_shares = values.min() >= -_ROUNDING and values.max() <= 1 + _ROUNDING
         require(are_shares, "a probability is outside 0 to 1")
-
-
-def surrogate_mask(nodes: NDArray[Any], n_splits: int) -> NDArray[np.bool_]:
-    """Which of a tree's splits are surrogates."""
-    owners = np.flatnonzero(nodes["n_surrogates"])
-    first = nodes["first_split"][owners] + 1
-    edges = np.zeros(n_splits + 1, dtype=np.int8)
-    edges[first] = 1
-    edges[first + nodes["n_surrogates"][owners]] = -1
-    return np.cumsum(edges[:-1], dtype=np.int8) > 0

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.tree import IS_MISSING, LEAF, NODE, ORDERED, SPLIT, SUBSET, Tree
+from .._model.tree import IS_MISSING, LEAF, NODE, ORDERED, SPLIT, SUBSET, Tree, surrogate_mask
 from .arrays import MAX_INT32, ArrayReader, ArrayWriter
-from .checks import TreeCheck, surrogate_mask
+from .checks import TreeCheck
 from .faults import FileFault, require
 from .shape import NOT_A_TREE, Shape, shape_of
 

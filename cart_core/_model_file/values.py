@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from .._support.text import clipped
 from .faults import FileFault, require
 
 _DTYPE = r"b1|[iu][1248]|f[248]|[US]\d{1,9}|[Mm]8(\[\d{0,9}[A-Za-z]{1,2}\])?|O|T"
@@ -105,7 +106,7 @@ def _encode(value: Any) -> Any:
 def _short_repr(value: Any) -> str:
     # An address would make two saves of one model differ.
     text = re.sub(r" at 0x[0-9A-Fa-f]+", "", " ".join(repr(value).split()))
-    return text if len(text) <= _MAX_DESCRIPTION else text[: _MAX_DESCRIPTION - 3] + "..."
+    return clipped(text, _MAX_DESCRIPTION - len("..."))
 
 
 class Decoder:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Model
-from .._model.routing import Routing, Split, Step
+from .._model.routing import Move, Routing, Split
 from .._model.schema import LEVEL_KINDS, OTHER
 from .._model.tree import IS_MISSING, LEAF, SUBSET
 from .._support.text import label, quote
@@ -130,7 +130,7 @@ def explain(model: Model, row: Any) -> Explanation:
     return Explanation(leaf, rule, steps, prediction, probabilities, outcomes)
 
 
-def _decision(routing: Routing, step: Step, row: _Row) -> Decision:
+def _decision(routing: Routing, step: Move, row: _Row) -> Decision:
     def branch(split: Split) -> Condition:
         column, heavier = row.features[split.feature], routing.heavier(step.node)
         return intersect(None, both_sides(column, split, heavier, OTHER in split.sides)[step.side])

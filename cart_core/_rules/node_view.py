@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._model.model import Model
 from .._model.routing import Routing, Split
 from .._model.schema import OTHER
-from .._model.tree import CUT, IS_MISSING, LEAF, LEFT, ORDERED, RIGHT, SUBSET
+from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, SUBSET
 from .._support.cached import cached_property
 from .._support.text import count
 from .._table import decode_cut
@@ -194,11 +194,7 @@ class NodeView(Sequence[Node]):
 
     @cached_property
     def _parents(self) -> NDArray[np.intp]:
-        right = self._model.tree.nodes["right"]
-        inner = np.flatnonzero(right != LEAF)
-        parents = np.arange(-1, len(right) - 1)  # a left child follows its parent
-        parents[right[inner]] = inner
-        return parents
+        return self._model.tree.parents()
 
     def _split(self, split: Split, is_surrogate: bool = False) -> NodeSplit:
         column = self._model.schema.features[split.feature]

@@ -11,11 +11,12 @@ from .._model.model import Model
 from .._model.tree import LEAF
 from .._scoring.result_columns import output_suffixes, result_columns
 from .._scoring.scorer import TreeScorer
+from .._support.arrays import Floats
 from .._support.text import columns, count, label
 from .._table import encode, read
 from .._table.targets import check_length, read_weights
 from ..metrics._classes import Labels, as_classes, check_alike
-from ..metrics._inputs import Floats, as_numbers, read_target
+from ..metrics._inputs import as_numbers, read_target
 from .outcomes import digits_needed
 
 _MAX_PRINTED_ROWS = 60

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.tree import LEAF, Tree
+from .._model.tree import Tree
 
 
 def decision_path(tree: Tree, leaves: NDArray[np.intp]) -> Any:
@@ -14,19 +14,15 @@ def decision_path(tree: Tree, leaves: NDArray[np.intp]) -> Any:
     except ImportError as error:
         raise ImportError("decision_path needs SciPy. Run: pip install scipy") from error
 
-    nodes = tree.nodes
-    inner = np.flatnonzero(nodes["left"] != LEAF)
-    parents = np.zeros(len(nodes), np.intp)
-    parents[nodes["left"][inner]] = parents[nodes["right"][inner]] = inner
-
+    nodes, parents = tree.nodes, tree.parents()
     ends = np.cumsum(nodes["depth"][leaves] + 1, dtype=np.int64)
     indptr = np.concatenate([[0], ends])
     indices = np.zeros(indptr[-1], np.int32)
-    # Every path is written from its leaf upwards, a level at a time. The root, 0, is there already.
-    current, slots = leaves, ends - 1
+    # Every path is written from its leaf upwards, a node at a time. The root, 0, is there already.
+    current, places = leaves, ends - 1
     while (below_root := current > 0).any():
-        current, slots = current[below_root], slots[below_root]
-        indices[slots] = current
-        current, slots = parents[current], slots - 1
+        current, places = current[below_root], places[below_root]
+        indices[places] = current
+        current, places = parents[current], places - 1
     ones = np.ones(len(indices), np.intp)
     return csr_matrix((ones, indices, indptr), shape=(len(leaves), len(nodes)))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import _score
-from .._model.tree import Tree
+from .._model.tree import Tree, features_used_by
 from .._support.threads import Team, count_threads, spans
 from .._table.encoded import Encoded, count_rows
 
@@ -23,15 +23,10 @@ class Scorer:
     """Trees compiled for prediction. `used` lists the features that routing may read."""
 
     def __init__(self, trees: Sequence[Tree], n_features: int) -> None:
-        is_primary, is_used = np.zeros((2, n_features), bool)
+        is_primary = np.zeros(n_features, bool)
         for tree in trees:
-            inner, features = tree.nodes["left"] >= 0, tree.splits["feature"]
-            starts = tree.nodes["first_split"][inner]
-            # A node's primary split and surrogates are adjacent.
-            edges = np.bincount(starts, minlength=len(features) + 1)
-            edges[starts + tree.nodes["n_surrogates"][inner] + 1] -= 1
-            is_primary[features[starts]] = is_used[features[edges[:-1].cumsum() > 0]] = True
-        self.used: tuple[int, ...] = tuple(np.flatnonzero(is_used).tolist())
+            is_primary[tree.splits["feature"][tree.primaries()]] = True
+        self.used = features_used_by(trees)
         primaries = np.flatnonzero(is_primary)
         slots = np.where(is_primary, is_primary.cumsum() - 1, len(primaries)).astype(np.int32)
         self.walkers = tuple(_score.Walker(tree, primaries, slots) for tree in trees)

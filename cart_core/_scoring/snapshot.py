@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .._model.unwrap import fitted_of
 from .._table.encoding import match_names
 
 
@@ -23,5 +24,5 @@ class Snapshot:
 
 def needed_columns(model: Any, names: Sequence[str]) -> list[int]:
     """Where the columns that a model reads are among `names`. An engine need load no others."""
-    fitted, scorer = model._compile()
-    return match_names(tuple(names), fitted.schema, scorer.used, type(model).__name__)
+    fitted = fitted_of(model)
+    return match_names(tuple(names), fitted.schema, fitted.used_features, type(model).__name__)

@@ -1,10 +1,12 @@
-"""Columns of any types as one array."""
+"""The usual type of array, and columns of any types as one array."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
 
 
 def side_by_side(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:

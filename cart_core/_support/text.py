@@ -18,12 +18,17 @@ _RESERVED = re.compile(
 _MAX_ALIGNED = 48
 
 
+def clipped(text: str, length: int) -> str:
+    """The text, or so much of its start and "..."."""
+    return text if len(text) <= length else text[:length] + "..."
+
+
 def short_repr(value: object) -> str:
     """`repr` on one line of bounded length."""
     if isinstance(value, int) and value.bit_length() > 256:  # Python refuses to print huge ones
         return f"<an integer of {value.bit_length()} bits>"
     text = " ".join(line.strip() for line in repr(value).splitlines())
-    return text if len(text) <= _MAX_REPR_LENGTH else text[:_MAX_REPR_LENGTH] + "..."
+    return clipped(text, _MAX_REPR_LENGTH)
 
 
 @lru_cache(maxsize=4096, typed=True)  # a tree repeats a few names and levels at every node
@@ -65,6 +70,13 @@ def columns(lines: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
         for column, side in zip(zip(*lines, strict=True), sides, strict=True)
     ]
     return aligned([list(map(str.rjust, line, widths)) for line in lines], 2)
+
+
+def amount(value: float, digits: int = 4) -> str:
+    """A number to so many significant digits, and with all its whole digits if they are few."""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}"
 
 
 def percent(share: float) -> str:

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 from .._support.atomic import replacing
 from .._support.progress import progress_bar
+from .._support.text import clipped
 
 #: In place of a path: standard input or output.
 STANDARD_STREAM = "-"
@@ -26,8 +27,7 @@ def note(text: str) -> None:
 
 def shown(value: object) -> str:
     """A cell or a name for a message: quoted, on one line, and short."""
-    text = str(value)
-    return repr(text if len(text) <= _MAX_SHOWN_LENGTH else text[:_MAX_SHOWN_LENGTH] + "...")
+    return repr(clipped(str(value), _MAX_SHOWN_LENGTH))
 
 
 def listed(values: Iterable[object], limit: int = 12) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._fitting.bagging import Bagging, Member
 from .._fitting.growth import Trainer
+from .._model.unwrap import is_ours
 from .._support.extras import require
 from .._support.threads import spans
 
@@ -39,7 +40,7 @@ def fit_forest(
     client : distributed.Client, optional
         By default, the current one.
     """
-    if not hasattr(forest, "n_estimators") or not hasattr(forest, "_saved_as"):
+    if not hasattr(forest, "n_estimators") or not is_ours(forest):
         raise TypeError(
             f"Expected a ForestClassifier or ForestRegressor, got {type(forest).__name__}. "
             "A single tree grows on one machine: call its own fit."

@@ -3,6 +3,7 @@
 import pickle
 from typing import Any
 
+from .._model.unwrap import fitted_of
 from .._scoring.snapshot import Snapshot, needed_columns
 from .._support.extras import require
 from .._table.sources.python import library_of
@@ -18,8 +19,8 @@ def is_array(collection: Any) -> bool:
 
 def send(model: Any) -> Any:
     """One task that all others depend on, so a worker gets the model once and can get it again."""
-    parcel = Snapshot(model, require("cloudpickle", "dask").dumps)
-    return require("dask", "dask").delayed(pickle.loads, pure=True)(parcel.data)
+    snapshot = Snapshot(model, require("cloudpickle", "dask").dumps)
+    return require("dask", "dask").delayed(pickle.loads, pure=True)(snapshot.data)
 
 
 def read_features(model: Any, X: Any) -> Any:
@@ -32,7 +33,7 @@ def read_features(model: Any, X: Any) -> Any:
     if is_array(X):
         return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
     names = list(X.columns)
-    if not model._model.schema.named or not all(isinstance(name, str) for name in names):
+    if not fitted_of(model).schema.named or not all(isinstance(name, str) for name in names):
         return X
     # A bare root reads no column, but the rows must still be counted.
     return X[[names[i] for i in needed_columns(model, names)] or names[:1]]

@@ -7,14 +7,12 @@ from typing import Any
 from .._model.schema import LEVEL_KINDS, Feature
 from .._model.unwrap import fitted_of
 from ._plan import Cut, IsMissing, Output, Rank, Test, TreePlan, make_plan
-from ._pmml.collector import collector_paused
 from ._portable import alias_codes, class_keys, level_keys
 from ._unread_text import warn_of_unread_text
 
 _SIDES = {0: "left", 1: "right", None: None}
 
 
-@collector_paused()
 def to_json(model: object, *, indent: int | None = None) -> str:
     """Return a fitted model as strict JSON in ASCII, with all that is needed to score it.
 

@@ -21,7 +21,6 @@ from .._model.model import TIE, Model, Target
 from .._model.routing import Routing, Split
 from .._model.schema import Feature
 from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, Tree
-from ._pmml.collector import collector_paused
 
 TIE_FACTOR = 1 + TIE
 
@@ -139,13 +138,12 @@ def first_nodes(trees: Sequence[TreePlan]) -> list[int]:
     return list(accumulate((len(tree.forks) for tree in trees[:-1]), initial=0))
 
 
-@collector_paused()
 def make_plan(model: Model | Forest) -> Plan:
-    routings = list(map(Routing, model.trees))
-    positions = tuple(sorted(set().union(*(routing.asked_features() for routing in routings))))
+    positions = model.used_features
     inputs = {feature: i for i, feature in enumerate(positions)}
     target, trees = model.target, []
-    for tree, routing in zip(model.trees, routings, strict=True):
+    for tree in model.trees:
+        routing = Routing(tree)
         forks = tuple(_fork(routing, node, inputs) for node in range(len(tree.nodes)))
         trees.append(_tree_plan(forks, tree, target))
     classes = [_built_in(output) for output in target.classes] or [()] * len(target.names)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from .._parameters.checks import by_label
 from .._parameters.class_costs import read_loss_matrix
+from .._support.arrays import Floats
 from ._classes import Classes, Labels, both_of_a_pair, check_alike, extended, positions, read_given
 from ._inputs import (
-    Floats,
     Weights,
     average,
     check_measurable,

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._support.arrays import Floats
 from ._inputs import (
-    Floats,
     Weights,
     as_numbers,
     average,

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Target
+from .._support.arrays import Floats
 from .._table import read_vector, warn_if_reordered
 from .._table.targets import check_complete, finite_numbers, read_raw_weights, within_range
 
-Floats = NDArray[np.float64]
 Weights = Floats | None
 
 

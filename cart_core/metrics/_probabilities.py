@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._support.arrays import Floats
 from ._classes import Codes
-from ._inputs import Floats, Weights, average
+from ._inputs import Weights, average
 from ._scored import Scored
 
 #: Probabilities are kept this far from 0 and 1, so that one sure mistake does not cost infinity.

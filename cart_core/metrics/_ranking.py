@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._support.arrays import Floats
 from ._classes import Codes
-from ._inputs import Floats, Weights
+from ._inputs import Weights
 from ._scored import Scored
 
 

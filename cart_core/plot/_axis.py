@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.schema import LEVEL_KINDS, Feature
+from .._support.arrays import Floats
 from .._table import Table, decode_cut, encode_value
 from .._table.encoding import encode_column
 from .._table.infer import infer
@@ -18,7 +19,6 @@ from ._text import literal
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
-Floats = NDArray[np.float64]
 
 _MAX_TICKS = 40
 _MAX_POINTS = 5_000

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._rules.colours import class_colour, class_fill
+from .._support.arrays import Floats
 from .._table.targets import read_numbers
 from ..metrics._interest import refuse_positive
-from ._axis import Floats, point_area
+from ._axis import point_area
 from ._figure import GREY, INK, axes, finish, legend, require_matplotlib
 from ._inputs import class_positions, classes_of, interest_of, one_column
 from ._names import column_names, level_names, wrapped

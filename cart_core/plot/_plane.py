@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._model.schema import LEVEL_KINDS
+from .._support.arrays import Floats
 from .._support.cached import cached_property
 from .._table import read
-from ._axis import Floats, Scale, rows_to_show
+from ._axis import Scale, rows_to_show
 from ._inputs import feature_names
 from ._names import column_names, plain
 
@@ -123,4 +125,4 @@ class Plane:
     def _has_levels(self, feature: int) -> bool:
         """Whether the model takes this column for levels, even if X holds numbers."""
         schema = getattr(getattr(self._model, "model_", None), "schema", None)
-        return schema is not None and schema.features[feature].kind in ("category", "ordered")
+        return schema is not None and schema.features[feature].kind in LEVEL_KINDS

@@ -6,9 +6,10 @@ import numpy as np
 
 from .. import metrics
 from .._rules.colours import class_colour
+from .._support.arrays import Floats
 from .._table import read, read_vector
 from .._table.targets import read_numbers
-from ._axis import Floats, Scale, point_area, rows_to_show
+from ._axis import Scale, point_area, rows_to_show
 from ._figure import GREY, INK, axes, finish, legend
 from ._inputs import one_column
 from ._names import column_names

@@ -12,7 +12,7 @@ from .._rules.colours import class_colour, node_fills, value_fill
 from .._rules.conditions import Condition, walk
 from .._rules.node_view import Node, NodeSplit, NodeView
 from .._rules.outcomes import Outcomes, has_uneven_weights, observed_shares
-from .._support.text import label, percent, quote
+from .._support.text import amount, label, percent, quote
 from ._bounds import MAX_CLASSES, MAX_CONDITIONS, MAX_SPLITS, clip
 from ._steps import price_text, split_prices
 
@@ -48,9 +48,9 @@ def describe_nodes(model: Model, steps: Sequence[Model], positive: int | None) -
             "shares": [round(share, 4) for share in shares[:MAX_CLASSES]],
             "rate": None if positive is None else shares[positive],
             "ofWeight": percent(node.weight / total_weight) if by_weight else None,
-            "weight": _figure(node.weight),
-            "impurity": _figure(node.impurity),
-            "risk": _figure(node.risk),
+            "weight": amount(node.weight),
+            "impurity": amount(node.impurity),
+            "risk": amount(node.risk),
         }
         records.append(record | _branching(node, steps, prices))
     tested = sorted({clip(quote(visit.test.feature)) for visit in visits if visit.test})
@@ -106,8 +106,4 @@ def _branching(node: Node, steps: Sequence[Model], prices: NDArray[np.float64]) 
 
 
 def _contender(split: NodeSplit, node: Node) -> tuple[str, str, str]:
-    return clip(split.text), _figure(split.improvement or 0.0), f"{node.n_rows - split.n_rows:,}"
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 1e3 <= value < 1e12 else f"{value:.4g}"
+    return clip(split.text), amount(split.improvement or 0.0), f"{node.n_rows - split.n_rows:,}"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._model.model import Model
-from .._support.text import label, quote
+from .._support.text import amount, label, quote
 from ..metrics._classes import positions
 from ..metrics._evaluation import Evaluation, evaluate
-from ..metrics._evaluation.text import amount, confusion_title
+from ..metrics._evaluation.text import confusion_title
 from ._bounds import MAX_CLASSES, MAX_EVALUATED_ROWS, MAX_OUTPUTS, clip
 
 

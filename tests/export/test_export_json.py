@@ -1,6 +1,5 @@
 """The JSON export, scored by a walker that follows only its documentation."""
 
-import gc
 import json
 
 import numpy as np
@@ -94,16 +93,3 @@ def test_only_a_fitted_tree_is_exported():
         to_json(CARTClassifier())
     with pytest.raises(TypeError, match="Expected a fitted"):
         to_json("model.cart")
-
-
-@pytest.mark.parametrize("is_enabled", [True, False])
-def test_the_cycle_collector_is_left_as_it_was_even_after_a_refusal(is_enabled):
-    tree = CARTClassifier().fit([[0], [1]], [0, 1])
-    (gc.enable if is_enabled else gc.disable)()
-    try:
-        to_json(tree)
-        with pytest.raises(ValueError, match="not fitted"):
-            to_json(CARTClassifier())
-        assert gc.isenabled() == is_enabled
-    finally:
-        gc.enable()

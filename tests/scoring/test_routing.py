@@ -60,8 +60,9 @@ def test_paths_end_where_the_compiled_scorer_does(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_asked_features_are_those_of_each_nodes_asked_splits(seed):
+def test_the_used_features_are_those_of_the_primaries_and_surrogates(seed):
     tree = random_model(seed, depth=1 + seed % 2).tree
     routing = Routing(tree)
     inner = [node for node in range(len(tree.nodes)) if not routing.is_leaf(node)]
-    assert routing.asked_features() == {s.feature for node in inner for s in routing.asked(node)}
+    splits = [s for node in inner for s in (routing.primary(node), *routing.surrogates(node))]
+    assert tree.used_features().tolist() == sorted({split.feature for split in splits})

@@ -31,7 +31,7 @@ def enumerated(model, row):
     routing, features = Routing(model.model_.tree), model.model_.schema.features
     encoded = [encode_value(feature, row[feature.name]) for feature in features]
     inner = np.flatnonzero(model.model_.tree.nodes["left"] >= 0)
-    path = {node: routing.step(node, encoded).child for node in inner}
+    path = {node: routing.move(node, encoded).child for node in inner}
     n = len(features)
     worth = {
         frozenset(known): expectation(model, path, known)

@@ -100,8 +100,8 @@ class ColumnReader:
 
 def used_features(estimator: Predictor[Any, Any]) -> list[Feature]:
     """Those that some split or surrogate reads. A file needs no others."""
-    model, scorer = estimator._compile()
-    return [model.schema.features[position] for position in scorer.used]
+    model = estimator.model_
+    return [model.schema.features[position] for position in model.used_features]
 
 
 def model_tables(

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.arrays import Floats
 from .._errors import Errors
-from .._inputs import Floats, Weights, average
+from .._inputs import Weights, average
 
 #: Past `_MAX_VALUES`, neighbouring values are pooled into `_N_POOLS` of about equal weight.
 _MAX_VALUES, _N_POOLS = 65_536, 16_384

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._support.text import columns, count, label, quote
+from ..._support.text import amount, columns, count, label, quote
 from .._confusion import RATES, Confusion
-from . import text as _text
+from . import text
 
 
 class Figures(Mapping[str, float]):
@@ -29,7 +29,7 @@ class Figures(Mapping[str, float]):
         return len(self._figures)
 
     def __getattr__(self, name: str) -> float:
-        if name not in _text.TITLES:
+        if name not in text.TITLES:
             raise AttributeError(f"There is no attribute or measure {name!r}.")
         if name not in self._figures:
             raise AttributeError(f"This evaluation has no {name}, only {', '.join(self)}.")
@@ -79,7 +79,7 @@ class Evaluation:
     is_weighted: bool = False
 
     def __getattr__(self, name: str) -> float:
-        if name not in _text.TITLES:
+        if name not in text.TITLES:
             raise AttributeError(f"An evaluation has no attribute {name!r}.")
         figure: float = getattr(self.figures, name)
         return figure
@@ -106,10 +106,10 @@ class Evaluation:
     def sentences(self) -> dict[str, str]:
         """What each figure means, in plain words."""
         if self.outputs:
-            return {name: _text.over_outputs(name, self.is_weighted) for name in self.figures}
+            return {name: text.over_outputs(name, self.is_weighted) for name in self.figures}
         positive = None if self.positive is None else label(self.positive)
         sentences = {
-            name: _text.sentence(name, value, positive, self.is_weighted)
+            name: text.sentence(name, value, positive, self.is_weighted)
             for name, value in self.figures.items()
         }
         if self.positive_index is not None and self.confusion is not None:
@@ -125,21 +125,21 @@ class Evaluation:
         """The rows that were scored, in words."""
         rows = count(self.n_rows, "row")
         is_weighted = self.is_weighted or self.weight != self.n_rows
-        return f"{rows} of total weight {_text.amount(self.weight)}" if is_weighted else rows
+        return f"{rows} of total weight {amount(self.weight)}" if is_weighted else rows
 
     @property
     def notes(self) -> list[str]:
         """What a reader needs to know besides: the null model, and any unseen classes."""
         if self.outputs:
             return []
-        notes = [_text.null_note(self.null_prediction, bool(self.classes), "brier" in self.figures)]
-        return [*notes, _text.unseen_note(self.unseen)] if self.unseen else notes
+        notes = [text.null_note(self.null_prediction, bool(self.classes), "brier" in self.figures)]
+        return [*notes, text.unseen_note(self.unseen)] if self.unseen else notes
 
     def table(self) -> list[tuple[str, str, str, str]]:
         """For each figure, as text: its title, the model's, the null model's, and its meaning."""
-        model, null, figure = self.figures, self.null, _text.figure
+        model, null, figure = self.figures, self.null, text.figure
         return [
-            (_text.TITLES[name], figure(name, model[name]), figure(name, null[name]), sentence)
+            (text.TITLES[name], figure(name, model[name]), figure(name, null[name]), sentence)
             for name, sentence in self.sentences.items()
         ]
 
@@ -167,7 +167,7 @@ class Evaluation:
         parts = ["\n".join([title, *columns(rows, "<>><"), *self.notes])]
         if self.confusion is not None:
             parts.append(
-                _text.confusion(self.classes, self.confusion, self.per_class, self.is_weighted)
+                text.confusion(self.classes, self.confusion, self.per_class, self.is_weighted)
             )
         return "\n\n".join([*parts, *map(repr, self.outputs)])
 

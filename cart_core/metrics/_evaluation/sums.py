@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.arrays import Floats
 from ..._support.cached import cached_property
 from .._classes import Classes, Labels
 from .._confusion import RATES, Confusion, share_right
 from .._errors import Errors, over_outputs
-from .._inputs import Floats, Weights, as_numbers, check_measurable, shares, total_weight
+from .._inputs import Weights, as_numbers, check_measurable, shares, total_weight
 from .._probabilities import completed, mean_brier, mean_log_loss
 from .._ranking import Ranking, mean_area, rank_classes
 from .._scored import check_columns, read_scores

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..._model.model import Target
+from ..._model.unwrap import fitted_of
+from ..._support.arrays import Floats
 from ..._support.cached import cached_property
 from .._classes import Classes, as_classes, positions
-from .._inputs import Floats
 from .._interest import Tally, class_of_interest, refuse_positive, training_tallies
 
 
@@ -33,14 +34,8 @@ class Terms:
 
     @classmethod
     def of(cls, estimator: Any, positive: Any) -> "Terms":
-        if not hasattr(getattr(estimator, "model_", None), "baseline"):
-            if hasattr(estimator, "_not_fitted"):
-                raise estimator._not_fitted()
-            raise TypeError(
-                f"Expected a fitted cart_core estimator, but got a {type(estimator).__name__}. "
-                "For any other model, pass its predictions to cart_core.evaluate_predictions."
-            )
-        fitted, fits_medians = estimator.model_, estimator.criterion == "absolute_error"
+        remedy = "For any other model, pass its predictions to cart_core.evaluate_predictions."
+        fitted, fits_medians = fitted_of(estimator, remedy), estimator.criterion == "absolute_error"
         tallies = training_tallies(estimator) if fitted.target.classes else ()
         return cls(fitted.target, positive, tallies, fitted.baseline, fits_medians)
 

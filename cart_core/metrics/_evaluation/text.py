@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._support.text import columns, label, percent
+from ..._support.text import amount, columns, label, percent
 
 TITLES = {
     "rmse": "RMSE",
@@ -26,13 +26,6 @@ _IN_USER_UNITS = ("rmse", "mae", "expected_cost")
 _MAX_MATRIX_CLASSES = 12
 _MAX_LISTED_CLASSES = 30
 _MAX_NAMED_CLASSES = 5
-
-
-def amount(value: float, digits: int = 4) -> str:
-    """A number to so many significant digits, and with all its whole digits if they are few."""
-    if 10 ** (digits - 1) <= abs(value) < 1e12:
-        return f"{value:,.0f}"
-    return f"{value:.{digits}g}"
 
 
 def figure(name: str, value: float) -> str:
