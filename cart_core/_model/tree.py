@@ -1,4 +1,4 @@
-"""A tree as plain read-only arrays. The records mirror the structs in src/nodes.pxd."""
+"""A tree as plain read-only arrays. The records mirror the structs in src/common/nodes.pxd."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -103,7 +103,8 @@ class Tree:
 
     def primaries(self) -> NDArray[np.int32]:
         """Where each inner node's primary split is in `splits`."""
-        return self.nodes["first_split"][self.nodes["left"] != LEAF]
+        positions: NDArray[np.int32] = self.nodes["first_split"][self.nodes["left"] != LEAF]
+        return positions
 
     def used_features(self) -> NDArray[np.intp]:
         """The features that routing may read, ascending: those of primaries and surrogates."""

@@ -34,8 +34,9 @@ def shape_of(is_inner: NDArray[np.bool_]) -> Shape:
     if awaited.min() < 0 or awaited[-1] != 0 or is_inner[-1]:
         raise FileFault(NOT_A_TREE)
 
-    # Among nodes that await equally many, an inner node comes just before its right child, and
-    # such a chain stops at the last leaf of their subtrees. Narrow keys get a radix sort.
+    # A node and its right child have the same count, and all between them a higher one. So a stable
+    # sort by count lines up each chain of right children, which ends at their subtrees' last leaf.
+    # NumPy uses a radix sort if the keys are narrow.
     order = np.argsort(awaited.astype(np.min_scalar_type(awaited.max())), kind="stable")
     in_chain = is_inner[order]
     chain_ends = np.flatnonzero(~in_chain)

@@ -85,7 +85,7 @@ def _pack_splits(tree: Tree, arrays: ArrayWriter) -> None:
 
 def _unpack_splits(nodes: NDArray[Any], arrays: ArrayReader) -> NDArray[Any]:
     n_splits = _total(_splits_per_node(nodes), "splits")
-    feature = arrays.integers("feature", n_splits)  # first, as proof that the file holds so many
+    feature = arrays.integers("feature", n_splits)  # read before a damaged count can allocate
     splits = np.zeros(n_splits, dtype=SPLIT)
     splits["feature"] = feature
     splits["kind"] = kind = arrays.integers("kind", n_splits, default=0, most=IS_MISSING)

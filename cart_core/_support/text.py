@@ -14,7 +14,7 @@ _FIGURE = re.compile(r"[\w.:+-]+")
 _RESERVED = re.compile(
     "if|then|else|and|or|not|in|is|missing|present|true|false|inf|nan|against", re.I
 )
-#: Longer texts are not padded to, so one long list of levels does not widen its neighbours.
+#: A longer cell does not set its column's width, or one long list would pad all the other rows.
 _MAX_ALIGNED = 48
 
 

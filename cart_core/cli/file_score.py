@@ -13,7 +13,7 @@ from .._table import is_missing
 from ..metrics._evaluation import Evaluation, gather
 from .console import UsageError, listed, note
 from .files.data_file import open_data
-from .values.cells import Column, check_weights
+from .values.cells import FileColumn, check_weights
 from .values.model_inputs import ColumnReader, model_tables, used_features
 from .values.positive import read_positive
 
@@ -46,7 +46,7 @@ def score_file(estimator: Predictor[Any, Any], options: argparse.Namespace) -> E
             weights = None
             if options.weight:
                 name, values, numbers = columns[-1]
-                kept = Column(name, values.filter(keep), numbers[keep])
+                kept = FileColumn(name, values.filter(keep), numbers[keep])
                 weights = check_weights(kept._replace(values=reader.read(Feature(name), kept)))
             actual = {name: values[keep] for name, values in zip(target.names, y, strict=True)}
             sums = gather(estimator, table, actual, weights, positive=positive)

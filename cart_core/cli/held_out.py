@@ -12,10 +12,10 @@ from .._fitting.training_set import read_training_set
 from .._model.forest import Forest, member_parameters
 from ..metrics._evaluation import Evaluation, evaluate_predictions
 from .console import progress
-from .training_set import TrainingSet
+from .training_table import TrainingTable
 
 _N_FOLDS = 5
-#: From here on, one held-out fifth is precise enough.
+#: With this many rows, one held-out fifth is precise enough.
 _MANY_ROWS = 50_000
 #: Each fold's own pruning needs two groups to fit on.
 _MIN_GROUPS = 4
@@ -24,7 +24,7 @@ _MIN_GROUPS = 4
 def score(
     fitted: Any,
     make: Callable[[], Any],
-    data: TrainingSet,
+    data: TrainingTable,
     n_folds: int | None,
     seed: int,
     is_long: bool,
@@ -77,12 +77,12 @@ def score(
         model=fitted,
         positive=positive,
     )
-    if observations.kind == "counts":  # a row may be in every fold
+    if observations.kind == "counts":  # a row's count may be shared among all the folds
         evaluation = dataclasses.replace(evaluation, n_rows=round(np.concatenate(weights).sum()))
     return method, evaluation
 
 
-def _observations(fitted: Any, data: TrainingSet) -> Observations:
+def _observations(fitted: Any, data: TrainingTable) -> Observations:
     """Those of the fit. A model keeps only their number, so they are found again."""
     if fitted.model_.repeats is None:
         return Observations.of_rows(len(data.y))
@@ -94,8 +94,8 @@ def _observations(fitted: Any, data: TrainingSet) -> Observations:
 
 
 def _sides(
-    data: TrainingSet, fold: Fold, observations: Observations
-) -> tuple[TrainingSet, TrainingSet]:
+    data: TrainingTable, fold: Fold, observations: Observations
+) -> tuple[TrainingTable, TrainingTable]:
     """The rows to fit and those to score. A table of counts shares a row's weight between them."""
     if fold.held_out is None:
         return data.take(fold.train), data.take(fold.test)

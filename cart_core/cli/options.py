@@ -25,7 +25,7 @@ def add_command(
         description=f"{about[0].upper()}{about[1:]}.",
         epilog="examples:\n" + "".join(f"  {line}\n" for line in dedent(examples).splitlines()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,  # a later option must not break a script
+        allow_abbrev=False,  # an abbreviation could break when an option is added
     )
 
 

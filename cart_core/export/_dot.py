@@ -44,9 +44,9 @@ def _statements(model: Model, surrogates: bool) -> Iterator[str]:
             continue
         split, heavier = routing.primary(node), routing.heavier(node)
         if surrogates and split.kind != IS_MISSING:
-            for rank, stand_in in enumerate(routing.surrogates(node)):
-                lead = "failing that," if rank else "if missing, left when"
-                lines.append(f"{lead} {describe(features[stand_in.feature], stand_in)}")
+            for place, surrogate in enumerate(routing.surrogates(node)):
+                lead = "failing that," if place else "if missing, left when"
+                lines.append(f"{lead} {describe(features[surrogate.feature], surrogate)}")
         yield f"{node} [label={_label(lines)}];"
         conditions = both_sides(features[split.feature], split, heavier, pooled=True)
         for side, condition in enumerate(conditions):

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._model.schema import LEVEL_KINDS, Feature
 from .._model.unwrap import fitted_of
-from ._plan import Cut, IsMissing, Output, Rank, Test, TreePlan, make_plan
+from ._plan import Cut, IsMissing, OrderedCut, Output, Test, TreePlan, make_plan
 from ._portable import alias_codes, class_keys, level_keys
 from ._unread_text import warn_of_unread_text
 
@@ -56,10 +56,10 @@ def _output(output: Output) -> dict[str, Any]:
 
 def _nodes(tree: TreePlan) -> list[dict[str, Any]]:
     nodes: list[dict[str, Any]] = []
-    for node, fork in enumerate(tree.forks):
-        if fork is not None:
-            left, right = fork.children
-            tests, fallback = list(map(_test, fork.tests)), _SIDES[fork.fallback]
+    for node, inner_node in enumerate(tree.nodes):
+        if inner_node is not None:
+            left, right = inner_node.children
+            tests, fallback = list(map(_test, inner_node.tests)), _SIDES[inner_node.fallback]
             nodes.append({"tests": tests, "fallback": fallback, "left": left, "right": right})
         elif tree.labels:
             shares = [block[node].tolist() for block in tree.values]
@@ -76,7 +76,7 @@ def _test(test: Test) -> dict[str, Any]:
         cut = test.cut if math.isfinite(test.cut) else "Infinity"
         return {"type": "cut", "input": test.input, "cut": cut, "below": _SIDES[test.below]}
     fields: dict[str, Any]
-    if isinstance(test, Rank):
+    if isinstance(test, OrderedCut):
         kind, fields = "rank", {"cut": test.cut, "below": _SIDES[test.below]}
     else:
         kind, fields = "subset", {"left": test.codes[0], "right": test.codes[1]}

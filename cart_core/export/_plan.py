@@ -1,6 +1,6 @@
 """A fitted model in terms that every format can spell: inputs, ordered tests and leaf outputs.
 
-At a `Fork`, the first test that gives the row a side decides, and else the row takes `fallback`.
+At an `InnerNode`, the first test that gives the row a side decides, or else `fallback` does.
 A primary test gives every present value a side, so no format needs to tell it from a surrogate.
 Tests read encoded values, as `Feature` describes them.
 
@@ -34,7 +34,7 @@ class Cut(NamedTuple):
     below: int
 
 
-class Rank(NamedTuple):
+class OrderedCut(NamedTuple):
     """As `Cut`, on the codes of ordered levels. `OTHER` goes to `rest`, if that is not None."""
 
     input: int
@@ -56,15 +56,15 @@ class Subset(NamedTuple):
 
 
 class IsMissing(NamedTuple):
-    """A present value goes LEFT, and a gap RIGHT. It is always a fork's only test."""
+    """A present value goes LEFT, and a gap RIGHT. It is always a node's only test."""
 
     input: int
 
 
-Test = Cut | Rank | Subset | IsMissing
+Test = Cut | OrderedCut | Subset | IsMissing
 
 
-class Fork(NamedTuple):
+class InnerNode(NamedTuple):
     """An inner node."""
 
     #: The primary, then the surrogates.
@@ -87,8 +87,8 @@ class Output:
 class TreePlan:
     """One tree. Nodes are in preorder, with the ids that `apply` returns."""
 
-    #: None at a leaf.
-    forks: tuple[Fork | None, ...]
+    #: By id; None at a leaf.
+    nodes: tuple[InnerNode | None, ...]
     #: For each output, a row per node: its class probabilities, or its one value.
     values: tuple[NDArray[np.float64], ...]
     #: For each output, the position of each node's predicted class; empty for regression.
@@ -96,10 +96,10 @@ class TreePlan:
 
     @property
     def leaves(self) -> list[int]:
-        return [node for node, fork in enumerate(self.forks) if fork is None]
+        return [node for node, inner_node in enumerate(self.nodes) if inner_node is None]
 
     def tests(self) -> Iterator[Test]:
-        return (test for fork in self.forks if fork for test in fork.tests)
+        return (test for inner_node in self.nodes if inner_node for test in inner_node.tests)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ class Plan:
 
 def first_nodes(trees: Sequence[TreePlan]) -> list[int]:
     """The position of each root, if the trees' nodes are listed one after another."""
-    return list(accumulate((len(tree.forks) for tree in trees[:-1]), initial=0))
+    return list(accumulate((len(tree.nodes) for tree in trees[:-1]), initial=0))
 
 
 def make_plan(model: Model | Forest) -> Plan:
@@ -144,30 +144,30 @@ def make_plan(model: Model | Forest) -> Plan:
     target, trees = model.target, []
     for tree in model.trees:
         routing = Routing(tree)
-        forks = tuple(_fork(routing, node, inputs) for node in range(len(tree.nodes)))
-        trees.append(_tree_plan(forks, tree, target))
+        nodes = tuple(_inner_node(routing, node, inputs) for node in range(len(tree.nodes)))
+        trees.append(_tree_plan(nodes, tree, target))
     classes = [_built_in(output) for output in target.classes] or [()] * len(target.names)
     outputs = tuple(map(Output, target.names, classes))
     features = tuple(model.schema.features[position] for position in positions)
     return Plan(features, positions, outputs, tuple(trees), isinstance(model, Forest))
 
 
-def _tree_plan(forks: tuple[Fork | None, ...], tree: Tree, target: Target) -> TreePlan:
+def _tree_plan(nodes: tuple[InnerNode | None, ...], tree: Tree, target: Target) -> TreePlan:
     values = tree.values
     if target.classes:
-        return TreePlan(forks, tuple(target.per_output(values)), tuple(target.labels(values).T))
-    return TreePlan(forks, tuple(np.split(values, len(target.names), axis=1)), ())
+        return TreePlan(nodes, tuple(target.per_output(values)), tuple(target.labels(values).T))
+    return TreePlan(nodes, tuple(np.split(values, len(target.names), axis=1)), ())
 
 
-def _fork(routing: Routing, node: int, inputs: Mapping[int, int]) -> Fork | None:
+def _inner_node(routing: Routing, node: int, inputs: Mapping[int, int]) -> InnerNode | None:
     if routing.is_leaf(node):
         return None
     heavier = routing.heavier(node)
     tests = [
-        _test(split, inputs[split.feature], None if rank else heavier)
-        for rank, split in enumerate(routing.asked(node))
+        _test(split, inputs[split.feature], None if place else heavier)
+        for place, split in enumerate(routing.asked(node))
     ]
-    return Fork(tuple(tests), heavier, (routing.child(node, LEFT), routing.child(node, RIGHT)))
+    return InnerNode(tuple(tests), heavier, (routing.child(node, LEFT), routing.child(node, RIGHT)))
 
 
 def _test(split: Split, position: int, rest: int | None) -> Test:
@@ -176,7 +176,7 @@ def _test(split: Split, position: int, rest: int | None) -> Test:
     if split.kind == CUT:
         return Cut(position, split.cut, split.below)
     if split.kind == ORDERED:
-        return Rank(position, split.cut, split.below, rest)
+        return OrderedCut(position, split.cut, split.below, rest)
     left = () if rest == LEFT else tuple(split.codes(LEFT, 0))
     right = () if rest == RIGHT else tuple(split.codes(RIGHT, 0))
     return Subset(position, (left, right), rest)

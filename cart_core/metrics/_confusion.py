@@ -19,7 +19,7 @@ from ._inputs import (
     only_column,
     read_chunk_weights,
     read_pair,
-    read_weights,
+    read_relative_weights,
 )
 from ._interest import find_positive
 
@@ -92,7 +92,7 @@ def confusion_matrix(
 def accuracy(y: Any, predicted: Any, sample_weight: Any = None) -> float:
     """Return the share of rows predicted rightly. With several outputs, all must be right."""
     actual, predicted = read_pair(y, predicted)
-    weights = read_weights(sample_weight, len(actual))
+    weights = read_relative_weights(sample_weight, len(actual))
     pairs = [
         (Labels.read("y", a), Labels.read("the prediction", p))
         for a, p in zip(actual.T, predicted.T, strict=True)
@@ -188,7 +188,9 @@ def _read(y: Any, predicted: Any, classes: Any) -> tuple[Labels, Labels, Classes
 
 def _gather(y: Any, predicted: Any, sample_weight: Any, classes: Any) -> Confusion:
     actual, chosen, known = _read(y, predicted, classes)
-    return Confusion.gather(actual, chosen, read_weights(sample_weight, len(actual.codes)), known)
+    return Confusion.gather(
+        actual, chosen, read_relative_weights(sample_weight, len(actual.codes)), known
+    )
 
 
 def _paired(confusion: Confusion) -> Confusion:

@@ -12,7 +12,7 @@ from ._inputs import (
     as_numbers,
     average,
     read_pair,
-    read_weights,
+    read_relative_weights,
     shares,
     total_weight,
 )
@@ -132,7 +132,7 @@ def _read(y: Any, predicted: Any) -> tuple[Floats, Floats]:
 
 def _gather(y: Any, predicted: Any, sample_weight: Any) -> list[Errors]:
     actual, numbers = _read(y, predicted)
-    weights = read_weights(sample_weight, len(actual))
+    weights = read_relative_weights(sample_weight, len(actual))
     return [Errors.gather(a, p, weights) for a, p in zip(actual.T, numbers.T, strict=True)]
 
 

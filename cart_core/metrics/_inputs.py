@@ -81,7 +81,7 @@ def read_chunk_weights(sample_weight: Any, n_rows: int) -> Weights:
     return weights
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Weights:
+def read_relative_weights(sample_weight: Any, n_rows: int) -> Weights:
     """The weights of a whole data set, for a measure that does not depend on their unit."""
     check_measurable(n_rows, True)
     if sample_weight is None:

@@ -7,7 +7,14 @@ from numpy.typing import NDArray
 
 from .._support.text import short_repr
 from ._classes import Classes, Codes, Labels, both_of_a_pair, read_given
-from ._inputs import Weights, as_numbers, only_column, read_beside, read_values, read_weights
+from ._inputs import (
+    Weights,
+    as_numbers,
+    only_column,
+    read_beside,
+    read_relative_weights,
+    read_values,
+)
 from ._interest import find_positive
 
 
@@ -33,7 +40,10 @@ class Scored(NamedTuple):
                 f"y holds only {known[0]!r}, so it is unclear which class the probabilities are "
                 "of. Give classes= or positive=."
             )
-        codes, weights = labels.among(known), read_weights(sample_weight, len(labels.codes))
+        codes, weights = (
+            labels.among(known),
+            read_relative_weights(sample_weight, len(labels.codes)),
+        )
         if positive is None and len(known) > 2:
             return cls(known, codes, numbers, weights, None)
         if positive is None and numbers.shape[1] == 1:  # a lone column is the last class's

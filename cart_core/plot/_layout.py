@@ -7,7 +7,7 @@ from typing import NamedTuple
 _SIDE_GAP = 9.0
 #: The bare line below a box, above a label and below a label.
 _STEM, _ABOVE_LABEL, _BELOW_LABEL = 9.0, 6.0, 7.0
-#: Few tips read best in one row. Many need the room that tucking them in saves.
+#: Up to this many tips stand in one bottom row. More stay at their own depths, to save width.
 _MAX_ALIGNED_TIPS = 10
 
 
@@ -58,16 +58,16 @@ def lay_out(cells: Mapping[int, Cell], depth: int) -> Layout:
     for node, cell in shown.items():
         label_heights[cell.depth] = max(label_heights[cell.depth], cell.label.height)
         box_heights[box_rows[node]] = max(box_heights[box_rows[node]], cell.box.height)
-    forks, tops, bottom = [0.0], [0.0], box_heights[0]
+    junctions, tops, bottom = [0.0], [0.0], box_heights[0]
     for row in range(1, depth + 1):
-        forks.append(bottom + _STEM)
-        tops.append(forks[row] + _ABOVE_LABEL + label_heights[row] + _BELOW_LABEL)
+        junctions.append(bottom + _STEM)
+        tops.append(junctions[row] + _ABOVE_LABEL + label_heights[row] + _BELOW_LABEL)
         bottom = tops[row] + box_heights[row]
 
     places = {}
     for node, cell in shown.items():
-        middle = forks[cell.depth] + _ABOVE_LABEL + label_heights[cell.depth] / 2
-        places[node] = Place(xs[node], forks[cell.depth], middle, tops[box_rows[node]])
+        middle = junctions[cell.depth] + _ABOVE_LABEL + label_heights[cell.depth] / 2
+        places[node] = Place(xs[node], junctions[cell.depth], middle, tops[box_rows[node]])
     return Layout(places, Size(width, bottom))
 
 

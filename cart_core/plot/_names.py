@@ -48,7 +48,7 @@ def shortened(texts: Sequence[str], length: int | None) -> list[str]:
         return list(texts)
     alike: dict[str, set[str]] = defaultdict(set)
     for text in texts:
-        # Texts that part within their kept start need nothing more.
+        # Group the texts that would start alike when shortened. Only those need telling apart.
         alike[text if len(text) <= length else _ends(text, length)[: -(length // 3)]].add(text)
     short: dict[str, str] = {}
     for group in alike.values():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .. import metrics
 from .._rules.colours import class_colour
-from ..metrics._inputs import read_weights
+from ..metrics._inputs import read_relative_weights
 from ._figure import GREY, axes, finish, legend, require_matplotlib
 from ._inputs import class_positions, classes_of, interest_of
 from ._names import column_names, level_names
@@ -141,7 +141,7 @@ def _read(
     probabilities = model.predict_proba(X)
     actual, name = class_positions(classes, y, len(probabilities))
     position = interest_of(
-        model, classes, positive, actual, read_weights(sample_weight, len(actual))
+        model, classes, positive, actual, read_relative_weights(sample_weight, len(actual))
     )
     names = level_names(classes, full_names)
     drawn = [

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ._drawing import Drawing
 
 _POINTS_PER_INCH = 72
-#: The most tips (leaves and folded nodes) to show unasked, and on request.
+#: The most tips (leaves and folded nodes) to show by default, and on request.
 _MAX_TIPS, _MAX_ASKED_TIPS = 64, 512
 #: Below this share of the natural size, the smallest text is under 5.5 points.
 _MIN_SCALE = 0.62

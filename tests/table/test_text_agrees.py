@@ -16,7 +16,7 @@ from raw_files import raw_file
 import cart_core
 from cart_core import CARTRegressor, ForestRegressor
 from cart_core._support.spelling import PADDING, Spelling, parse_number, read_text
-from cart_core.cli.values.cells import Column, parse_numbers, parse_times
+from cart_core.cli.values.cells import FileColumn, parse_numbers, parse_times
 from cart_core.export import to_c, to_json, to_pmml, to_python
 
 READERS = {"pandas": pd.read_csv, "polars": pl.read_csv}
@@ -155,7 +155,7 @@ def test_any_text_is_the_same_time_to_arrow_and_to_python():
     days = ["2024-02-29", "2023-02-29", "1969-12-31"]
     n_read = 0
     for text in (rng.choice(days) + tail for tail in ["", *scraps(rng, parts, 1500)]):
-        (theirs,) = parse_times(Column("x", pa.array([text]), np.arange(1)), ["ISO 8601"])
+        (theirs,) = parse_times(FileColumn("x", pa.array([text]), np.arange(1)), ["ISO 8601"])
         ours = read_text(text, "datetime", Spelling())
         assert theirs.as_py() == ours, text
         n_read += ours is not None

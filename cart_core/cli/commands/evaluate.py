@@ -4,7 +4,7 @@ import argparse
 
 from ... import load
 from ..._support.extras import require
-from .. import options as _options
+from .. import options
 from ..console import print_json
 
 _EXAMPLES = """\
@@ -13,15 +13,15 @@ _EXAMPLES = """\
 """
 
 
-def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
+def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     about = "score a model on a file, beside the null model"
-    parser = _options.add_command(subparsers, "evaluate", about, _EXAMPLES)
-    _options.add_model(parser)
-    _options.add_columns(parser, "--target", "the actual values (default: the model's target)")
+    parser = options.add_command(subparsers, "evaluate", about, _EXAMPLES)
+    options.add_model(parser)
+    options.add_columns(parser, "--target", "the actual values (default: the model's target)")
     parser.add_argument("--weight", metavar="COL", help="each row's weight")
-    _options.add_positive(parser)
-    _options.add_json(parser)
-    _options.add_data(parser)
+    options.add_positive(parser)
+    options.add_json(parser)
+    options.add_data(parser)
     return parser
 
 

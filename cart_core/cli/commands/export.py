@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from ... import load
-from .. import options as _options
+from .. import options
 from ..console import STANDARD_STREAM, UsageError, check_outputs, note, output
 
 _EXAMPLES = """\
@@ -19,10 +19,10 @@ _FORMATS = ("sql", "python", "c", "onnx", "pmml", "dot", "json")
 _FORMAT_OF_OPTION = {"table": "sql", "dialect": "sql", "keep": "sql", "prefix": "c"}
 
 
-def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
+def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     about = "write a model as SQL, Python, C, ONNX, PMML, DOT or JSON"
-    parser = _options.add_command(subparsers, "export", about, _EXAMPLES)
-    _options.add_model(parser)
+    parser = options.add_command(subparsers, "export", about, _EXAMPLES)
+    options.add_model(parser)
     form = parser.add_mutually_exclusive_group(required=True)
     form.add_argument("--to", type=str.lower, choices=_FORMATS, help="the format")
     form.add_argument("--json", action="store_const", const="json", dest="to", help="--to json")

@@ -11,7 +11,7 @@ from ... import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
 from ..._rules.summary import repeats_text
 from ..._support.extras import require
 from ..._support.text import count
-from .. import options as _options
+from .. import options
 from ..console import STANDARD_STREAM, UsageError, check_outputs, note, print_json, shows_progress
 from .show import describe, importance_text, write_report
 
@@ -35,34 +35,34 @@ _PARAMETERS = (
 _LONG_FIT_CELLS = 1_000_000
 
 
-def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
+def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     about = "fit a tree to a file, and print its rules and score"
-    parser = _options.add_command(subparsers, "fit", about, _EXAMPLES)
+    parser = options.add_command(subparsers, "fit", about, _EXAMPLES)
     parser.add_argument("--target", required=True, metavar="COL", help="the column to predict")
     parser.add_argument(
         "--task", choices=("classification", "regression"), help="default: from the target"
     )
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
-    _options.add_positive(parser)
-    _options.add_json(parser)
+    options.add_positive(parser)
+    options.add_json(parser)
 
     columns = parser.add_argument_group("columns")
-    _options.add_columns(columns, "--drop", "leave these out")
-    _options.add_columns(columns, "--categorical", "read these as labels, even if they are numbers")
-    _options.add_columns(columns, "--numeric", "read these as numbers, such as 007 or $12")
+    options.add_columns(columns, "--drop", "leave these out")
+    options.add_columns(columns, "--categorical", "read these as labels, even if they are numbers")
+    options.add_columns(columns, "--numeric", "read these as numbers, such as 007 or $12")
     columns.add_argument("--weight", metavar="COL", help="each row's weight")
     columns.add_argument("--group", metavar="COL", help="hold out rows that share this together")
 
     tree = parser.add_argument_group("the tree", argument_default=argparse.SUPPRESS)
-    whole = _options.whole_number
+    whole = options.whole_number
     tree.add_argument("--max-leaves", type=whole(1), metavar="N", help="at most this many rules")
     tree.add_argument("--max-depth", type=whole(0), metavar="N", help="at most N tests in a rule")
     tree.add_argument(
         "--min-samples-leaf", type=whole(1), metavar="N", help="rows in each rule (default: 3)"
     )
     tree.add_argument(
-        "--cp", type=_options.cp, help="pruning: min (default), 1se, none or the price of a split"
+        "--cp", type=options.cp, help="pruning: min (default), 1se, none or the price of a split"
     )
     tree.add_argument("--criterion", choices=_CRITERIA, metavar="NAME", help=", ".join(_CRITERIA))
     tree.add_argument("--class-weight", choices=("balanced",), help="count each class equally")
@@ -87,7 +87,7 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
         help="score by N-fold cross-validation, or 0 for no score "
         "(default: 5 folds, or one held-out fifth of a large file)",
     )
-    _options.add_data(parser)
+    options.add_data(parser)
     return parser
 
 
@@ -104,7 +104,7 @@ def make_estimator(arguments: argparse.Namespace, classifies: bool) -> Any:
 def run(arguments: argparse.Namespace) -> None:
     require("pyarrow", "cli")
     from ..held_out import score
-    from ..training_set import read_training_set
+    from ..training_table import read_training_table
     from ..values.levels import report_lost_columns
     from ..values.positive import read_positive
 
@@ -120,7 +120,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError("One fold leaves nothing to fit on. Give --folds 2 or more, or 0.")
     check_outputs([arguments.output, arguments.report], [arguments.data])
 
-    data, spellings, account = read_training_set(arguments)
+    data, spellings, account = read_training_table(arguments)
     positive = None
     if arguments.positive is not None:  # before the fit, which may be long
         positive = read_positive(arguments.positive, [np.unique(data.y)] * data.classifies)

@@ -5,7 +5,7 @@ import argparse
 from ... import load
 from ..._support.extras import require
 from ..._support.text import count
-from .. import options as _options
+from .. import options
 from ..console import STANDARD_STREAM, check_outputs, note, output
 
 _EXAMPLES = """\
@@ -15,17 +15,17 @@ _EXAMPLES = """\
 """
 
 
-def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
+def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     about = "predict each row of a file, in order"
-    parser = _options.add_command(subparsers, "predict", about, _EXAMPLES)
-    _options.add_model(parser)
+    parser = options.add_command(subparsers, "predict", about, _EXAMPLES)
+    options.add_model(parser)
     parser.add_argument(
         "-o",
         "--output",
         metavar="FILE",
         help="CSV, or by its ending .tsv, .parquet or .json (default: CSV on standard output)",
     )
-    _options.add_columns(parser, "--keep", "copy these columns, such as an id, to the output")
+    options.add_columns(parser, "--keep", "copy these columns, such as an id, to the output")
     parser.add_argument("--keep-all", action="store_true", help="copy every column")
     parser.add_argument(
         "--no-probabilities", action="store_true", help="leave out the classes' probabilities"
@@ -35,26 +35,26 @@ def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
         action="store_true",
         help="do not put ' before text that a spreadsheet would run as a formula",
     )
-    _options.add_json(parser)
-    _options.add_data(parser)
+    options.add_json(parser)
+    options.add_data(parser)
     return parser
 
 
 def run(arguments: argparse.Namespace) -> None:
     require("pyarrow", "cli")
-    from ..files import writers as _writers
+    from ..files import writers
     from ..files.data_file import open_data
     from ..predictions import Predictions
     from ..values.model_inputs import used_features
 
     path = arguments.output
     check_outputs([path], [arguments.model, arguments.data])
-    form = "json" if arguments.json else _writers.format_of(path)
+    form = "json" if arguments.json else writers.format_of(path)
     estimator = load(arguments.model)
     wanted = [feature.name for feature in used_features(estimator)] or estimator.model_.schema.names
     with open_data(arguments, wanted, keep_blank=True) as data:
         predictions = Predictions(estimator, data, arguments)
         with output(path) as file:
-            _writers.write(file, form, predictions.schema, predictions, raw=arguments.raw)
+            writers.write(file, form, predictions.schema, predictions, raw=arguments.raw)
     if path not in (None, STANDARD_STREAM):
         note(f"Wrote {count(predictions.n_rows, 'prediction')} to {path}.")

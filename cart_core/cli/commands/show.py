@@ -10,7 +10,7 @@ from ... import load
 from ..._estimators.tree import TreeEstimator
 from ..._support.extras import require
 from ..._support.text import aligned, count, quote
-from .. import options as _options
+from .. import options
 from ..console import UsageError, check_outputs, note, output, print_json
 
 _EXAMPLES = """\
@@ -21,21 +21,21 @@ _EXAMPLES = """\
 _PICTURE_FORMATS = ("png", "svg", "pdf")
 
 
-def add_parser(subparsers: _options.Subparsers) -> argparse.ArgumentParser:
-    parser = _options.add_command(subparsers, "show", "print or draw a model's rules", _EXAMPLES)
-    _options.add_model(parser)
+def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
+    parser = options.add_command(subparsers, "show", "print or draw a model's rules", _EXAMPLES)
+    options.add_model(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--nested", action="store_true", help="print nested IF/THEN/ELSE")
     form.add_argument("--summary", action="store_true", help="print pruning and each node's splits")
     form.add_argument("--importance", action="store_true", help="print each column's importance")
-    _options.add_json(form)
+    options.add_json(form)
     parser.add_argument(
-        "--max-leaves", type=_options.whole_number(1), metavar="N", help="prune to N rules or fewer"
+        "--max-leaves", type=options.whole_number(1), metavar="N", help="prune to N rules or fewer"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
     parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
     parser.add_argument("--full-names", action="store_true", help="shorten no name in --plot")
-    _options.add_positive(parser)
+    options.add_positive(parser)
     return parser
 
 

@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..console import STANDARD_STREAM, UsageError, progress
-from .names import Header
-from .rows import Rows, is_text
+from .names import ColumnNames
+from .rows import RowBatch, is_text
 from .text_file import TextFile
 
 _COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -25,13 +25,13 @@ _PARQUET_BATCH_ROWS = 1 << 16
 
 
 class DataFile(NamedTuple):
-    header: Header
+    header: ColumnNames
     #: The Arrow type of each column.
     types: Sequence[Any]
     #: None for Parquet.
     separator: str | None
     #: Yields the rows, with just the columns at the given positions.
-    read: Callable[[Sequence[int]], Iterator[Rows]]
+    read: Callable[[Sequence[int]], Iterator[RowBatch]]
 
 
 @contextmanager
@@ -105,7 +105,8 @@ def _text_file(
         return opened[-1]
 
     def quietly(unraisable: Any) -> None:
-        # Arrow prints a traceback for a misfit row that it cannot decode, then reports the row.
+        # Arrow decodes a row with too many or few fields before it calls our handler, so only this
+        # hook sees the error. Arrow then reports the row, and the traceback would be noise.
         if unraisable.exc_type is not UnicodeDecodeError:
             usual_hook(unraisable)
 
@@ -113,11 +114,11 @@ def _text_file(
     stack.callback(setattr, sys, "unraisablehook", usual_hook)
     file = TextFile(reopen, options, wanted)
 
-    def read(positions: Sequence[int]) -> Iterator[Rows]:
+    def read(positions: Sequence[int]) -> Iterator[RowBatch]:
         advance_to, size = _bar(path, stack), os.path.getsize(path)
-        opened.clear()  # so that the first is the one whose rows are handed out
+        opened.clear()  # so that opened[0] is the main pass, whose position the bar shows
         for rows in file.rows(keep_blank):
-            yield Rows(rows.cells.select(positions), rows.numbers)
+            yield RowBatch(rows.cells.select(positions), rows.numbers)
             advance_to(opened[0].tell() / size)
 
     return DataFile(file.header, [pa.string()] * len(file.header.names), file.separator, read)
@@ -131,16 +132,16 @@ def _parquet_file(path: str, stack: ExitStack) -> DataFile:
     file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=1 << 20)
     schema = file.schema_arrow
 
-    def read(positions: Sequence[int]) -> Iterator[Rows]:
+    def read(positions: Sequence[int]) -> Iterator[RowBatch]:
         advance_to, n_read = _bar(path, stack), 0
         names = [schema.names[position] for position in positions]
         needed = list(dict.fromkeys(names)) or schema.names[:1]
         for cells in file.iter_batches(_PARQUET_BATCH_ROWS, columns=needed):
             columns = [c.cast(pa.string()) if is_text(c) else c for c in cells.columns]
             cells = pa.record_batch(columns, cells.schema.names).select(names)
-            yield Rows(cells, np.arange(cells.num_rows) + n_read + 1)
+            yield RowBatch(cells, np.arange(cells.num_rows) + n_read + 1)
             n_read += cells.num_rows
             advance_to(n_read / file.metadata.num_rows)
 
     types = [pa.string() if is_text(field) else field.type for field in schema]
-    return DataFile(Header(schema.names), types, None, read)
+    return DataFile(ColumnNames(schema.names), types, None, read)

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .rows import Rows
+from .rows import RowBatch
 
 #: Arrow reads this much at once, so no row can be much longer.
 _BLOCK_BYTES = 1 << 20
 
 
-class Fields(NamedTuple):
+class RowFormat(NamedTuple):
     """One way to cut a file's rows."""
 
     separator: str
@@ -28,7 +28,7 @@ class Fields(NamedTuple):
         *,
         empty_lines: bool = True,
         min_block: int = 0,
-    ) -> Iterator[Rows]:
+    ) -> Iterator[RowBatch]:
         """The rows of this width, as text that is null where empty.
 
         `goes_on_after` is given Arrow's account of each other row. An empty line is a row of nulls,
@@ -61,7 +61,7 @@ class Fields(NamedTuple):
         )
         n_read = 0
         for cells in reader:
-            yield Rows(cells, _number_rows(n_read, cells.num_rows, skipped))
+            yield RowBatch(cells, _number_rows(n_read, cells.num_rows, skipped))
             n_read += cells.num_rows
 
     def parse(self, text: bytes) -> tuple[dict[int, list[str]], list[Any]]:

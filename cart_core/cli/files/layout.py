@@ -6,35 +6,35 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..console import UsageError
-from .fields import Fields
+from .fields import RowFormat
 from .names import name_key
 from .row_checks import check_header, heads_columns
 
 _SEPARATORS = (",", ";", "\t", "|")
 
 
-class Layout(NamedTuple):
-    fields: Fields
+class FileLayout(NamedTuple):
+    fields: RowFormat
     #: 0 if there is none.
     header_row: int
     names: list[str]
 
 
-def find_layout(sample: bytes, options: argparse.Namespace, wanted: Sequence[str]) -> Layout:
+def find_layout(sample: bytes, options: argparse.Namespace, wanted: Sequence[str]) -> FileLayout:
     """The `wanted` names tell the header from a title, and spaces in text from separators."""
     keys = set(map(name_key, wanted))
     fields = _choose_fields(sample, [options.sep] if options.sep else _SEPARATORS, options)
     if not options.sep and (spaced := _choose_fields(sample, [" "], options)).width > 1:
         # Spaces are common in text, so they separate only where the names bear that out.
         n_usual, n_spaced = (_n_found(sample, way, options, keys) for way in (fields, spaced))
-        # A model's one unnamed column is all that a single column of another name could be.
+        # Uncut, the file is one column with no wanted name. Only a model of just x0 can use that.
         is_useless = fields.width == 1 and not n_usual and keys != {"x0"}
         if n_spaced > n_usual or is_useless:
             fields = spaced
     return _find_header(sample, fields, options.header_row, keys)
 
 
-def _n_found(sample: bytes, fields: Fields, options: argparse.Namespace, keys: set[str]) -> int:
+def _n_found(sample: bytes, fields: RowFormat, options: argparse.Namespace, keys: set[str]) -> int:
     try:
         layout = _find_header(sample, fields, options.header_row, keys)
     except UsageError:
@@ -44,10 +44,12 @@ def _n_found(sample: bytes, fields: Fields, options: argparse.Namespace, keys: s
     return len(keys) if is_made_up else _n_among(layout.names, keys)
 
 
-def _choose_fields(sample: bytes, separators: Sequence[str], options: argparse.Namespace) -> Fields:
+def _choose_fields(
+    sample: bytes, separators: Sequence[str], options: argparse.Namespace
+) -> RowFormat:
     """The separator that cuts the rows most evenly, with the number of fields that it gives."""
     first = options.header_row or 1
-    best, choice = (0.5, 1), Fields(separators[0], 1, not options.no_quotes)
+    best, choice = (0.5, 1), RowFormat(separators[0], 1, not options.no_quotes)
     for separator in separators:
         uncut = choice._replace(separator=separator, width=1)
         whole, cut = uncut.parse(sample)
@@ -67,14 +69,14 @@ def _choose_fields(sample: bytes, separators: Sequence[str], options: argparse.N
     return choice
 
 
-def _find_header(sample: bytes, fields: Fields, given: int | None, keys: set[str]) -> Layout:
+def _find_header(sample: bytes, fields: RowFormat, given: int | None, keys: set[str]) -> FileLayout:
     if given == 0:
-        return Layout(fields, 0, [f"x{position}" for position in range(fields.width)])
+        return FileLayout(fields, 0, [f"x{position}" for position in range(fields.width)])
     rows, _ = fields.parse(sample)
     if given is not None:
         if not any(rows.get(given, ())):
             raise UsageError(f"--header-row is {given}, but that row holds no names.")
-        return Layout(fields, given, rows[given])
+        return FileLayout(fields, given, rows[given])
 
     filled = {number: sum(map(_has_text, row)) for number, row in rows.items()}
     fullest = max(filled.values(), default=0)
@@ -89,13 +91,13 @@ def _find_header(sample: bytes, fields: Fields, given: int | None, keys: set[str
     number = first
     if _n_among(rows[first], keys) < len(keys):
         number = max([first, *others], key=lambda number: _n_among(rows[number], keys))
-    # So may a value, as in `--target yes`. Two names in one row are no such accident.
+    # A cell of data may equal a name too, as with `--target yes`, but two in a row seldom do.
     is_doubtful = number != first and _n_among(rows[number], keys) == 1
     if is_doubtful and not heads_columns(rows[number], below(number)):
         number = first
     if _n_among(rows[number], keys) < 2:
         check_header(number, rows[number], below(number), keys)
-    return Layout(fields, number, rows[number])
+    return FileLayout(fields, number, rows[number])
 
 
 def _n_among(names: Sequence[str], keys: set[str]) -> int:

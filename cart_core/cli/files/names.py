@@ -23,7 +23,7 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold())
 
 
-class Header:
+class ColumnNames:
     """A file's column names. `advice` says what else may be wrong when one is not found."""
 
     def __init__(self, names: Sequence[str], advice: str = "") -> None:

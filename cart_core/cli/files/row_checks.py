@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from ..._support.spelling import USUAL_MISSING
 from ..console import UsageError, listed
 from .names import name_key
-from .rows import Rows, flags, text_bytes
+from .rows import RowBatch, flags, text_bytes
 
 _FIGURE = re.compile(r"[-+]?[\d.,]*\d\.?(e[-+]?\d+)?", re.I)
 _MARKS = [re.escape(mark) for mark in USUAL_MISSING if mark.strip("-")]  # a dash may be "no unit"
@@ -62,7 +62,7 @@ def _are_in_order(figures: list[str]) -> bool:
     return keys in (sorted(set(keys)), sorted(set(keys), reverse=True))
 
 
-def check_units_row(rows: Rows) -> None:
+def check_units_row(rows: RowBatch) -> None:
     """Refuse a first row that has words, and no number, above all the columns of numbers."""
     first, *others = (rows.texts(row) for row in range(min(rows.size, _N_ROWS_COMPARED)))
     above_numbers = [
@@ -90,7 +90,7 @@ def is_gap(cell: str) -> bool:
     return cell == "-" or bool(_GAP.fullmatch(cell))
 
 
-def find_open_quote(rows: Rows, separator: str) -> int | None:
+def find_open_quote(rows: RowBatch, separator: str) -> int | None:
     """The first row with a cell that has a line break and a whole row's worth of separators."""
     for column in rows.cells.columns:
         data, _ = text_bytes(column)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
-class Rows(NamedTuple):
+class RowBatch(NamedTuple):
     #: An Arrow record batch. From a text file every column is text, and null where empty.
     cells: Any
     #: For messages: each row's number, as a spreadsheet shows it.
@@ -18,11 +18,11 @@ class Rows(NamedTuple):
     def size(self) -> int:
         return len(self.numbers)
 
-    def part(self, start: int, stop: int | None = None) -> "Rows":
-        return Rows(self.cells[start:stop], self.numbers[start:stop])
+    def part(self, start: int, stop: int | None = None) -> "RowBatch":
+        return RowBatch(self.cells[start:stop], self.numbers[start:stop])
 
-    def where(self, keep: NDArray[np.bool_]) -> "Rows":
-        return self if keep.all() else Rows(self.cells.filter(keep), self.numbers[keep])
+    def where(self, keep: NDArray[np.bool_]) -> "RowBatch":
+        return self if keep.all() else RowBatch(self.cells.filter(keep), self.numbers[keep])
 
     def texts(self, position: int) -> list[str]:
         return [(column[position].as_py() or "").strip() for column in self.cells.columns]
@@ -40,9 +40,9 @@ class Rows(NamedTuple):
         return is_filled
 
 
-def joined(parts: list[Rows]) -> Rows:
+def joined(parts: list[RowBatch]) -> RowBatch:
     cells = pa.concat_batches([part.cells for part in parts])
-    return Rows(cells, np.concatenate([part.numbers for part in parts]))
+    return RowBatch(cells, np.concatenate([part.numbers for part in parts]))
 
 
 def is_text(array: Any) -> bool:

@@ -15,13 +15,13 @@ from ..._support.text import count
 from ..console import UsageError, note, shown
 from .blank_records import BlankRecords
 from .layout import find_layout
-from .names import Header
+from .names import ColumnNames
 from .row_checks import check_units_row, find_open_quote
-from .rows import Rows, joined
+from .rows import RowBatch, joined
 from .totals import ends_in_totals
 
 _N_SAMPLE_LINES = 60
-#: So many rows show what is usual at each end of a file, however Arrow's blocks fall.
+#: The checks of a file's first and last rows see this many, wherever Arrow's blocks end.
 _N_END_ROWS = 200
 _OPEN_QUOTE = "If a quote was left open, close it, or pass --no-quotes to read quotes as text."
 
@@ -48,14 +48,14 @@ class TextFile:
             raise UsageError(f"--first-row must be after the header, row {header_row}.")
 
         advice = ""
-        if not any(name in Header(names) for name in wanted):
+        if not any(name in ColumnNames(names) for name in wanted):
             advice = (
                 f"Row {header_row} was read as the header, cut at {shown(self.separator)}; "
                 "--header-row and --sep change that."
             )
             if header_row > 1:
                 advice += f" A header needs as many fields as the rows below it: {len(names)}."
-        self.header = Header(names, advice)
+        self.header = ColumnNames(names, advice)
         if options.header_row is None and header_row > 1:
             note(f"The header is in row {header_row}; the rows above it are left out.")
 
@@ -68,7 +68,7 @@ class TextFile:
             raise UnicodeError("it is full of NUL bytes")
         return lines.encode() + b"\n"
 
-    def rows(self, keep_blank: bool) -> Iterator[Rows]:
+    def rows(self, keep_blank: bool) -> Iterator[RowBatch]:
         """The data, in order. `keep_blank` keeps the blank records that lie among them."""
         records = BlankRecords(self._reopen, self._fields, self._has_empty_records)
         for rows in self._data():
@@ -78,10 +78,10 @@ class TextFile:
         if self._n_empty > records.n_kept:
             note(f"Left out {count(self._n_empty - records.n_kept, 'empty row')}.")
 
-    def _data(self) -> Iterator[Rows]:
+    def _data(self) -> Iterator[RowBatch]:
         """The last rows are held back until they are known to be data."""
         n_footer = self._options.footer_rows or 0
-        held: deque[Rows] = deque()
+        held: deque[RowBatch] = deque()
         n_held, is_whole = 0, True
         for rows in self._filled_rows():
             held.append(rows)
@@ -109,11 +109,11 @@ class TextFile:
             self._check_totals(rows.part(-_N_END_ROWS), is_whole and rows.size <= _N_END_ROWS)
             yield rows
 
-    def _check_start(self, rows: Rows) -> None:
+    def _check_start(self, rows: RowBatch) -> None:
         if self._options.first_row is None:
             check_units_row(rows)
 
-    def _check_totals(self, end: Rows, is_whole: bool) -> None:
+    def _check_totals(self, end: RowBatch, is_whole: bool) -> None:
         n_footer = self._options.footer_rows
         if n_footer == 0 or not ends_in_totals(end, None if is_whole else self._read_again):
             return
@@ -126,11 +126,11 @@ class TextFile:
             )
         note(f"Warning: the last row kept, {found} --footer-rows {n_footer + 1} leaves it out.")
 
-    def _read_again(self) -> Iterator[Rows]:
+    def _read_again(self) -> Iterator[RowBatch]:
         for rows in self._fields.rows(self._reopen()):
             yield rows.where(rows.numbers >= self._first_row)
 
-    def _filled_rows(self) -> Iterator[Rows]:
+    def _filled_rows(self) -> Iterator[RowBatch]:
         """The rows from the first data row on that fit the header and are not empty."""
         n_read = 0
         try:
@@ -174,13 +174,13 @@ class TextFile:
                 f"{self._fields.width}: {shown(row.text)}. {advice}"
             )
 
-    def _warn_of_open_quote(self, rows: Rows) -> None:
+    def _warn_of_open_quote(self, rows: RowBatch) -> None:
         # Only a warning, since a long text may have line breaks and commas of its own.
         if not self._has_warned_of_quote and (number := find_open_quote(rows, self.separator)):
             self._has_warned_of_quote = True
             note(f"Warning: a quoted cell in row {number} may hold further rows. {_OPEN_QUOTE}")
 
-    def _check_last_cell(self, rows: Rows) -> None:
+    def _check_last_cell(self, rows: RowBatch) -> None:
         """Arrow lets a quote that is never closed take in the rest of the file."""
         cell = rows.cells.columns[-1][-1].as_py() or ""
         if cell.endswith(("\n", "\r")):

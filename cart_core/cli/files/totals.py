@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..values.cells import parse_numbers
 from .row_checks import is_gap
-from .rows import Rows
+from .rows import RowBatch
 
 _LABEL = re.compile(
     r"\b((?P<mean>average|avg|mean)|(grand |sub-?)?totals?|sum|(gesamt)?summe|gesamt|totale|totaal"
@@ -58,13 +58,13 @@ class _Figure:
 
     @property
     def is_sum(self) -> bool:
-        # A figure that dwarfs the others is no ordinary one, so it need only be close.
+        # A value far above all the others is suspect already, so it may miss the sum by rounding.
         slack = _ROUNDING if self.exceeds(3) else 1e-9
         return self.n_terms > 1 and abs(self.value - self._sum) <= slack * abs(self.value)
 
     @property
     def is_mean(self) -> bool:
-        # In coarser steps, many an ordinary value is the mean.
+        # If the values come in few steps, an ordinary one often equals the mean by chance.
         return 50 * self._step <= self._high - self._low and self.is_near_mean(1e-9)
 
     def is_near_mean(self, share_of_range: float) -> bool:
@@ -72,7 +72,7 @@ class _Figure:
         return self._n_values > 0 and abs(self.value - self._sum / self._n_values) <= slack
 
 
-def ends_in_totals(end: Rows, read_all: Callable[[], Iterable[Rows]] | None) -> bool:
+def ends_in_totals(end: RowBatch, read_all: Callable[[], Iterable[RowBatch]] | None) -> bool:
     """Judge the last of a file's last rows. `read_all` gives all its rows, if it has more."""
     cells = {position: cell for position, cell in enumerate(end.texts(-1)) if not is_gap(cell)}
     if end.size < 3 or not cells:
@@ -86,14 +86,14 @@ def ends_in_totals(end: Rows, read_all: Callable[[], Iterable[Rows]] | None) -> 
         for at, column in enumerate(columns)
         if at not in cells and 4 * column[:-1].null_count < end.size
     ]
-    # Totals have nothing to say in a column of text.
+    # A row of totals usually leaves the columns of text empty.
     is_sparse = len(cells) == len(figures) + is_labelled and any(
         np.isnan(_numbers(column, ".")).all() for column in left_out
     )
     is_new = not _holds(columns[first][:-1], cells[first])
 
     if read_all:
-        # To add up every file as it is read would slow them all.
+        # Adding up takes a second pass, so it is done only if the last row is suspect.
         if not (is_labelled or is_sparse or any(f.may_be_sum for f in figures.values())):
             return False
         for figure in figures.values():
@@ -107,7 +107,7 @@ def ends_in_totals(end: Rows, read_all: Callable[[], Iterable[Rows]] | None) -> 
     found = list(figures.values())
     if _add_up(found, is_sparse) or (is_labelled and _bear_out_label(found, is_sparse)):
         return True
-    # The word alone is taken at its word, unless the row is in every way an ordinary one.
+    # A bare label such as "Total" is believed, unless all else in the row is ordinary.
     word = _LABEL.fullmatch(cells[first])
     if not (word and is_new):
         return False

@@ -1,6 +1,6 @@
 """Read a column of text as numbers, booleans or times. `fit` and `predict` both come here.
 
-The rules are those of `_spelling`, which Arrow applies to many cells at once.
+The rules are those of `_support/spelling.py`, which Arrow applies to many cells at once.
 """
 
 import re
@@ -38,7 +38,7 @@ _N_CELLS_TRIED = 32
 _parse_time = lru_cache(maxsize=1 << 16)(parse_time)
 
 
-class Column(NamedTuple):
+class FileColumn(NamedTuple):
     """Some rows of one column, with what a message needs."""
 
     name: str
@@ -73,7 +73,7 @@ class Gaps:
         self._spellings = pa.array(sorted(self.in_values))
         self._codes = [float(text) for text in self.chosen if re.match(NUMBER, text)]
 
-    def blank_values(self, column: Column) -> Column:
+    def blank_values(self, column: FileColumn) -> FileColumn:
         """Trim a column of numbers, booleans or times, and null its gaps."""
         values, (data, _) = column.values, text_bytes(column.values)
         if data.size and data.view(np.int8).min() <= ord('"'):  # else no byte could be padding
@@ -116,7 +116,7 @@ def as_text(values: Any) -> Any:
 def parse_numbers(values: Any, decimal: str | None, unit: str | None = None) -> Any:
     """Floats, and null for what is no number. Thousands may be grouped only if `decimal` is set."""
     if unit is not None:
-        if unit == "%":  # without it, 0.5 might be a share
+        if unit == "%":  # a cell without the sign is refused: 0.5 might mean 50%
             values = pc.if_else(pc.match_substring(values, unit), values, _NO_TEXT)
         values = pc.replace_substring(values, unit, "", max_replacements=1)
         values = pc.utf8_trim_whitespace(values)
@@ -134,7 +134,7 @@ def parse_numbers(values: Any, decimal: str | None, unit: str | None = None) -> 
 def _cast_whole(values: Any, dtype: Any) -> Any:
     """The cells in this type, or None if any does not fit it."""
     with suppress(pa.ArrowInvalid):
-        # Arrow words an error for every cell that fails, so a few are tried first.
+        # A failing cast is slow, as Arrow builds a message for each bad cell, so try a few first.
         values.take(np.arange(0, len(values), len(values) // _N_CELLS_TRIED + 1)).cast(dtype)
         return values.cast(dtype)
     return None
@@ -157,7 +157,7 @@ def decimal_advice(strays: Any, decimal: str | None) -> str:
 
 
 def require_numbers(
-    column: Column, numbers: Any, decimal: str | None, gaps: Gaps, unit: str | None
+    column: FileColumn, numbers: Any, decimal: str | None, gaps: Gaps, unit: str | None
 ) -> None:
     """Refuse a column that must be numbers, if any cell was not read as one."""
     if numbers.null_count > column.values.null_count:
@@ -175,7 +175,7 @@ def parse_booleans(values: Any) -> Any:
     return pa.array(meanings, pa.bool_()).take(coded.indices)
 
 
-def parse_times(column: Column, formats: Sequence[str]) -> Any:
+def parse_times(column: FileColumn, formats: Sequence[str]) -> Any:
     """Timestamps, in UTC if they have offsets, and null for what fits none of the formats."""
     if ISO in formats:
         for dtype in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
@@ -200,7 +200,7 @@ def parse_clocks(values: Any, layout: str) -> Any:
     return pa.array(times, pa.duration("us")).take(coded.indices)
 
 
-def check_centuries(column: Column, times: Any, layout: str, *, is_whole: bool) -> None:
+def check_centuries(column: FileColumn, times: Any, layout: str, *, is_whole: bool) -> None:
     """Refuse two-digit years that were most likely read into the wrong century.
 
     A part of a column may well be all far ahead, so that is refused only if it straddles two.
@@ -216,7 +216,7 @@ def check_centuries(column: Column, times: Any, layout: str, *, is_whole: bool) 
         )
 
 
-def check_weights(column: Column) -> NDArray[np.float64]:
+def check_weights(column: FileColumn) -> NDArray[np.float64]:
     """A column of numbers as weights. Unlike the estimator's, this message names the row."""
     weights = np.asarray(column.values.to_numpy(zero_copy_only=False), np.float64)
     if (is_bad := ~(np.isfinite(weights) & (weights >= 0))).any():

@@ -23,7 +23,7 @@ from ..._table.text_columns import (
 from ..console import UsageError, listed, shown
 from ..files.rows import flags, is_text, text_bytes
 from .cells import (
-    Column,
+    FileColumn,
     Gaps,
     as_text,
     check_centuries,
@@ -43,7 +43,7 @@ _LIKE_A_NUMBER = (
     rf"^[-(]?([\pL]{{0,2}}\p{{Sc}} ?|[A-Z]{{3}} )?{_DIGITS}"
     r"(\p{Sc}|%|[\pL°][\pL°/²³]{0,5})?[-)]?$"
 )
-#: It matches all that the above does, and compiles many times faster.
+#: A looser filter. It spares most text columns the pattern above, which is slow to compile.
 _ROUGHLY_LIKE_A_NUMBER = _LIKE_A_NUMBER.replace(r"\pL", r"A-Za-z\x{80}-\x{10ffff}")
 #: Two commas, a point after a comma, or a point that stands between no thousands.
 _NO_DECIMAL_COMMA = r",.*[,.]\d|\.(\d{1,2}|\d{4,})(\D|$)"
@@ -52,11 +52,9 @@ _POINT_BETWEEN_THOUSANDS = r"^-?[1-9]\d{0,2}(\.\d{3})?$|^0$"
 _MOST = 0.9
 _MAX_STRAY_WORDS = 3
 _DOTTED_CLOCK = "%H.%M.%S"
-#: The years 1990 to 2040, as a spreadsheet numbers days.
-_SERIAL_DAYS = (32_874, 51_136)
 
 
-class Reading(NamedTuple):
+class TypedColumn(NamedTuple):
     """A typed column, and how it was read."""
 
     name: str
@@ -70,7 +68,7 @@ class Reading(NamedTuple):
     is_grouped: bool = False
 
 
-class Inference(NamedTuple):
+class ReadingOptions(NamedTuple):
     """What the user has said about all columns."""
 
     gaps: Gaps
@@ -84,7 +82,7 @@ class Inference(NamedTuple):
     is_target: bool = False
 
 
-def doubts_points(columns: Sequence[Column], separator: str | None) -> bool:
+def doubts_points(columns: Sequence[FileColumn], separator: str | None) -> bool:
     """Semicolons suggest a decimal comma, unless some number shows a decimal point."""
     decimal_point = r"^\s*-?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+)\s*$"
     return separator == ";" and not any(
@@ -92,47 +90,47 @@ def doubts_points(columns: Sequence[Column], separator: str | None) -> bool:
     )
 
 
-def infer(column: Column, inference: Inference, forced: str | None = None) -> Reading:
+def infer(column: FileColumn, options: ReadingOptions, forced: str | None = None) -> TypedColumn:
     """Type a column. `forced` is "number" or "category", if the user has chosen."""
-    gaps = inference.gaps
+    gaps = options.gaps
     if forced == "category" and not _is_ordered(column.values):
-        return _categories(column, inference)
+        return _categories(column, options)
     if forced == "number" and not is_number(column.values):
         column = column._replace(values=as_text(column.values))
     if not is_text(column.values):
-        return _typed(column, inference)
+        return _typed(column, options)
 
-    # Gaps count only once the column's type says which spellings apply.
+    # Which texts mean missing depends on the column's type, so they are first counted on trial.
     trial = Gaps(gaps.given)
     bare = trial.blank_values(column)
     if bare.values.null_count == len(bare.values):
-        return _categories(column, inference)
-    is_grouped = _groups_thousands(bare, inference)
+        return _categories(column, options)
+    is_grouped = _groups_thousands(bare, options)
     if is_grouped:
-        inference = inference._replace(decimal=".")
+        options = options._replace(decimal=".")
     if forced == "number":
-        reading: Reading | str = _forced_numbers(bare, inference)
+        typed: TypedColumn | str = _forced_numbers(bare, options)
     else:
-        reading = _booleans(bare) or _times(bare, inference) or _numbers(bare, inference)
-    if isinstance(reading, str):
-        return _categories(column, inference, reading)
+        typed = _booleans(bare) or _times(bare, options) or _numbers(bare, options)
+    if isinstance(typed, str):
+        return _categories(column, options, typed)
     gaps.seen += trial.seen
-    return reading._replace(is_grouped=is_grouped and reading.kind == "number")
+    return typed._replace(is_grouped=is_grouped and typed.kind == "number")
 
 
 def _is_ordered(values: Any) -> bool:
     return bool(pa.types.is_dictionary(values.type) and values.type.ordered)
 
 
-def _typed(column: Column, inference: Inference) -> Reading:
+def _typed(column: FileColumn, options: ReadingOptions) -> TypedColumn:
     """A Parquet column, which says what it holds."""
     name, values, dtype = column.name, column.values, column.values.type
     if values.null_count == len(values):
-        return Reading(name, values, "empty")
+        return TypedColumn(name, values, "empty")
     if is_number(values):
         if not pa.types.is_integer(dtype):
             values = values.cast(pa.float64())
-        return _number_reading(name, values, inference.gaps)
+        return _number_column(name, values, options.gaps)
     if pa.types.is_nested(dtype):
         raise UsageError(
             f"Column {shown(name)} holds {dtype}, which a tree cannot split. "
@@ -145,72 +143,65 @@ def _typed(column: Column, inference: Inference) -> Reading:
         ("duration", pa.types.is_duration),
     ):
         if test(dtype):
-            return Reading(name, values, kind)
+            return TypedColumn(name, values, kind)
     if _is_ordered(values):
-        return Reading(name, values, "ordered")
-    return _categories(column, inference)
+        return TypedColumn(name, values, "ordered")
+    return _categories(column, options)
 
 
-def _categories(column: Column, inference: Inference, remark: str = "") -> Reading:
-    gaps = inference.gaps
-    values = learn_levels(column.name, column.values, gaps, is_target=inference.is_target)
+def _categories(column: FileColumn, options: ReadingOptions, remark: str = "") -> TypedColumn:
+    gaps = options.gaps
+    values = learn_levels(column.name, column.values, gaps, is_target=options.is_target)
     n_levels = pc.count_distinct(values).as_py()
     kept = pc.unique(values.filter(pc.is_in(values, pa.array(USUAL_MISSING)))).to_pylist()
     by_choice = f"not missing, since --na omits it: {listed(kept)}" if kept else ""
     if kept and gaps.given is None:
         by_choice = f"a class, unless --na lists it as missing: {listed(kept)}"
     remark = "; ".join(filter(None, [count(n_levels, "level"), remark, by_choice]))
-    return Reading(column.name, values, "category" if n_levels else "empty", remark)
+    return TypedColumn(column.name, values, "category" if n_levels else "empty", remark)
 
 
-def _number_reading(name: str, values: Any, gaps: Gaps, unit: str | None = None) -> Reading:
+def _number_column(name: str, values: Any, gaps: Gaps, unit: str | None = None) -> TypedColumn:
     values = gaps.blank_codes(values)
     values = pc.if_else(pc.is_nan(values), None, values)
     if values.null_count == len(values):
-        return Reading(name, values, "empty")
+        return TypedColumn(name, values, "empty")
     remark = "" if unit is None else f"in {unit}"
-    low, high = (bound.as_py() for bound in pc.min_max(values).values())
-    if _SERIAL_DAYS[0] <= low < high <= _SERIAL_DAYS[1]:
-        remark = "warning: if these are a spreadsheet's serial dates, save them as dates"
-    elif (
-        len(values) > 20 and high - low == len(values) - 1 == pc.count_distinct(values).as_py() - 1
-    ):
-        remark = "looks like a row number; --drop leaves it out"
-    return Reading(name, values, "number", remark, unit=unit)
+    return TypedColumn(name, values, "number", remark, unit=unit)
 
 
-def _matches(column: Column, pattern: str) -> NDArray[np.bool_]:
+def _matches(column: FileColumn, pattern: str) -> NDArray[np.bool_]:
     return flags(pc.match_substring_regex(column.values, pattern))
 
 
-def _is_dressed(column: Column, is_stray: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Which of the strays are like a number."""
+def _has_unit_or_sign(column: FileColumn, is_stray: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which of the cells that are no number look like one, such as $5 or 12 kg."""
     for pattern in (_ROUGHLY_LIKE_A_NUMBER, _LIKE_A_NUMBER):
         if is_stray.any():
             is_stray = is_stray & _matches(column, pattern)
     return is_stray
 
 
-def _n_present(column: Column) -> int:
+def _n_present(column: FileColumn) -> int:
     return int(len(column.values) - column.values.null_count)
 
 
-def _booleans(column: Column) -> Reading | None:
+def _booleans(column: FileColumn) -> TypedColumn | None:
     def are_booleans(values: Any) -> bool:
         words = pc.unique(values)
         return len(words) <= 6 and {word.lower() for word in words.to_pylist()} <= {"true", "false"}
 
     present = column.values.drop_null()
     if are_booleans(present[:1]) and are_booleans(present):  # the first cell settles most columns
-        return Reading(column.name, parse_booleans(column.values), "boolean")
+        return TypedColumn(column.name, parse_booleans(column.values), "boolean")
     return None
 
 
-def _times(column: Column, inference: Inference) -> Reading | None:
+def _times(column: FileColumn, options: ReadingOptions) -> TypedColumn | None:
     present = column.values.drop_null()
     sample = present.take(sample_positions(len(present))).to_pylist()
-    clocks = list(filter(is_clock_format, inference.date_formats))
-    days = [layout for layout in inference.date_formats if layout not in clocks]
+    clocks = list(filter(is_clock_format, options.date_formats))
+    days = [layout for layout in options.date_formats if layout not in clocks]
     formats = fitting_formats(sample, days)[:1] or likely_formats(sample)
     results = {layout: parse_times(column, [layout, ISO]) for layout in formats or ()}
     whole = {f: times for f, times in results.items() if not column.unread(times).any()}
@@ -218,11 +209,11 @@ def _times(column: Column, inference: Inference) -> Reading | None:
         for layout in fitting_formats(sample, clocks):
             times = parse_clocks(column.values, layout)
             if not column.unread(times).any():
-                return Reading(column.name, times, "duration", "time since midnight", layout)
+                return TypedColumn(column.name, times, "duration", "time since midnight", layout)
             results[layout] = times
         if formats is None and not results:
             return None
-        raise _unread_times(column, sample, list(results.values()), inference.gaps)
+        raise _unread_times(column, sample, list(results.values()), options.gaps)
     (layout, times), *others = whole.items()
     for _, other in others:
         if not other.equals(times):
@@ -236,12 +227,12 @@ def _times(column: Column, inference: Inference) -> Reading | None:
         first, last = (bound.as_py().year for bound in pc.min_max(times).values())
         remark += f", from {first} to {last}"
     if times.type.tz is None and times.equals(pc.floor_temporal(times, unit="day")):
-        return Reading(column.name, times.cast(pa.date32()), "date", remark, remembered)
-    return Reading(column.name, times, "datetime", remark, remembered)
+        return TypedColumn(column.name, times.cast(pa.date32()), "date", remark, remembered)
+    return TypedColumn(column.name, times, "datetime", remark, remembered)
 
 
 def _unread_times(
-    column: Column, sample: Sequence[str], attempts: Sequence[Any], gaps: Gaps
+    column: FileColumn, sample: Sequence[str], attempts: Sequence[Any], gaps: Gaps
 ) -> UsageError:
     """The error for a column that looks like dates, though no format reads it all."""
     closest = min(attempts, key=lambda times: times.null_count, default=None)
@@ -260,41 +251,41 @@ def _unread_times(
     )
 
 
-def _groups_thousands(column: Column, inference: Inference) -> bool:
+def _groups_thousands(column: FileColumn, options: ReadingOptions) -> bool:
     """Whether every comma stands between thousands, and cannot well be a decimal mark."""
-    if inference.decimal or ord(",") not in text_bytes(column.values)[0]:
+    if options.decimal or ord(",") not in text_bytes(column.values)[0]:
         return False
     with_commas = column.values.filter(pc.match_substring(column.values, ","))
     if not len(with_commas) or pc.match_substring_regex(with_commas, COMMA_THOUSANDS).false_count:
         return False
     # 1,428 has two readings, but a file that needs its commas for decimals has other separators.
-    return inference.separator == "," or bool(_matches(column, _NO_DECIMAL_COMMA).any())
+    return options.separator == "," or bool(_matches(column, _NO_DECIMAL_COMMA).any())
 
 
-def _numbers(column: Column, inference: Inference) -> Reading | str:
+def _numbers(column: FileColumn, options: ReadingOptions) -> TypedColumn | str:
     """The numbers, or else a remark on why the column is one of categories."""
-    numbers = parse_numbers(column.values, inference.decimal)
+    numbers = parse_numbers(column.values, options.decimal)
     is_stray = column.unread(numbers)
     if remark := _remark_on_codes(column, numbers, is_stray):
         return remark
     if not is_stray.any():
-        if inference.doubts_points:
+        if options.doubts_points:
             _refuse_doubtful_points(column)
-        return _number_reading(column.name, _exact(column, numbers), inference.gaps)
+        return _number_column(column.name, _exact(column, numbers), options.gaps)
 
     strays = column.values.filter(is_stray)
     words = pc.unique(strays)
     n_present, n_numbers = _n_present(column), len(numbers) - numbers.null_count
     _, place = column.first(is_stray)
     categorical = f"--categorical {shlex.quote(column.name)}"
-    is_dressed = _is_dressed(column, is_stray)
-    is_nearly_numbers = n_numbers + is_dressed.sum() >= _MOST * n_present
+    has_unit_or_sign = _has_unit_or_sign(column, is_stray)
+    is_nearly_numbers = n_numbers + has_unit_or_sign.sum() >= _MOST * n_present
     if is_nearly_numbers and (
-        advice := decimal_advice(column.values.filter(is_dressed), inference.decimal)
-        if is_dressed.any()
+        advice := decimal_advice(column.values.filter(has_unit_or_sign), options.decimal)
+        if has_unit_or_sign.any()
         else ""
     ):
-        _, place = column.first(is_dressed)
+        _, place = column.first(has_unit_or_sign)
         raise UsageError(f"{place}. {advice} If these are labels, pass {categorical}.")
 
     n_distinct = pc.count_distinct(numbers).as_py()
@@ -303,7 +294,7 @@ def _numbers(column: Column, inference: Inference) -> Reading | str:
     )
     if has_few_words or n_numbers >= _MOST * n_present:
         problem = f"{place}, among {count(n_numbers, 'number')}."
-        raise _stray(column, problem, words.to_pylist(), inference.gaps)
+        raise _stray(column, problem, words.to_pylist(), options.gaps)
     # A few values such as 1st, 2nd or "36 months" are as good as levels, and 12A is a seat.
     is_measured = len(words) > 2 * _MAX_STRAY_WORDS and len(_units(words)) <= _MAX_STRAY_WORDS
     if is_nearly_numbers and is_measured:
@@ -317,10 +308,10 @@ def _numbers(column: Column, inference: Inference) -> Reading | str:
     return ""
 
 
-def _remark_on_codes(column: Column, numbers: Any, is_stray: NDArray[np.bool_]) -> str:
+def _remark_on_codes(column: FileColumn, numbers: Any, is_stray: NDArray[np.bool_]) -> str:
     """Empty, unless the column's digits are codes such as 007."""
     if numbers.null_count == len(numbers) or pc.not_equal(numbers, pc.floor(numbers)).true_count:
-        return ""  # without a search of the text
+        return ""  # no numbers, or fractions: the slow search of the text is needless
     is_code = _matches(column, CODE)
     if is_code.any() and (is_stray | _matches(column, r"^\d+$")).sum() == _n_present(column):
         code = shown(column.first(is_code)[0])
@@ -329,7 +320,7 @@ def _remark_on_codes(column: Column, numbers: Any, is_stray: NDArray[np.bool_]) 
     return ""
 
 
-def _exact(column: Column, numbers: Any) -> Any:
+def _exact(column: FileColumn, numbers: Any) -> Any:
     """Integers where floats would round them, so that the estimator can tell if any merge."""
     is_large = pc.max(pc.abs(numbers)).as_py() >= 2**53
     if is_large and _matches(column, r"^-?\d{1,18}$").sum() == _n_present(column):
@@ -337,7 +328,7 @@ def _exact(column: Column, numbers: Any) -> Any:
     return numbers
 
 
-def _refuse_doubtful_points(column: Column) -> None:
+def _refuse_doubtful_points(column: FileColumn) -> None:
     has_point = _matches(column, r"\.")
     if has_point.any() and _matches(column, _POINT_BETWEEN_THOUSANDS).sum() == _n_present(column):
         raise UsageError(
@@ -351,21 +342,21 @@ def _units(words: Any) -> list[str]:
     return [unit for unit in pc.unique(pc.utf8_trim_whitespace(bare)).to_pylist() if unit]
 
 
-def _forced_numbers(column: Column, inference: Inference) -> Reading:
-    numbers = parse_numbers(column.values, inference.decimal)
-    is_dressed = _is_dressed(column, column.unread(numbers))
-    units = _units(column.values.filter(is_dressed))
+def _forced_numbers(column: FileColumn, options: ReadingOptions) -> TypedColumn:
+    numbers = parse_numbers(column.values, options.decimal)
+    has_unit_or_sign = _has_unit_or_sign(column, column.unread(numbers))
+    units = _units(column.values.filter(has_unit_or_sign))
     if len(units) > 1:
         raise UsageError(f"Column {shown(column.name)} mixes the units {listed(units)}.")
     # Brackets or a dash are a sign, which must not be dropped.
     unit = units[0] if units and not re.search("[-()]", units[0]) else None
     if unit is not None:
-        numbers = parse_numbers(column.values, inference.decimal, unit)
-    require_numbers(column, numbers, inference.decimal, inference.gaps, unit)
-    return _number_reading(column.name, _exact(column, numbers), inference.gaps, unit)
+        numbers = parse_numbers(column.values, options.decimal, unit)
+    require_numbers(column, numbers, options.decimal, options.gaps, unit)
+    return _number_column(column.name, _exact(column, numbers), options.gaps, unit)
 
 
-def _stray(column: Column, problem: str, words: Sequence[str], gaps: Gaps) -> UsageError:
+def _stray(column: FileColumn, problem: str, words: Sequence[str], gaps: Gaps) -> UsageError:
     return UsageError(
         f"{problem} Correct it, pass {gaps.flag_adding(words[:_MAX_STRAY_WORDS])} if it means "
         f"missing, or pass --categorical {shlex.quote(column.name)} to read the column as labels."

@@ -66,7 +66,7 @@ def _marks_that_are_classes(texts: set[str], gaps: Gaps) -> set[str]:
     classes = {"None"}
     if "+" in others:
         classes |= {"-", "--"}
-    # A region beside EU and APAC, unless the other columns have NA for their gaps.
+    # Beside codes such as EU, NA is North America, unless other columns use it for missing.
     are_codes = all(text.isalpha() and text.isupper() for text in others)
     if are_codes and 2 in map(len, others) and "NA" not in gaps.seen:
         classes.add("NA")

@@ -14,7 +14,7 @@ from ..console import UsageError, listed, note
 from ..files.data_file import DataFile
 from ..files.rows import is_text
 from .cells import (
-    Column,
+    FileColumn,
     Gaps,
     as_text,
     check_centuries,
@@ -40,7 +40,7 @@ class ColumnReader:
         #: Between the file's fields. If it is a comma, one inside a number is between thousands.
         self.separator: str | None = None
 
-    def read(self, feature: Feature, column: Column) -> Any:
+    def read(self, feature: Feature, column: FileColumn) -> Any:
         values, name = column.values, feature.name
         if values.null_count == len(values):
             return pa.nulls(len(values))
@@ -83,7 +83,7 @@ class ColumnReader:
         )
         return self._whole(column, times, f"a date ({formats[0]})", remedy)
 
-    def _whole(self, column: Column, result: Any, expected: str, remedy: str) -> Any:
+    def _whole(self, column: FileColumn, result: Any, expected: str, remedy: str) -> Any:
         if result.null_count > column.values.null_count:
             cell, place = column.first(column.unread(result))
             raise UsageError(
@@ -106,7 +106,7 @@ def used_features(estimator: Predictor[Any, Any]) -> list[Feature]:
 
 def model_tables(
     estimator: Predictor[Any, Any], data: DataFile, reader: ColumnReader, others: Sequence[int]
-) -> Iterator[tuple[dict[str, Any], list[Column]]]:
+) -> Iterator[tuple[dict[str, Any], list[FileColumn]]]:
     """Each run of rows as a table to predict on, with the untouched columns at `others`."""
     schema, features = estimator.model_.schema, used_features(estimator)
     names, reader.separator = data.header.names, data.separator
@@ -124,11 +124,11 @@ def model_tables(
         note("The model's columns have no names, so they are matched by position.")
         positions = [free[schema.names.index(feature.name)] for feature in features]
 
-    def tables() -> Iterator[tuple[dict[str, Any], list[Column]]]:
+    def tables() -> Iterator[tuple[dict[str, Any], list[FileColumn]]]:
         empty, has_rows = {feature.name for feature in features}, False
         for rows in data.read([*positions, *others]):
             columns = [
-                Column(names[position], values, rows.numbers)
+                FileColumn(names[position], values, rows.numbers)
                 for position, values in zip([*positions, *others], rows.cells.columns, strict=True)
             ]
             table = dict.fromkeys(schema.names, pa.nulls(rows.size))

@@ -14,14 +14,14 @@ from ..._model.schema import LEVEL_KINDS, Feature
 from ..._model.tree import LEFT, RIGHT
 from ..._model.unwrap import fitted_of
 from .._constants import class_texts
-from .._plan import Cut, IsMissing, Plan, Rank, Subset, first_nodes, make_plan
+from .._plan import Cut, IsMissing, OrderedCut, Plan, Subset, first_nodes, make_plan
 from .._portable import level_codes, takes_text
 from .._unread_text import warn_of_unread_text
 from .functions import functions_for
 
 #: The code of a text that means a gap.
 _GAP = -1
-_KINDS = {Cut: "CUT", Rank: "RANK", Subset: "SUBSET", IsMissing: "IS_MISSING"}
+_KINDS = {Cut: "CUT", OrderedCut: "RANK", Subset: "SUBSET", IsMissing: "IS_MISSING"}
 _UNITS = {
     "number": "a number",
     "boolean": "0 or 1",
@@ -94,21 +94,28 @@ class _Tables:
         nodes, n_leaves = [], 0
         tests: list[str] = []
         codes: list[int] = []
-        for root, fork in ((root, fork) for root, tree in rooted for fork in tree.forks):
-            if fork is None:
+        for root, inner_node in (
+            (root, inner_node) for root, tree in rooted for inner_node in tree.nodes
+        ):
+            if inner_node is None:
                 nodes.append(f"{{0, 0, {{{n_leaves}, 0}}, 0}}")
                 n_leaves += 1
                 continue
-            span, (left, right) = f"{len(tests)}, {len(tests) + len(fork.tests)}", fork.children
-            nodes.append(f"{{{span}, {{{root + left}, {root + right}}}, {fork.fallback}}}")
-            for test in fork.tests:
+            span, (left, right) = (
+                f"{len(tests)}, {len(tests) + len(inner_node.tests)}",
+                inner_node.children,
+            )
+            nodes.append(f"{{{span}, {{{root + left}, {root + right}}}, {inner_node.fallback}}}")
+            for test in inner_node.tests:
                 first = len(codes)
                 if isinstance(test, Subset):
                     codes += sorted(
                         2 * c + side for side in (LEFT, RIGHT) for c in test.codes[side]
                     )
-                cut, below = (test.cut, test.below) if isinstance(test, Cut | Rank) else (0.0, 0)
-                rest = test.rest if isinstance(test, Rank | Subset) else None
+                cut, below = (
+                    (test.cut, test.below) if isinstance(test, Cut | OrderedCut) else (0.0, 0)
+                )
+                rest = test.rest if isinstance(test, OrderedCut | Subset) else None
                 kind = f"{self._prefix.upper()}_{_KINDS[type(test)]}"
                 where = f"{positions[test.input]}, {first}, {len(codes)}"
                 sides = f"{below}, {-1 if rest is None else rest}"

@@ -16,7 +16,7 @@ _IR_VERSION = 9
 #: Protocol Buffers stop at 2 GiB. This leaves room for all but the tables.
 _MAX_BYTES = 2_000_000_000
 
-Shape = Sequence[int | str]
+Dimensions = Sequence[int | str]
 
 
 def type_code(dtype: DTypeLike) -> int:
@@ -51,12 +51,12 @@ class Graph:
         """An empty graph that can read this one's values."""
         return Graph(self._names, self)
 
-    def input(self, dtype: DTypeLike, shape: Shape, name: str = "", doc: str = "") -> str:
+    def input(self, dtype: DTypeLike, shape: Dimensions, name: str = "", doc: str = "") -> str:
         name = name or next(self._names)
         self._inputs.append(helper.make_tensor_value_info(name, type_code(dtype), shape, doc))
         return name
 
-    def output(self, value: str, dtype: DTypeLike, shape: Shape, name: str = "") -> None:
+    def output(self, value: str, dtype: DTypeLike, shape: Dimensions, name: str = "") -> None:
         name = name or next(self._names)
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, type_code(dtype), shape))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._model.schema import OTHER
 from ..._model.tree import LEFT, RIGHT
-from .._plan import Cut, IsMissing, Rank, Test, TreePlan, first_nodes
+from .._plan import Cut, IsMissing, OrderedCut, Test, TreePlan, first_nodes
 from .graph import Graph, type_code
 
 _STATE = np.dtype(
@@ -32,8 +32,10 @@ class _States:
     """The states as one table."""
 
     def __init__(self, trees: Sequence[TreePlan]) -> None:
-        n_nodes = sum(len(tree.forks) for tree in trees)
-        n_surrogates = sum(len(fork.tests) - 1 for tree in trees for fork in tree.forks if fork)
+        n_nodes = sum(len(tree.nodes) for tree in trees)
+        n_surrogates = sum(
+            len(inner_node.tests) - 1 for tree in trees for inner_node in tree.nodes if inner_node
+        )
         self.table = np.zeros(n_nodes + n_surrogates, _STATE)
         for way in ("below", "above", "gap"):
             self.table[way] = np.arange(len(self.table))
@@ -41,16 +43,16 @@ class _States:
         self.listed: dict[int, dict[int, int]] = {}
         spare = count(n_nodes)
         for root, tree in zip(first_nodes(trees), trees, strict=True):
-            for node, fork in enumerate(tree.forks, root):
-                if fork is None:
+            for node, inner_node in enumerate(tree.nodes, root):
+                if inner_node is None:
                     continue
-                children = root + fork.children[LEFT], root + fork.children[RIGHT]
-                undecided = children[fork.fallback]
-                for test in reversed(fork.tests[1:]):
+                children = root + inner_node.children[LEFT], root + inner_node.children[RIGHT]
+                undecided = children[inner_node.fallback]
+                for test in reversed(inner_node.tests[1:]):
                     state = next(spare)
                     self._set(state, test, children, undecided)
                     undecided = state
-                self._set(node, fork.tests[0], children, undecided)
+                self._set(node, inner_node.tests[0], children, undecided)
 
     def _set(self, state: int, test: Test, children: tuple[int, int], undecided: int) -> None:
         if isinstance(test, IsMissing):
@@ -58,8 +60,8 @@ class _States:
             self.table[state] = test.input, 0.0, left, left, right, False
             return
         rest = undecided if isinstance(test, Cut) or test.rest is None else children[test.rest]
-        if isinstance(test, Cut | Rank):
-            listed = {OTHER: rest} if isinstance(test, Rank) else {}
+        if isinstance(test, Cut | OrderedCut):
+            listed = {OTHER: rest} if isinstance(test, OrderedCut) else {}
             cut, below, above = test.cut, children[test.below], children[1 - test.below]
         else:
             listed = {code: children[side] for side in (LEFT, RIGHT) for code in test.codes[side]}

@@ -13,7 +13,7 @@ from .._plan import Plan, TreePlan, make_plan
 from .._portable import claim, claim_inputs, class_keys, level_codes, takes_text
 from .._unread_text import unread_spelling, warn_of_unread_text
 from .forest import write_first_within, write_segments, write_tie_limit
-from .tree import Fields, write_nodes
+from .tree import FieldNames, write_nodes
 from .xml import Xml
 
 #: The code of a text that means a gap, until it is turned into one.
@@ -110,9 +110,9 @@ def _results(plan: Plan, taken: set[str]) -> list[_Result]:
     ]
 
 
-def _write_tree(xml: Xml, tree: TreePlan, fields: Fields, results: list[_Result]) -> None:
+def _write_tree(xml: Xml, tree: TreePlan, fields: FieldNames, results: list[_Result]) -> None:
     """Its leaves score these results of one output; without any, their own ids."""
-    scores = results[0].values(tree) if results else range(len(tree.forks))
+    scores = results[0].values(tree) if results else range(len(tree.nodes))
     shares = [(_text(r.classes[i]), r.values(tree)) for i, r in enumerate(results[1:])]
 
     def add_shares(node: int) -> None:
@@ -191,7 +191,7 @@ def _forest_outputs(xml: Xml, results: list[_Result], taken: set[str]) -> None:
 
 def _derive_fields(
     xml: Xml, columns: Sequence[Feature], names: list[str], taken: set[str]
-) -> Fields:
+) -> FieldNames:
     """Turn levels into codes, since consumers misread quotes and backslashes in sets of text."""
     encoded = list(names)
     for i, column in enumerate(columns):
@@ -203,7 +203,7 @@ def _derive_fields(
     unknown = claim("unknown", taken)
     with xml.element("DerivedField", name=unknown, **_typed(0.0)):
         xml.add("Constant", dataType="double", missing="true")
-    return Fields(encoded, unknown)
+    return FieldNames(encoded, unknown)
 
 
 @contextmanager

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from ..._model.schema import OTHER
 from ..._model.tree import LEFT, RIGHT
-from .._plan import Cut, Fork, IsMissing, Rank, Subset, Test, TreePlan
+from .._plan import Cut, InnerNode, IsMissing, OrderedCut, Subset, Test, TreePlan
 from .xml import Xml
 
-#: Consumers recurse on nested elements, and Java's parser may stop at 100. Below this many, a
-#: larger subtree goes on as its sibling's siblings, which adds at most log2(leaves) more.
+#: Consumers recurse on nested elements, and Java's parser may stop at 100. Past this depth, the
+#: larger child's children are written beside the smaller child. That adds at most log2(leaves).
 _MAX_NESTING = 32
 
 
-class Fields(NamedTuple):
+class FieldNames(NamedTuple):
     """The names of the fields that predicates read."""
 
     #: The encoded value of each of the plan's inputs.
@@ -28,14 +28,14 @@ class _Place(NamedTuple):
     node: int
     #: The number of elements that are open around it.
     depth: int
-    #: The fork and the side that lead here; None if every row that gets this far does.
-    branch: tuple[Fork, int] | None
+    #: The parent and the side that lead here; None if every row that gets this far does.
+    branch: tuple[InnerNode, int] | None
 
 
 def write_nodes(
     xml: Xml,
     tree: TreePlan,
-    fields: Fields,
+    fields: FieldNames,
     score: Callable[[int], str],
     finish: Callable[[int], None],
 ) -> None:
@@ -45,43 +45,43 @@ def write_nodes(
     while stack:
         node, depth, branch = stack.pop()
         xml.close_to(depth)
-        fork = tree.forks[node]
+        inner_node = tree.nodes[node]
         is_deep = depth - outside >= _MAX_NESTING
-        if fork is None or branch or not is_deep:
-            xml.open("Node", id=node, **({} if fork else {"score": score(node)}))
+        if inner_node is None or branch or not is_deep:
+            xml.open("Node", id=node, **({} if inner_node else {"score": score(node)}))
             if branch:
                 _branch(xml, fields, *branch)
             else:
                 xml.add("True")
-        if fork is None:
+        if inner_node is None:
             finish(node)
             continue
         # A row takes the first child whose predicate is true.
-        left, right = fork.children
+        left, right = inner_node.children
         first = (
             RIGHT if xml.depth - outside >= _MAX_NESTING and sizes[right] < sizes[left] else LEFT
         )
-        stack.append(_Place(fork.children[1 - first], xml.depth, None))
-        stack.append(_Place(fork.children[first], xml.depth, (fork, first)))
+        stack.append(_Place(inner_node.children[1 - first], xml.depth, None))
+        stack.append(_Place(inner_node.children[first], xml.depth, (inner_node, first)))
     xml.close_to(outside)
 
 
 def _subtree_sizes(tree: TreePlan) -> list[int]:
-    sizes = [1] * len(tree.forks)
-    for node, fork in reversed(list(enumerate(tree.forks))):
-        if fork:
-            sizes[node] += sum(sizes[child] for child in fork.children)
+    sizes = [1] * len(tree.nodes)
+    for node, inner_node in reversed(list(enumerate(tree.nodes))):
+        if inner_node:
+            sizes[node] += sum(sizes[child] for child in inner_node.children)
     return sizes
 
 
-def _branch(xml: Xml, fields: Fields, fork: Fork, side: int) -> None:
+def _branch(xml: Xml, fields: FieldNames, inner_node: InnerNode, side: int) -> None:
     with xml.element("CompoundPredicate", booleanOperator="surrogate"):
-        for test in fork.tests:
+        for test in inner_node.tests:
             _test(xml, fields, test, side)
-        xml.add("True" if fork.fallback == side else "False")
+        xml.add("True" if inner_node.fallback == side else "False")
 
 
-def _test(xml: Xml, fields: Fields, test: Test, side: int) -> None:
+def _test(xml: Xml, fields: FieldNames, test: Test, side: int) -> None:
     """True for the values that go to `side`, false for those that go the other way, or unknown."""
     field = fields.encoded[test.input]
     if isinstance(test, IsMissing):
@@ -106,7 +106,7 @@ def _compare(xml: Xml, field: str, cut: float, below: bool) -> None:
     xml.add("SimplePredicate", field=field, operator=operator, value=cut)
 
 
-def _codes(xml: Xml, field: str, test: Rank | Subset, side: int, inside: bool) -> None:
+def _codes(xml: Xml, field: str, test: OrderedCut | Subset, side: int, inside: bool) -> None:
     """Whether a code is, or is not, among those that the test itself gives to `side`."""
     if isinstance(test, Subset):
         codes = test.codes[side]

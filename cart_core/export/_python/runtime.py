@@ -1,7 +1,7 @@
 """The code of every exported Python module, which is copied from below this docstring.
 
 It may import only the standard library, so it restates `encode_value`; tests hold the two together.
-The import of `_spelling` is replaced by that module's code.
+The import of `spelling` is replaced by that module's code.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ CLASSES: Any = ()
 # (position in FEATURES, kind, whether a primary split reads it, its Spelling's fields, and either
 # the code of each level or the numbers that mean a gap). A level's code is None if it means one.
 _INPUTS: Any = ()
-# A fork is (tests, fallback side, left, right), and a leaf (None, predictions, probabilities).
+# An inner node is (tests, fallback side, left, right); a leaf, (None, predictions, probabilities).
 # A test is (input, cut, the side below it, sides by code, the side of other codes, of a gap).
 _NODES: Any = ()
 # In a forest, where each tree starts. Its children count from there, and its leaves are

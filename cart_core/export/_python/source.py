@@ -12,7 +12,7 @@ from ..._model.tree import LEFT, RIGHT
 from ..._model.unwrap import fitted_of
 from ..._support import spelling
 from .._constants import plain_classes
-from .._plan import Cut, IsMissing, Plan, Rank, Test, TreePlan, first_nodes, make_plan
+from .._plan import Cut, IsMissing, OrderedCut, Plan, Test, TreePlan, first_nodes, make_plan
 from .._portable import alias_codes
 from . import runtime
 
@@ -64,7 +64,9 @@ def _code_of(module: ModuleType) -> str:
 
 
 def _inputs(plan: Plan) -> Iterator[tuple[Any, ...]]:
-    primaries = {fork.tests[0].input for tree in plan.trees for fork in tree.forks if fork}
+    primaries = {
+        inner_node.tests[0].input for tree in plan.trees for inner_node in tree.nodes if inner_node
+    }
     for i, (position, feature) in enumerate(zip(plan.positions, plan.inputs, strict=True)):
         kind, known = _reading(feature)
         yield position, kind, i in primaries, tuple(feature.spelling or ()), known
@@ -83,9 +85,11 @@ def _reading(feature: Feature) -> tuple[Any, Any]:
 
 def _nodes(tree: TreePlan, classes: Sequence[Sequence[Any]], in_forest: bool) -> Iterator[str]:
     """Each node's literal. All but its classes are built-in numbers, which `repr` spells."""
-    for node, fork in enumerate(tree.forks):
-        if fork:
-            yield repr((tuple(map(_test, fork.tests)), fork.fallback, *fork.children))
+    for node, inner_node in enumerate(tree.nodes):
+        if inner_node:
+            yield repr(
+                (tuple(map(_test, inner_node.tests)), inner_node.fallback, *inner_node.children)
+            )
             continue
         values = tuple(tuple(output[node].tolist()) for output in tree.values)
         if in_forest:
@@ -103,7 +107,7 @@ def _test(test: Test) -> tuple[Any, ...]:
         return test.input, None, None, {}, LEFT, RIGHT
     if isinstance(test, Cut):
         return test.input, test.cut, test.below, None, None, None
-    if isinstance(test, Rank):
+    if isinstance(test, OrderedCut):
         return test.input, test.cut, test.below, {}, test.rest, None
     sides = {code: side for side in (LEFT, RIGHT) for code in test.codes[side]}
     return test.input, None, None, sides, test.rest, None

@@ -213,7 +213,7 @@ class Spark(Dialect):
     # timestampdiff would move a time that the session's zone skips.
     datetime = duration.format("CAST({0} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01 00:00:00'")
     quotes = ("`", "`")
-    # Read only once, it would be inlined, and the one long sum would overflow the stack.
+    # Spark inlines a column that is read only once, and one long sum would overflow its stack.
     running_sum = "GREATEST({0}, {0})"
     # With its default heap, a query of 1.5 MB ran, and one of 4 MB ended the JVM.
     max_query_bytes = 1_500_000

@@ -13,7 +13,7 @@ from .tree import leaf_stages, leaf_values
 _TREES_PER_BATCH = 100
 
 #: What one SELECT computes, by alias, from the columns of the one before.
-Step = dict[str, str]
+Selection = dict[str, str]
 
 
 def node_column(tree: int) -> str:
@@ -25,16 +25,16 @@ def mean_columns(plan: Plan, output: int) -> list[str]:
     return [f"v{output}_{i}" for i in range(len(plan.outputs[output].classes) or 1)]
 
 
-def passed_on(aliases: Iterable[str]) -> Step:
+def passed_on(aliases: Iterable[str]) -> Selection:
     return {alias: alias for alias in aliases}
 
 
 def forest_steps(
     plan: Plan, engine: Dialect, inputs: Sequence[Input], kept: Iterable[str], keeps_leaves: bool
-) -> Iterator[Step]:
+) -> Iterator[Selection]:
     """The steps from the converted inputs to the means."""
     read = passed_on(alias for column in inputs for alias in column.selected)
-    carried, sums = passed_on(kept), Step()
+    carried, sums = passed_on(kept), Selection()
     for start in range(0, len(plan.trees), _TREES_PER_BATCH):
         batch = plan.trees[start : start + _TREES_PER_BATCH]
         trees = {node_column(number): tree for number, tree in enumerate(batch, start)}
@@ -56,7 +56,7 @@ def likeliest(plan: Plan, output: int, classes: Sequence[str]) -> str:
     return f"CASE{whens}\n  ELSE {classes[-1]}\nEND" if whens else classes[-1]
 
 
-def _sums(plan: Plan, engine: Dialect, trees: dict[str, TreePlan], goes_on: bool) -> Step:
+def _sums(plan: Plan, engine: Dialect, trees: dict[str, TreePlan], goes_on: bool) -> Selection:
     sums = {}
     for output in range(len(plan.outputs)):
         columns = [leaf_values(engine, tree, output, node) for node, tree in trees.items()]
@@ -65,8 +65,8 @@ def _sums(plan: Plan, engine: Dialect, trees: dict[str, TreePlan], goes_on: bool
     return sums
 
 
-def _means(plan: Plan, engine: Dialect) -> Step:
-    n_trees, step = engine.double(float(len(plan.trees))), Step()
+def _means(plan: Plan, engine: Dialect) -> Selection:
+    n_trees, step = engine.double(float(len(plan.trees))), Selection()
     for output in range(len(plan.outputs)):
         sums = mean_columns(plan, output)
         step |= {alias: f"{alias} / {n_trees}" for alias in sums}

@@ -14,8 +14,8 @@ from ..._table import format_cut
 from ..._table.time import is_zoned
 from ..._table.values import LARGEST_EXACT_INTEGER
 from .._constants import level_constant
-from .._plan import Cut, IsMissing, Rank, Subset, Test
-from . import text as _sql_text
+from .._plan import Cut, IsMissing, OrderedCut, Subset, Test
+from . import text
 from .dialects import Dialect
 
 
@@ -31,13 +31,15 @@ class Input:
         self._floats = False
         #: The constants of each level code that has come up.
         self._constants: dict[int, list[str]] = {}
-        self._texts = _sql_text.texts_by_code(feature)
+        self._texts = text.texts_by_code(feature)
         #: What the first subquery selects, by alias.
         self.selected = {alias: self._converted(column)}
 
         value = self.selected[alias]
         if feature.kind == "ordered":
-            self.selected[alias] = self._rank(value, [t for t in tests if isinstance(t, Rank)])
+            self.selected[alias] = self._band_code(
+                value, [t for t in tests if isinstance(t, OrderedCut)]
+            )
         elif any(isinstance(t, Subset) and OTHER in t.codes[0] + t.codes[1] for t in tests):
             # Listing every stored level at each such test would make the query quadratic.
             stored = self._among(value, range(1, len(feature.levels) + 1))
@@ -60,7 +62,7 @@ class Input:
             return (
                 f"{x} {'<' if side == test.below else '>='} {self._dialect.double(test.cut)}{note}"
             )
-        if isinstance(test, Rank):
+        if isinstance(test, OrderedCut):
             first = math.ceil(test.cut)
             if side == test.below:
                 return f"{x} BETWEEN {OTHER if side == test.rest else OTHER + 1} AND {first - 1}"
@@ -79,7 +81,7 @@ class Input:
 
     def _among(self, value: str, codes: Iterable[int]) -> str:
         spelled = (self._constants.get(code) or self._spell(code) for code in codes)
-        return _sql_text.is_in(value, [constant for constants in spelled for constant in constants])
+        return text.is_in(value, [constant for constants in spelled for constant in constants])
 
     def _spell(self, code: int) -> list[str]:
         value = level_constant(self._feature.levels[code - 1])
@@ -90,7 +92,7 @@ class Input:
         self._constants[code] = constants
         return constants
 
-    def _rank(self, value: str, tests: Sequence[Rank]) -> str:
+    def _band_code(self, value: str, tests: Sequence[OrderedCut]) -> str:
         """The code of the first level that no cut separates from the value's own."""
         starts = sorted({1, *(math.ceil(test.cut) for test in tests)})
         bands = defaultdict(list)
@@ -104,28 +106,28 @@ class Input:
         if feature.kind in LEVEL_KINDS:
             return self._level(column)
         sort = "zoned" if feature.timezone else feature.kind
-        value = _sql_text.value(dialect, column, sort, feature)
+        value = text.value(dialect, column, sort, feature)
         # As in the library, times are compared as doubles.
         return value if feature.kind in NUMERIC_KINDS else dialect.to_double.format(value)
 
     def _level(self, column: str) -> str:
         dialect, levels = self._dialect, self._feature.levels
         if not levels:
-            return _sql_text.label(dialect, column, self._texts) if self._texts else column
+            return text.label(dialect, column, self._texts) if self._texts else column
         sorts = set(map(_sort_of, levels))
         if sorts <= {"number", "boolean"} and "number" in sorts:
             self._floats = any(isinstance(level, float) for level in levels)
             # Doubles would merge neighbours among large integers.
             is_wide = not self._floats and max(map(abs, levels)) >= LARGEST_EXACT_INTEGER
-            return column if is_wide else _sql_text.value(dialect, column, "number", self._feature)
+            return column if is_wide else text.value(dialect, column, "number", self._feature)
         if len(sorts) > 1:
             raise dialect.refusal(
                 f"the levels of {self._feature.name!r} are of several types "
                 f"({', '.join(sorted(sorts))}), and a column has one. Fit it as text"
             )
         if sorts == {"text"}:
-            return _sql_text.label(dialect, column, self._texts)
-        return _sql_text.value(dialect, column, sorts.pop(), self._feature)
+            return text.label(dialect, column, self._texts)
+        return text.value(dialect, column, sorts.pop(), self._feature)
 
 
 def _sort_of(level: Any) -> str:

@@ -11,7 +11,7 @@ from .._plan import Output, Plan, make_plan
 from .._portable import class_keys
 from .._unread_text import warn_of_unread_text
 from .dialects import Dialect, dialect_named
-from .forest import Step, forest_steps, likeliest, mean_columns, node_column, passed_on
+from .forest import Selection, forest_steps, likeliest, mean_columns, node_column, passed_on
 from .inputs import make_inputs
 from .text import unread
 from .tree import leaf_stages, leaf_values, look_up
@@ -117,7 +117,7 @@ def _enclosed(engine: Dialect, query: str) -> str:
     return "\n".join(filter(None, ["(", query, engine.fence, ")"]))
 
 
-def _chained(engine: Dialect, query: str, steps: Sequence[Step], source: str) -> str:
+def _chained(engine: Dialect, query: str, steps: Sequence[Selection], source: str) -> str:
     """The steps as a WITH list, since parsers would not take so many nested subqueries."""
     prefix, named = "step", []
     while prefix in source.lower():  # or a step could hide the user's table

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ..._model.tree import LEFT, RIGHT
-from .._plan import Fork, IsMissing, TreePlan
+from .._plan import InnerNode, IsMissing, TreePlan
 from .dialects import Dialect
 from .inputs import Input
 
@@ -27,22 +27,22 @@ class _Speller:
     """
 
     def __init__(self, tree: TreePlan, inputs: Sequence[Input], max_nesting: int) -> None:
-        self._forks, self._inputs = tree.forks, inputs
+        self._nodes, self._inputs = tree.nodes, inputs
         #: The levels of CASE that each subtree takes; 0 at a leaf, and where a later stage goes on.
-        self._nesting = [0] * len(tree.forks)
+        self._nesting = [0] * len(tree.nodes)
         self._reached: list[int] = []
         room = max_nesting - 2  # one level picks the subtree, and one asks the surrogates
-        for node, fork in reversed(list(enumerate(tree.forks))):
-            if fork:
-                less, more = sorted(self._nesting[child] for child in fork.children)
+        for node, inner_node in reversed(list(enumerate(tree.nodes))):
+            if inner_node:
+                less, more = sorted(self._nesting[child] for child in inner_node.children)
                 if less == room:
-                    for child in fork.children:
+                    for child in inner_node.children:
                         self._nesting[child] = 0
                     less = more = 0
                 self._nesting[node] = max(less + 1, more)
 
     def stages(self, column: str) -> list[str]:
-        stages = [self._case(0, "") if self._forks[0] else "0"]
+        stages = [self._case(0, "") if self._nodes[0] else "0"]
         while self._reached:
             roots, self._reached = self._reached, []
             whens = "".join(f"\n  WHEN {root} THEN {self._case(root, '  ')}" for root in roots)
@@ -51,39 +51,42 @@ class _Speller:
 
     def _case(self, node: int, indent: str) -> str:
         lines, inner = ["CASE"], indent + "  "
-        while fork := self._forks[node]:
-            side = min((1 - fork.fallback, fork.fallback), key=self._cost(fork).__getitem__)
-            nested, node = fork.children[side], fork.children[1 - side]
+        while inner_node := self._nodes[node]:
+            side = min(
+                (1 - inner_node.fallback, inner_node.fallback),
+                key=self._cost(inner_node).__getitem__,
+            )
+            nested, node = inner_node.children[side], inner_node.children[1 - side]
             then = self._case(nested, inner) if self._nesting[nested] else self._stop(nested)
-            lines.append(f"{inner}WHEN {self._goes(fork, side)} THEN {then}")
+            lines.append(f"{inner}WHEN {self._goes(inner_node, side)} THEN {then}")
             if not self._nesting[node]:
                 break
         return "\n".join([*lines, f"{inner}ELSE {self._stop(node)}", f"{indent}END"])
 
-    def _cost(self, fork: Fork) -> list[int]:
-        return [self._nesting[child] for child in fork.children]
+    def _cost(self, inner_node: InnerNode) -> list[int]:
+        return [self._nesting[child] for child in inner_node.children]
 
     def _stop(self, node: int) -> str:
-        if self._forks[node]:
+        if self._nodes[node]:
             self._reached.append(node)
         return str(node)
 
-    def _goes(self, fork: Fork, side: int) -> str:
+    def _goes(self, inner_node: InnerNode, side: int) -> str:
         """A condition that is true only for the rows that go to this side."""
-        primary = fork.tests[0]
+        primary = inner_node.tests[0]
         column = self._inputs[primary.input]
-        if len(fork.tests) > 1:
-            return f"CASE {' '.join(self._votes(fork, side))} END = 1"
+        if len(inner_node.tests) > 1:
+            return f"CASE {' '.join(self._votes(inner_node, side))} END = 1"
         condition = column.goes(primary, side) or "0 = 1"
-        takes_gaps = side == fork.fallback and not isinstance(primary, IsMissing)
+        takes_gaps = side == inner_node.fallback and not isinstance(primary, IsMissing)
         return f"({condition} OR {column.missing})" if takes_gaps else condition
 
-    def _votes(self, fork: Fork, wanted: int) -> Iterator[str]:
-        for test in fork.tests:
+    def _votes(self, inner_node: InnerNode, wanted: int) -> Iterator[str]:
+        for test in inner_node.tests:
             for side in (LEFT, RIGHT):
                 if condition := self._inputs[test.input].goes(test, side):
                     yield f"WHEN {condition} THEN {int(side == wanted)}"
-        yield f"ELSE {int(fork.fallback == wanted)}"
+        yield f"ELSE {int(inner_node.fallback == wanted)}"
 
 
 def leaf_values(engine: Dialect, tree: TreePlan, output: int, node: str) -> Iterator[str]:

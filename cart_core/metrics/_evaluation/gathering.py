@@ -11,7 +11,7 @@ from ..._parameters.class_costs import read_loss_matrix
 from ..._table import warn_if_reordered
 from ..._table.targets import name_outputs
 from .._classes import Classes, Labels, both_of_a_pair, check_alike, extended, read_given
-from .._inputs import read_chunk_weights, read_pair, read_target, read_values, read_weights
+from .._inputs import read_chunk_weights, read_pair, read_relative_weights, read_target, read_values
 from .result import Evaluation
 from .sums import Sums
 from .terms import Terms
@@ -99,7 +99,7 @@ def evaluate_predictions(
     else:
         actual, names = read_values("y", y)
         actual, predicted = read_pair(actual, predicted)
-        read_weights(sample_weight, len(actual))  # refuses rows that cannot be measured
+        read_relative_weights(sample_weight, len(actual))  # refuses rows that cannot be measured
         target = Target(name_outputs(names, actual.shape[1]))
         is_label = actual.dtype.kind == "b" or isinstance(actual[0, 0], str)
         of_classes = (probabilities, classes, loss_matrix, positive)

@@ -12,10 +12,10 @@ from .._model.schema import Spellings
 from .._support.text import aligned, count, quote
 from .console import UsageError, listed, note, shown
 from .files.data_file import open_data
-from .files.names import Header
+from .files.names import ColumnNames
 from .files.rows import flags, joined
-from .values.cells import Column, Gaps, as_text, check_weights
-from .values.infer import Inference, Reading, doubts_points, infer
+from .values.cells import FileColumn, Gaps, as_text, check_weights
+from .values.infer import ReadingOptions, TypedColumn, doubts_points, infer
 
 #: Whole numbers with no more distinct values than this are classes, if each has a few rows.
 _MAX_NUMBERED_CLASSES = 10
@@ -25,7 +25,7 @@ _MAX_PROBLEMS = 10
 _PANDAS_INDEX = "__index_level_0__"
 
 
-class TrainingSet(NamedTuple):
+class TrainingTable(NamedTuple):
     #: An Arrow table.
     X: Any
     target: str
@@ -34,7 +34,7 @@ class TrainingSet(NamedTuple):
     weights: NDArray[np.float64] | None
     groups: NDArray[Any] | None
 
-    def take(self, rows: NDArray[np.intp]) -> "TrainingSet":
+    def take(self, rows: NDArray[np.intp]) -> "TrainingTable":
         weights, groups = (None if a is None else a[rows] for a in (self.weights, self.groups))
         return self._replace(X=self.X.take(rows), y=self.y[rows], weights=weights, groups=groups)
 
@@ -42,7 +42,9 @@ class TrainingSet(NamedTuple):
         return estimator.fit(self.X, {self.target: self.y}, self.weights, self.groups)
 
 
-def read_training_set(options: argparse.Namespace) -> tuple[TrainingSet, Spellings, dict[str, Any]]:
+def read_training_table(
+    options: argparse.Namespace,
+) -> tuple[TrainingTable, Spellings, dict[str, Any]]:
     """The data, how it was spelled, and an account of it for JSON. Tells the user the same."""
     with open_data(options, [options.target]) as data:
         roles, forced = _assign_roles(data.header, options)
@@ -54,37 +56,39 @@ def read_training_set(options: argparse.Namespace) -> tuple[TrainingSet, Spellin
     del parts
     names = data.header.names
     columns = {
-        position: Column(names[position], values, rows.numbers)
+        position: FileColumn(names[position], values, rows.numbers)
         for position, values in zip(positions, rows.cells.columns, strict=True)
     }
     gaps = Gaps(options.na)
     is_doubtful = not options.decimal and doubts_points(list(columns.values()), data.separator)
-    inference = Inference(gaps, options.decimal, options.date_format, is_doubtful, data.separator)
+    inference = ReadingOptions(
+        gaps, options.decimal, options.date_format, is_doubtful, data.separator
+    )
     at = {role: position for position, role in enumerate(roles)}
-    readings = _infer_all(columns, inference, forced, at["target"])
+    typed_columns = _infer_all(columns, inference, forced, at["target"])
     gaps.report()
 
-    target = readings[at["target"]]
+    target = typed_columns[at["target"]]
     if target.kind == "empty":
         raise UsageError(f"The target {shown(target.name)} is missing in every row.")
     keep = flags(target.values.is_valid())
     y, classifies = _read_target(target, options)
     account = [
-        _account(name or f"column {position + 1}", role, readings.get(position))
+        _account(name or f"column {position + 1}", role, typed_columns.get(position))
         for position, (name, role) in enumerate(zip(names, roles, strict=True))
-        if name or role != "unnamed" or readings[position].kind != "empty"
+        if name or role != "unnamed" or typed_columns[position].kind != "empty"
     ]
     _report(account, rows.size, rows.size - len(y), y, classifies)
 
-    features = [r for i, r in readings.items() if roles[i] == "feature" and r.kind != "empty"]
+    features = [r for i, r in typed_columns.items() if roles[i] == "feature" and r.kind != "empty"]
     if not features:
         raise UsageError(f"There is no column to predict {shown(target.name)} from.")
     weights = groups = None
     if "weight" in at:
-        values = readings[at["weight"]].values.filter(keep)
-        weights = check_weights(Column(names[at["weight"]], values, rows.numbers[keep]))
+        values = typed_columns[at["weight"]].values.filter(keep)
+        weights = check_weights(FileColumn(names[at["weight"]], values, rows.numbers[keep]))
     if "group" in at:
-        groups = _read_groups(readings[at["group"]], keep, rows.numbers)
+        groups = _read_groups(typed_columns[at["group"]], keep, rows.numbers)
     # As a dictionary, labels such as 1.5 are not read again by the library.
     X = pa.table(
         {
@@ -95,9 +99,9 @@ def read_training_set(options: argparse.Namespace) -> tuple[TrainingSet, Spellin
     spellings = Spellings(
         None if options.na is None else tuple(options.na),
         options.decimal,
-        tuple((r.name, r.date_format) for r in readings.values() if r.date_format),
-        tuple((r.name, r.unit) for r in readings.values() if r.unit),
-        tuple(r.name for r in readings.values() if r.is_grouped),
+        tuple((r.name, r.date_format) for r in typed_columns.values() if r.date_format),
+        tuple((r.name, r.unit) for r in typed_columns.values() if r.unit),
+        tuple(r.name for r in typed_columns.values() if r.is_grouped),
     )
     summary = {
         "n_rows": len(y),
@@ -106,10 +110,12 @@ def read_training_set(options: argparse.Namespace) -> tuple[TrainingSet, Spellin
         "missing_spellings": {text: n_cells for text, n_cells in gaps.seen.items() if text},
     }
     X = X if keep.all() else X.filter(keep)
-    return TrainingSet(X, target.name, y, classifies, weights, groups), spellings, summary
+    return TrainingTable(X, target.name, y, classifies, weights, groups), spellings, summary
 
 
-def _assign_roles(header: Header, options: argparse.Namespace) -> tuple[list[str], dict[int, str]]:
+def _assign_roles(
+    header: ColumnNames, options: argparse.Namespace
+) -> tuple[list[str], dict[int, str]]:
     """Each column's role, and the types that the user has chosen."""
     # A column with no name is an index or a trailing separator, and could not be found again.
     roles = ["unnamed" if name in ("", _PANDAS_INDEX) else "feature" for name in header.names]
@@ -143,25 +149,25 @@ def _assign_roles(header: Header, options: argparse.Namespace) -> tuple[list[str
 
 
 def _infer_all(
-    columns: dict[int, Column], inference: Inference, forced: dict[int, str], target: int
-) -> dict[int, Reading]:
+    columns: dict[int, FileColumn], inference: ReadingOptions, forced: dict[int, str], target: int
+) -> dict[int, TypedColumn]:
     """Name every column's problem at once, to save a run for each."""
-    readings, problems = {}, []
+    typed_columns, problems = {}, []
     # The target is last, when the others have shown how this file spells its gaps.
     for position in sorted(columns, key=lambda position: position == target):
         try:
             own = inference._replace(is_target=position == target)
-            readings[position] = infer(columns[position], own, forced.get(position))
+            typed_columns[position] = infer(columns[position], own, forced.get(position))
         except UsageError as error:
             problems.append(str(error))
     if problems:
         n_more = len(problems) - _MAX_PROBLEMS
         rest = [f"And {count(n_more, 'more column')}."] if n_more > 0 else []
         raise UsageError("\n".join(problems[:_MAX_PROBLEMS] + rest))
-    return readings
+    return typed_columns
 
 
-def _read_target(target: Reading, options: argparse.Namespace) -> tuple[NDArray[Any], bool]:
+def _read_target(target: TypedColumn, options: argparse.Namespace) -> tuple[NDArray[Any], bool]:
     """The values that are present, and whether they are classes."""
     name, values, task = shown(target.name), target.values.drop_null(), options.task
     if target.kind == "number":
@@ -194,7 +200,7 @@ def _read_target(target: Reading, options: argparse.Namespace) -> tuple[NDArray[
     return values.to_numpy(zero_copy_only=False), True
 
 
-def _read_groups(group: Reading, keep: NDArray[np.bool_], numbers: Any) -> NDArray[Any]:
+def _read_groups(group: TypedColumn, keep: NDArray[np.bool_], numbers: Any) -> NDArray[Any]:
     values = group.values.filter(keep)
     if values.null_count:
         row = numbers[keep][flags(values.is_null()).argmax()]
@@ -202,15 +208,15 @@ def _read_groups(group: Reading, keep: NDArray[np.bool_], numbers: Any) -> NDArr
     return np.asarray(as_text(values).dictionary_encode().indices)
 
 
-def _account(name: str, role: str, reading: Reading | None) -> dict[str, Any]:
-    if reading is None or role == "unnamed":
+def _account(name: str, role: str, typed: TypedColumn | None) -> dict[str, Any]:
+    if typed is None or role == "unnamed":
         return {"name": name, "role": role}
     return {
         "name": name,
-        "role": "empty" if reading.kind == "empty" else role,
-        "kind": reading.kind,
-        "n_missing": reading.values.null_count,
-        "remark": reading.remark,
+        "role": "empty" if typed.kind == "empty" else role,
+        "kind": typed.kind,
+        "n_missing": typed.values.null_count,
+        "remark": typed.remark,
     }
 
 
