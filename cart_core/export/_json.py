@@ -56,10 +56,10 @@ def _output(output: Output) -> dict[str, Any]:
 
 def _nodes(tree: TreePlan) -> list[dict[str, Any]]:
     nodes: list[dict[str, Any]] = []
-    for node, inner_node in enumerate(tree.nodes):
-        if inner_node is not None:
-            left, right = inner_node.children
-            tests, fallback = list(map(_test, inner_node.tests)), _SIDES[inner_node.fallback]
+    for node, inner in enumerate(tree.nodes):
+        if inner is not None:
+            left, right = inner.children
+            tests, fallback = list(map(_test, inner.tests)), _SIDES[inner.fallback]
             nodes.append({"tests": tests, "fallback": fallback, "left": left, "right": right})
         elif tree.labels:
             shares = [block[node].tolist() for block in tree.values]

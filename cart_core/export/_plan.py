@@ -96,10 +96,10 @@ class TreePlan:
 
     @property
     def leaves(self) -> list[int]:
-        return [node for node, inner_node in enumerate(self.nodes) if inner_node is None]
+        return [node for node, inner in enumerate(self.nodes) if inner is None]
 
     def tests(self) -> Iterator[Test]:
-        return (test for inner_node in self.nodes if inner_node for test in inner_node.tests)
+        return (test for inner in self.nodes if inner for test in inner.tests)
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,19 +94,14 @@ class _Tables:
         nodes, n_leaves = [], 0
         tests: list[str] = []
         codes: list[int] = []
-        for root, inner_node in (
-            (root, inner_node) for root, tree in rooted for inner_node in tree.nodes
-        ):
-            if inner_node is None:
+        for root, inner in ((root, inner) for root, tree in rooted for inner in tree.nodes):
+            if inner is None:
                 nodes.append(f"{{0, 0, {{{n_leaves}, 0}}, 0}}")
                 n_leaves += 1
                 continue
-            span, (left, right) = (
-                f"{len(tests)}, {len(tests) + len(inner_node.tests)}",
-                inner_node.children,
-            )
-            nodes.append(f"{{{span}, {{{root + left}, {root + right}}}, {inner_node.fallback}}}")
-            for test in inner_node.tests:
+            span, (left, right) = (f"{len(tests)}, {len(tests) + len(inner.tests)}", inner.children)
+            nodes.append(f"{{{span}, {{{root + left}, {root + right}}}, {inner.fallback}}}")
+            for test in inner.tests:
                 first = len(codes)
                 if isinstance(test, Subset):
                     codes += sorted(

@@ -33,9 +33,7 @@ class _States:
 
     def __init__(self, trees: Sequence[TreePlan]) -> None:
         n_nodes = sum(len(tree.nodes) for tree in trees)
-        n_surrogates = sum(
-            len(inner_node.tests) - 1 for tree in trees for inner_node in tree.nodes if inner_node
-        )
+        n_surrogates = sum(len(inner.tests) - 1 for tree in trees for inner in tree.nodes if inner)
         self.table = np.zeros(n_nodes + n_surrogates, _STATE)
         for way in ("below", "above", "gap"):
             self.table[way] = np.arange(len(self.table))
@@ -43,16 +41,16 @@ class _States:
         self.listed: dict[int, dict[int, int]] = {}
         spare = count(n_nodes)
         for root, tree in zip(first_nodes(trees), trees, strict=True):
-            for node, inner_node in enumerate(tree.nodes, root):
-                if inner_node is None:
+            for node, inner in enumerate(tree.nodes, root):
+                if inner is None:
                     continue
-                children = root + inner_node.children[LEFT], root + inner_node.children[RIGHT]
-                undecided = children[inner_node.fallback]
-                for test in reversed(inner_node.tests[1:]):
+                children = root + inner.children[LEFT], root + inner.children[RIGHT]
+                undecided = children[inner.fallback]
+                for test in reversed(inner.tests[1:]):
                     state = next(spare)
                     self._set(state, test, children, undecided)
                     undecided = state
-                self._set(node, inner_node.tests[0], children, undecided)
+                self._set(node, inner.tests[0], children, undecided)
 
     def _set(self, state: int, test: Test, children: tuple[int, int], undecided: int) -> None:
         if isinstance(test, IsMissing):

@@ -45,40 +45,40 @@ def write_nodes(
     while stack:
         node, depth, branch = stack.pop()
         xml.close_to(depth)
-        inner_node = tree.nodes[node]
+        inner = tree.nodes[node]
         is_deep = depth - outside >= _MAX_NESTING
-        if inner_node is None or branch or not is_deep:
-            xml.open("Node", id=node, **({} if inner_node else {"score": score(node)}))
+        if inner is None or branch or not is_deep:
+            xml.open("Node", id=node, **({} if inner else {"score": score(node)}))
             if branch:
                 _branch(xml, fields, *branch)
             else:
                 xml.add("True")
-        if inner_node is None:
+        if inner is None:
             finish(node)
             continue
         # A row takes the first child whose predicate is true.
-        left, right = inner_node.children
+        left, right = inner.children
         first = (
             RIGHT if xml.depth - outside >= _MAX_NESTING and sizes[right] < sizes[left] else LEFT
         )
-        stack.append(_Place(inner_node.children[1 - first], xml.depth, None))
-        stack.append(_Place(inner_node.children[first], xml.depth, (inner_node, first)))
+        stack.append(_Place(inner.children[1 - first], xml.depth, None))
+        stack.append(_Place(inner.children[first], xml.depth, (inner, first)))
     xml.close_to(outside)
 
 
 def _subtree_sizes(tree: TreePlan) -> list[int]:
     sizes = [1] * len(tree.nodes)
-    for node, inner_node in reversed(list(enumerate(tree.nodes))):
-        if inner_node:
-            sizes[node] += sum(sizes[child] for child in inner_node.children)
+    for node, inner in reversed(list(enumerate(tree.nodes))):
+        if inner:
+            sizes[node] += sum(sizes[child] for child in inner.children)
     return sizes
 
 
-def _branch(xml: Xml, fields: FieldNames, inner_node: InnerNode, side: int) -> None:
+def _branch(xml: Xml, fields: FieldNames, inner: InnerNode, side: int) -> None:
     with xml.element("CompoundPredicate", booleanOperator="surrogate"):
-        for test in inner_node.tests:
+        for test in inner.tests:
             _test(xml, fields, test, side)
-        xml.add("True" if inner_node.fallback == side else "False")
+        xml.add("True" if inner.fallback == side else "False")
 
 
 def _test(xml: Xml, fields: FieldNames, test: Test, side: int) -> None:

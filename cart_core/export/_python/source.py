@@ -64,9 +64,7 @@ def _code_of(module: ModuleType) -> str:
 
 
 def _inputs(plan: Plan) -> Iterator[tuple[Any, ...]]:
-    primaries = {
-        inner_node.tests[0].input for tree in plan.trees for inner_node in tree.nodes if inner_node
-    }
+    primaries = {inner.tests[0].input for tree in plan.trees for inner in tree.nodes if inner}
     for i, (position, feature) in enumerate(zip(plan.positions, plan.inputs, strict=True)):
         kind, known = _reading(feature)
         yield position, kind, i in primaries, tuple(feature.spelling or ()), known
@@ -85,11 +83,9 @@ def _reading(feature: Feature) -> tuple[Any, Any]:
 
 def _nodes(tree: TreePlan, classes: Sequence[Sequence[Any]], in_forest: bool) -> Iterator[str]:
     """Each node's literal. All but its classes are built-in numbers, which `repr` spells."""
-    for node, inner_node in enumerate(tree.nodes):
-        if inner_node:
-            yield repr(
-                (tuple(map(_test, inner_node.tests)), inner_node.fallback, *inner_node.children)
-            )
+    for node, inner in enumerate(tree.nodes):
+        if inner:
+            yield repr((tuple(map(_test, inner.tests)), inner.fallback, *inner.children))
             continue
         values = tuple(tuple(output[node].tolist()) for output in tree.values)
         if in_forest:

@@ -32,11 +32,11 @@ class _Speller:
         self._nesting = [0] * len(tree.nodes)
         self._reached: list[int] = []
         room = max_nesting - 2  # one level picks the subtree, and one asks the surrogates
-        for node, inner_node in reversed(list(enumerate(tree.nodes))):
-            if inner_node:
-                less, more = sorted(self._nesting[child] for child in inner_node.children)
+        for node, inner in reversed(list(enumerate(tree.nodes))):
+            if inner:
+                less, more = sorted(self._nesting[child] for child in inner.children)
                 if less == room:
-                    for child in inner_node.children:
+                    for child in inner.children:
                         self._nesting[child] = 0
                     less = more = 0
                 self._nesting[node] = max(less + 1, more)
@@ -50,43 +50,40 @@ class _Speller:
         return stages
 
     def _case(self, node: int, indent: str) -> str:
-        lines, inner = ["CASE"], indent + "  "
-        while inner_node := self._nodes[node]:
-            side = min(
-                (1 - inner_node.fallback, inner_node.fallback),
-                key=self._cost(inner_node).__getitem__,
-            )
-            nested, node = inner_node.children[side], inner_node.children[1 - side]
-            then = self._case(nested, inner) if self._nesting[nested] else self._stop(nested)
-            lines.append(f"{inner}WHEN {self._goes(inner_node, side)} THEN {then}")
+        lines, deeper = ["CASE"], indent + "  "
+        while inner := self._nodes[node]:
+            side = min((1 - inner.fallback, inner.fallback), key=self._cost(inner).__getitem__)
+            nested, node = inner.children[side], inner.children[1 - side]
+            then = self._case(nested, deeper) if self._nesting[nested] else self._stop(nested)
+            lines.append(f"{deeper}WHEN {self._goes(inner, side)} THEN {then}")
             if not self._nesting[node]:
                 break
-        return "\n".join([*lines, f"{inner}ELSE {self._stop(node)}", f"{indent}END"])
+        return "\n".join([*lines, f"{deeper}ELSE {self._stop(node)}", f"{indent}END"])
 
-    def _cost(self, inner_node: InnerNode) -> list[int]:
-        return [self._nesting[child] for child in inner_node.children]
+    def _cost(self, inner: InnerNode) -> list[int]:
+        return [self._nesting[child] for child in inner.children]
 
     def _stop(self, node: int) -> str:
         if self._nodes[node]:
             self._reached.append(node)
         return str(node)
 
-    def _goes(self, inner_node: InnerNode, side: int) -> str:
+    def _goes(self, inner: InnerNode, side: int) -> str:
         """A condition that is true only for the rows that go to this side."""
-        primary = inner_node.tests[0]
+        primary = inner.tests[0]
         column = self._inputs[primary.input]
-        if len(inner_node.tests) > 1:
-            return f"CASE {' '.join(self._votes(inner_node, side))} END = 1"
+        if len(inner.tests) > 1:
+            return f"CASE {' '.join(self._votes(inner, side))} END = 1"
         condition = column.goes(primary, side) or "0 = 1"
-        takes_gaps = side == inner_node.fallback and not isinstance(primary, IsMissing)
+        takes_gaps = side == inner.fallback and not isinstance(primary, IsMissing)
         return f"({condition} OR {column.missing})" if takes_gaps else condition
 
-    def _votes(self, inner_node: InnerNode, wanted: int) -> Iterator[str]:
-        for test in inner_node.tests:
+    def _votes(self, inner: InnerNode, wanted: int) -> Iterator[str]:
+        for test in inner.tests:
             for side in (LEFT, RIGHT):
                 if condition := self._inputs[test.input].goes(test, side):
                     yield f"WHEN {condition} THEN {int(side == wanted)}"
-        yield f"ELSE {int(inner_node.fallback == wanted)}"
+        yield f"ELSE {int(inner.fallback == wanted)}"
 
 
 def leaf_values(engine: Dialect, tree: TreePlan, output: int, node: str) -> Iterator[str]:
