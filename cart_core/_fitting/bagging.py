@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from .._core import _prune
 from .._model.tree import LEAF, GrownTree
+from .._support.arrays import Floats
 from .bags import Bag, Bags
 from .finishing import as_shares
 from .growth import Sample, Start, Trainer
-from .objective import Floats, Objective
+from .objective import Objective
 from .training_set import TrainingSet
 
 #: For speed, a tree's gains are measured on every few of the rows that it left out.

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core._codes import count_codes, drawn_rows, extremes
+from .._support.arrays import Floats
 from .growth import Sample
-from .objective import Floats
 from .observations import Observations
 
 #: A heavy row would be in every bag, so it sits out one tree in so many.

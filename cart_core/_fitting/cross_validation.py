@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core import _prune
 from .._core._codes import count_codes, drawn_rows
+from .._support.arrays import Floats
 from .folds import Fold
 from .growth import Sample, Start, Trainer
-from .objective import Floats
 
 
 class _HeldOut(NamedTuple):

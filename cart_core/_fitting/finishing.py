@@ -7,7 +7,8 @@ import numpy as np
 from .._core import _prune
 from .._model.model import TIE
 from .._model.tree import GrownTree, Tree
-from .objective import Floats, Objective
+from .._support.arrays import Floats
+from .objective import Objective
 
 #: The strengths of shrinkage that "auto" chooses among, in observations.
 _STRENGTHS = (3.0, 9.0, 27.0, 81.0, 243.0, 729.0)

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._core import _prune
 from .._parameters.criteria import Loss
+from .._support.arrays import Floats
 from .bagging import Bagging, Member
 from .finishing import strengths_to_try
-from .objective import Floats
 
 #: More trees would not change the choice.
 _MAX_TREES = 100

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from .._core import _grow
 from .._model.schema import Schema
-from .._model.tree import CUT, NODE, ORDERED, SPLIT, SUBSET, GrownTree, Tree
+from .._model.tree import CUT, NODE, SPLIT, GrownTree, Tree, split_kind
+from .._support.arrays import Floats
 from .._support.threads import Team, count_threads, spans
 from .grafting import Graft, graft
-from .objective import Floats, Objective
+from .objective import Objective
 from .observations import Counts
 from .training_set import TrainingSet
 
-_KINDS = {"category": SUBSET, "ordered": ORDERED}
 #: How a person writes a cut on each kind of column. Mirrors src/grow/columns/cut_value.pxi.
 _DECIMAL, _CODE, _DAYS, _TIME = range(4)
 _NOTATIONS = {"number": _DECIMAL, "date": _DAYS, "datetime": _TIME, "duration": _TIME}
@@ -175,7 +175,7 @@ class Trainer:
 def _kinds_of_split(schema: Schema) -> bytes:
     if schema.all_numeric:
         return bytes([CUT]) * len(schema.features)
-    return bytes([_KINDS.get(feature.kind, CUT) for feature in schema.features])
+    return bytes([split_kind(feature.kind) for feature in schema.features])
 
 
 def _notations(schema: Schema) -> bytes:

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from .._core._codes import extremes
 from .._parameters.criteria import Loss, Measure, Summary
+from .._support.arrays import Floats
 from .training_set import TrainingSet
-
-Floats = NDArray[np.float64]
 
 #: A lighter weight changes no sum beside the heaviest, and its cube would underflow.
 _LIGHTEST = 2.0**-200

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from .._model.tree import Tree
 from .._scoring.scorer import TreeScorer
+from .._support.arrays import Floats
 from .._support.threads import Team, count_threads
 from .._table.encoded import Columns, Encoded, Sparse, by_row, stored_values
 from .bagging import Bagging
-from .objective import Floats
 
 _VISITS_PER_THREAD = 50_000
 #: Shuffling needs a dense copy of the out-of-bag rows of the columns that a tree uses.

@@ -11,12 +11,13 @@ from .._model.cp_table import CpTable
 from .._model.model import TIE, Model
 from .._model.pruning import choose_cp, count_rows_within
 from .._model.tree import GrownTree, Tree
+from .._support.arrays import Floats
 from .._support.progress import progress_bar
 from .cross_validation import cross_validate
 from .finishing import as_shares, cut_back, finish, strengths_to_try
 from .folds import Fold, count_folds, deal_folds, given_folds
 from .growth import Trainer
-from .objective import Floats, Objective
+from .objective import Objective
 from .observed import count_class_rows, find_binary_features
 from .training_set import TrainingSet, read_training_set
 

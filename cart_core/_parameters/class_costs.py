@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from .._core._codes import extremes
 from .._model.model import Target
+from .._support.arrays import Floats
 from .._support.text import short_repr
 from .._table.targets import MAX_EXPONENT, within_range
 from .checks import as_number, invalid
-
-Floats = NDArray[np.float64]
 
 #: Priors may be rounded to two decimals each, as in (0.33, 0.33, 0.33).
 _ROUNDING_PER_PRIOR = 0.005

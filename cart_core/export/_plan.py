@@ -1,6 +1,6 @@
 """A fitted model in terms that every format can spell: inputs, ordered tests and leaf outputs.
 
-At a `Fork`, the first test that gives the row a side decides, and else the row takes `fallback`.
+At an `InnerNode`, the first test that gives the row a side decides, or else `fallback` does.
 A primary test gives every present value a side, so no format needs to tell it from a surrogate.
 Tests read encoded values, as `Feature` describes them.
 
@@ -21,7 +21,6 @@ from .._model.model import TIE, Model, Target
 from .._model.routing import Routing, Split
 from .._model.schema import Feature
 from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, Tree
-from ._pmml.collector import collector_paused
 
 TIE_FACTOR = 1 + TIE
 
@@ -35,7 +34,7 @@ class Cut(NamedTuple):
     below: int
 
 
-class Rank(NamedTuple):
+class OrderedCut(NamedTuple):
     """As `Cut`, on the codes of ordered levels. `OTHER` goes to `rest`, if that is not None."""
 
     input: int
@@ -57,15 +56,15 @@ class Subset(NamedTuple):
 
 
 class IsMissing(NamedTuple):
-    """A present value goes LEFT, and a gap RIGHT. It is always a fork's only test."""
+    """A present value goes LEFT, and a gap RIGHT. It is always a node's only test."""
 
     input: int
 
 
-Test = Cut | Rank | Subset | IsMissing
+Test = Cut | OrderedCut | Subset | IsMissing
 
 
-class Fork(NamedTuple):
+class InnerNode(NamedTuple):
     """An inner node."""
 
     #: The primary, then the surrogates.
@@ -88,8 +87,8 @@ class Output:
 class TreePlan:
     """One tree. Nodes are in preorder, with the ids that `apply` returns."""
 
-    #: None at a leaf.
-    forks: tuple[Fork | None, ...]
+    #: By id; None at a leaf.
+    nodes: tuple[InnerNode | None, ...]
     #: For each output, a row per node: its class probabilities, or its one value.
     values: tuple[NDArray[np.float64], ...]
     #: For each output, the position of each node's predicted class; empty for regression.
@@ -97,10 +96,10 @@ class TreePlan:
 
     @property
     def leaves(self) -> list[int]:
-        return [node for node, fork in enumerate(self.forks) if fork is None]
+        return [node for node, inner in enumerate(self.nodes) if inner is None]
 
     def tests(self) -> Iterator[Test]:
-        return (test for fork in self.forks if fork for test in fork.tests)
+        return (test for inner in self.nodes if inner for test in inner.tests)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,46 +125,49 @@ class Plan:
         return (test for tree in self.trees for test in tree.tests())
 
     @property
+    def output_names(self) -> list[str]:
+        return [output.name for output in self.outputs]
+
+    @property
     def classifies(self) -> bool:
         return bool(self.outputs[0].classes)
 
 
 def first_nodes(trees: Sequence[TreePlan]) -> list[int]:
     """The position of each root, if the trees' nodes are listed one after another."""
-    return list(accumulate((len(tree.forks) for tree in trees[:-1]), initial=0))
+    return list(accumulate((len(tree.nodes) for tree in trees[:-1]), initial=0))
 
 
-@collector_paused()
 def make_plan(model: Model | Forest) -> Plan:
-    routings = list(map(Routing, model.trees))
-    positions = tuple(sorted(set().union(*(routing.asked_features() for routing in routings))))
+    positions = model.used_features
     inputs = {feature: i for i, feature in enumerate(positions)}
     target, trees = model.target, []
-    for tree, routing in zip(model.trees, routings, strict=True):
-        forks = tuple(_fork(routing, node, inputs) for node in range(len(tree.nodes)))
-        trees.append(_tree_plan(forks, tree, target))
+    for tree in model.trees:
+        routing = Routing(tree)
+        nodes = tuple(_inner_node(routing, node, inputs) for node in range(len(tree.nodes)))
+        trees.append(_tree_plan(nodes, tree, target))
     classes = [_built_in(output) for output in target.classes] or [()] * len(target.names)
     outputs = tuple(map(Output, target.names, classes))
     features = tuple(model.schema.features[position] for position in positions)
     return Plan(features, positions, outputs, tuple(trees), isinstance(model, Forest))
 
 
-def _tree_plan(forks: tuple[Fork | None, ...], tree: Tree, target: Target) -> TreePlan:
+def _tree_plan(nodes: tuple[InnerNode | None, ...], tree: Tree, target: Target) -> TreePlan:
     values = tree.values
     if target.classes:
-        return TreePlan(forks, tuple(target.per_output(values)), tuple(target.labels(values).T))
-    return TreePlan(forks, tuple(np.split(values, len(target.names), axis=1)), ())
+        return TreePlan(nodes, tuple(target.per_output(values)), tuple(target.labels(values).T))
+    return TreePlan(nodes, tuple(np.split(values, len(target.names), axis=1)), ())
 
 
-def _fork(routing: Routing, node: int, inputs: Mapping[int, int]) -> Fork | None:
+def _inner_node(routing: Routing, node: int, inputs: Mapping[int, int]) -> InnerNode | None:
     if routing.is_leaf(node):
         return None
     heavier = routing.heavier(node)
     tests = [
-        _test(split, inputs[split.feature], None if rank else heavier)
-        for rank, split in enumerate(routing.asked(node))
+        _test(split, inputs[split.feature], None if place else heavier)
+        for place, split in enumerate(routing.asked(node))
     ]
-    return Fork(tuple(tests), heavier, (routing.child(node, LEFT), routing.child(node, RIGHT)))
+    return InnerNode(tuple(tests), heavier, (routing.child(node, LEFT), routing.child(node, RIGHT)))
 
 
 def _test(split: Split, position: int, rest: int | None) -> Test:
@@ -174,7 +176,7 @@ def _test(split: Split, position: int, rest: int | None) -> Test:
     if split.kind == CUT:
         return Cut(position, split.cut, split.below)
     if split.kind == ORDERED:
-        return Rank(position, split.cut, split.below, rest)
+        return OrderedCut(position, split.cut, split.below, rest)
     left = () if rest == LEFT else tuple(split.codes(LEFT, 0))
     right = () if rest == RIGHT else tuple(split.codes(RIGHT, 0))
     return Subset(position, (left, right), rest)

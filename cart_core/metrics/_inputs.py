@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Target
+from .._support.arrays import Floats
 from .._table import read_vector, warn_if_reordered
 from .._table.targets import check_complete, finite_numbers, read_raw_weights, within_range
 
-Floats = NDArray[np.float64]
 Weights = Floats | None
 
 
@@ -81,7 +81,7 @@ def read_chunk_weights(sample_weight: Any, n_rows: int) -> Weights:
     return weights
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Weights:
+def read_relative_weights(sample_weight: Any, n_rows: int) -> Weights:
     """The weights of a whole data set, for a measure that does not depend on their unit."""
     check_measurable(n_rows, True)
     if sample_weight is None:

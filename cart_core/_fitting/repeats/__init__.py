@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from ..._core._codes import code_hashes
 from ..._parameters.criteria import Summary
+from ..._support.arrays import Floats
 from ..._table.encoded import Encoded
 from ..observations import Observations
 from .cells import (
     Codes,
-    Floats,
     are_whole,
     hashed,
     starts_distinctly,

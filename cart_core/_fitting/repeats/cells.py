@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core._codes import code_hashes, count_codes, extremes, hash_rows
+from ..._support.arrays import Floats
 from ..._table.encoded import Encoded, count_columns, count_rows, stored_values, take_rows
 
-Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 Hashes = NDArray[np.uint64]
 

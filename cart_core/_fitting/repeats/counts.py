@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._core._codes import extremes
 from ..._parameters.criteria import Summary
+from ..._support.arrays import Floats
 from ..._table.encoded import count_columns
 from ..observations import Observations
 from .cells import (
@@ -11,7 +12,6 @@ from .cells import (
     MIN_DISTINCT,
     MIN_MIXING,
     Cells,
-    Floats,
     HashedRows,
     are_whole,
     chances_of,

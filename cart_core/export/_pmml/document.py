@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from ..._model.schema import LEVEL_KINDS, OTHER, Feature
 from ..._model.unwrap import fitted_of
+from ..._scoring.result_columns import result_columns
 from ..._support.version import __version__
 from ..._table import encode_value
 from .._plan import Plan, TreePlan, make_plan
 from .._portable import claim, claim_inputs, class_keys, level_codes, takes_text
 from .._unread_text import unread_spelling, warn_of_unread_text
 from .forest import write_first_within, write_segments, write_tie_limit
-from .tree import Fields, write_nodes
+from .tree import FieldNames, write_nodes
 from .xml import Xml
 
 #: The code of a text that means a gap, until it is turned into one.
@@ -101,19 +102,17 @@ def to_pmml(model: object) -> str:
 
 def _results(plan: Plan, taken: set[str]) -> list[_Result]:
     """The predictions, then any probabilities."""
-    predictions, shares = [], []
-    for i, output in enumerate(plan.outputs):
-        suffix = f"_{output.name}" * (len(plan.outputs) > 1)
-        classes = class_keys(output) if output.classes else []
-        for position, key in enumerate(classes):
-            shares.append(_Result(claim(f"probability{suffix}_{key}", taken), i, classes, position))
-        predictions.append(_Result(claim(f"prediction{suffix}", taken), i, classes))
-    return predictions + shares
+    classes = [class_keys(output) if output.classes else [] for output in plan.outputs]
+    labels = [list(map(str, keys)) for keys in classes]
+    return [
+        _Result(claim(name, taken), i, classes[i], position if kind == "probability" else None)
+        for name, kind, i, position in result_columns(plan.output_names, labels)
+    ]
 
 
-def _write_tree(xml: Xml, tree: TreePlan, fields: Fields, results: list[_Result]) -> None:
+def _write_tree(xml: Xml, tree: TreePlan, fields: FieldNames, results: list[_Result]) -> None:
     """Its leaves score these results of one output; without any, their own ids."""
-    scores = results[0].values(tree) if results else range(len(tree.forks))
+    scores = results[0].values(tree) if results else range(len(tree.nodes))
     shares = [(_text(r.classes[i]), r.values(tree)) for i, r in enumerate(results[1:])]
 
     def add_shares(node: int) -> None:
@@ -192,7 +191,7 @@ def _forest_outputs(xml: Xml, results: list[_Result], taken: set[str]) -> None:
 
 def _derive_fields(
     xml: Xml, columns: Sequence[Feature], names: list[str], taken: set[str]
-) -> Fields:
+) -> FieldNames:
     """Turn levels into codes, since consumers misread quotes and backslashes in sets of text."""
     encoded = list(names)
     for i, column in enumerate(columns):
@@ -204,7 +203,7 @@ def _derive_fields(
     unknown = claim("unknown", taken)
     with xml.element("DerivedField", name=unknown, **_typed(0.0)):
         xml.add("Constant", dataType="double", missing="true")
-    return Fields(encoded, unknown)
+    return FieldNames(encoded, unknown)
 
 
 @contextmanager
