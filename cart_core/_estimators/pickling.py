@@ -17,7 +17,7 @@ EARLIER_VALUES: dict[str, Any] = {
     "shrinkage": 0.0,
     "missing_side": "surrogates",
 }
-_EARLIER_FOR_TREES = {"search": "greedy", "teacher": None}
+_EARLIER_FOR_TREES: dict[str, Any] = {"search": "greedy", "teacher": None}
 
 
 def pack_state(attributes: dict[str, Any], name: str) -> dict[str, Any]:
@@ -38,7 +38,9 @@ def unpack_state(state: dict[str, Any], name: str) -> dict[str, Any]:
         # Release 0.1.0 pickled a model as it was if a file could not hold its classes. This puts
         # it through the same checks as any other.
         state = pack_state(state, name)
-    attributes = EARLIER_VALUES | (_EARLIER_FOR_TREES if name.startswith("CART") else {}) | state
+    attributes: dict[str, Any] = (
+        EARLIER_VALUES | (_EARLIER_FOR_TREES if name.startswith("CART") else {}) | state
+    )
     if "model_" in attributes:
         model, _, _ = loads(attributes["model_"])
         if "_classes" in attributes:

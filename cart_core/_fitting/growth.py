@@ -175,7 +175,7 @@ class Trainer:
 def _kinds_of_split(schema: Schema) -> bytes:
     if schema.all_numeric:
         return bytes([CUT]) * len(schema.features)
-    return bytes([split_kind(feature.kind) for feature in schema.features])
+    return bytes([split_kind(feature) for feature in schema.features])
 
 
 def _notations(schema: Schema) -> bytes:

@@ -69,7 +69,7 @@ def find_counts(
     chances = chances_of(sample.table, counts)
     # The patterns that occur, as a share of all that could.
     filled = np.exp(np.log(n_patterns * len(weights) / len(taken)) - chances.log_possible)
-    if not _lists_cells(cells, each, is_crossed=is_whole and mixed_share > 0.8 and filled > 0.8):
+    if not _lists_cells(cells, each, is_crossed=bool(is_whole and min(mixed_share, filled) > 0.8)):
         return None
     # A few categories that name each other, such as a code and its label, only seem improbable.
     is_nested = is_categorical and count_columns(sample.table) <= 3 and n_patterns <= 200
