@@ -243,7 +243,7 @@ class ForestRegressor(ForestEstimator, Regressor):
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: int | float | str | None = 1.0,
+        max_features: int | float | str | None = "most",
         bootstrap: bool = True,
         max_samples: int | float | None = None,
         oob_score: bool | Callable[[Any, Any], float] = False,

@@ -13,7 +13,7 @@ from .finishing import strengths_to_try
 #: More trees would not change the choice.
 _MAX_TREES = 100
 #: Splits are idle if they move their rows by less than this share of the forest's own loss.
-_IDLE = 0.05
+_IDLE = 0.02
 
 
 def choose_shrinkage(bagging: Bagging, members: Sequence[Member]) -> tuple[float, float | None]:

@@ -213,12 +213,14 @@ def _max_features(value: Any, n_features: int) -> int | None:
         return None
     if isinstance(value, str) and value in ("sqrt", "log2"):
         count = math.isqrt(n_features) if value == "sqrt" else int(math.log2(n_features))
+    elif isinstance(value, str) and value == "most":
+        count = math.ceil(0.6 * n_features)
     elif is_whole(value) and value >= 1:
         count = int(value)
     elif 0 < (share := as_number(value)) <= 1:
         count = int(share * n_features)
     else:
-        remedy = "Use a whole number of 1 or more, a share up to 1.0, 'sqrt', 'log2' or None."
+        remedy = "Use a whole number of 1 or more, a share, 'sqrt', 'log2', 'most' or None."
         raise invalid("max_features", value, remedy)
     count = max(1, count)
     return count if count < n_features else None

@@ -87,9 +87,8 @@ def _thinned(model: Model, n_rows: int, limit: int) -> list[int]:
     rows = {*range(n_dense), *sparse.astype(int).tolist()}
     if "cv_error" in table:
         for rule in ("min", "1se"):
-            rows.add(
-                int(np.argmax(table["cp"] == choose_cp(table, rule, None))), model.n_observations
-            )
+            cp = choose_cp(table, rule, None, model.n_observations)
+            rows.add(int(np.argmax(table["cp"] == cp)))
     return sorted(row for row in rows if row < n_rows)
 
 

@@ -9,6 +9,7 @@ cdef enum:
     MAX_EXACT_POWER = 22
     MAX_FLOAT32_STEPS = 1 << 22  # float32 keeps so many steps of a decimal grid well apart
     N_GRID_SAMPLES = 512
+    MAX_TRIES = 9
 
 cdef enum:  # how a person writes a column's values; cart_core/_fitting/growth.py mirrors this
     DECIMAL
@@ -77,40 +78,37 @@ cdef int count_decimals(const Table* table, const Segment* segment) noexcept nog
     return most
 
 
-cdef inline double clear_of_float32(double cut, double low, int decimals) noexcept nogil:
-    """Move a cut half a step down, if it parts a value of the column from its float32 copy.
+cdef inline bint parts_copies(double cut, int decimals) noexcept nogil:
+    """Whether a cut lies between a value that the column could hold and its float32 copy.
 
     float32(0.7) is below 0.7, so `x < 0.7` would send the two different ways.
     """
-    cdef double scale = POWERS_OF_TEN[decimals], steps = rint(cut * scale), moved
-    if not fabs(steps) <= MAX_FLOAT32_STEPS:
-        return cut
-    if (steps / scale < cut) == (<float>(steps / scale) < cut):
-        return cut
-    moved = (steps - 0.5) / scale
-    return moved if moved > low else cut
+    cdef double scale = POWERS_OF_TEN[decimals], steps = rint(cut * scale)
+    return decimals and fabs(steps) <= MAX_FLOAT32_STEPS and (
+        (steps / scale < cut) != (<float>(steps / scale) < cut)
+    )
 
 
-cdef inline double nearest_decimal(double value, int power) noexcept nogil:
-    """The multiple of 10 to this power that is nearest to the value, correctly rounded."""
-    if power >= 0:
-        return rint(value / POWERS_OF_TEN[power]) * POWERS_OF_TEN[power] + 0.0
-    return rint(value * POWERS_OF_TEN[-power]) / POWERS_OF_TEN[-power] + 0.0
-
-
-cdef inline double shortest_decimal(double middle, double reach) noexcept nogil:
-    """The decimal with the fewest digits within `reach` of `middle`; NaN if it takes over 15."""
-    cdef int power, coarsest
-    cdef double cut
+cdef inline double shortest_decimal(double middle, double reach, int decimals) noexcept nogil:
+    """The cut with the fewest digits within `reach` of `middle`; NaN if it would take over 15."""
+    cdef int i, power, coarsest
+    cdef double cut, place, nearest, scale
     if not 1e-15 * fabs(middle) < reach < 1e20:
         return NAN
     frexp(reach, &coarsest)
     # This grid's step is over twice the reach. If a coarser one has a point there, so has it.
     coarsest = <int>(0.30103 * (coarsest + 1) + 1001) - 1000
-    for power in range(coarsest, max(coarsest - 3, -MAX_EXACT_POWER), -1):
-        cut = nearest_decimal(middle, power)
-        if fabs(cut - middle) <= reach:
-            return cut
+    for power in range(coarsest, max(coarsest - 4, -MAX_EXACT_POWER), -1):
+        scale = POWERS_OF_TEN[abs(power)]
+        place = middle / scale if power >= 0 else middle * scale
+        nearest = rint(place)
+        for i in range(MAX_TRIES):  # outward from the nearest, on both sides in turn
+            cut = nearest + (i + 1) // 2 * (1 if (i & 1) == (place > nearest) else -1)
+            cut = (cut * scale if power >= 0 else cut / scale) + 0.0
+            if fabs(cut - middle) > reach:
+                break
+            if not parts_copies(cut, decimals):
+                return cut
     return NAN
 
 
@@ -129,6 +127,5 @@ cdef double round_cut(double low, double high, uint8_t notation, int decimals) n
         if fabs(cut - middle) <= reach or cut == high and low == rint(low / step) * step:
             return cut
     if not decimals and low == rint(low) and high == rint(high):
-        return high if high - low == 1 else shortest_decimal(middle + 0.5, max(reach, 0.5))
-    cut = shortest_decimal(middle, reach)
-    return clear_of_float32(cut, low, decimals) if decimals else cut
+        return high if high - low == 1 else shortest_decimal(middle + 0.5, max(reach, 0.5), 0)
+    return shortest_decimal(middle, reach, decimals)
