@@ -104,16 +104,18 @@ def test_sparse_equals_dense():
 
 
 def test_a_column_without_gaps_gets_surrogates_only_in_large_nodes_unless_asked_for():
-    a = np.arange(40.0)
+    # With two columns, of which a split searches one, a node is large from 75 rows.
+    a = np.arange(400.0)
     X = {"a": a, "b": np.where(a % 10 == 5, np.nan, a)}
 
-    def splits(depth, **parameters):
-        forest = ForestRegressor(20, max_features=1, **parameters).fit(X, a)
-        nodes = [n for member in forest.estimators_ for n in member.nodes_ if n.depth == depth]
-        return {(node.split.feature, len(node.surrogates)) for node in nodes if node.n_rows > 9}
+    def splits(sizes, **parameters):
+        forest = ForestRegressor(10, max_features=1, **parameters).fit(X, a)
+        nodes = [n for member in forest.estimators_ for n in member.nodes_ if n.n_rows in sizes]
+        return {(node.split.feature, len(node.surrogates)) for node in nodes}
 
-    assert splits(0) == {("a", 1), ("b", 1)} and ("a", 1) in splits(1, max_surrogates=5)
-    assert splits(1) & {("a", 0), ("a", 1), ("b", 1)} == {("a", 0), ("b", 1)}
+    large, small = range(75, 401), range(20, 75)
+    assert splits(large) == splits(small, max_surrogates=5) == {("a", 1), ("b", 1)}
+    assert splits(small) == {("a", 0), ("b", 1)}
 
 
 def test_sampling_options():

@@ -1,6 +1,7 @@
 """The vector kernels grow the same files as the portable code, which searches with no screen.
 
-Run this file with a folder and a number to save that many of its models.
+Run this file with a folder and a number to save that many of its models. It needs tests/support in
+PYTHONPATH.
 """
 
 import os
@@ -63,7 +64,7 @@ def awkward_settings(rng, problem):
 def files_grown_by(kernels, folder):
     done = subprocess.run(
         [sys.executable, __file__, folder, str(N_MODELS)],
-        env=os.environ | {"CART_CORE_KERNELS": kernels, "PYTHONSAFEPATH": ""},
+        env=os.environ | {"CART_CORE_KERNELS": kernels, "PYTHONPATH": os.pathsep.join(sys.path)},
         capture_output=True,
         text=True,
     )

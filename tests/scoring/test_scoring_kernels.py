@@ -18,7 +18,7 @@ SCORES = """
 import pickle, sys
 from pathlib import Path
 import numpy as np, scipy.sparse
-from cart_core import _score
+from cart_core._core import _score
 
 def layouts(X):
     yield X
