@@ -1,5 +1,6 @@
 """Our rpart preset against rpart's recorded results. Run with -s to see the counts."""
 
+import csv
 from collections import Counter
 
 import numpy as np
@@ -10,9 +11,16 @@ from rpart import cases, compare, recorded
 from rpart.compare import Comparison, close
 from rpart.recorded import probes, stops
 
+#: For each case, how many things of each kind equal rpart's. A proved tie is still a difference,
+#: so these counts must not fall. When one rises, raise it here and in docs/rpart.md.
+FLOORS = {
+    row.pop("case"): {subject: int(count) for subject, count in row.items()}
+    for row in csv.DictReader((cases.HERE / "floors.csv").read_text().splitlines())
+}
+
 
 @pytest.fixture(scope="module")
-def counts():
+def totals():
     counter = Counter()
     yield counter
     print()
@@ -199,9 +207,10 @@ def check_cross_validation(model, result, folds, table_is_equal, counts):
 
 
 @pytest.mark.parametrize("name", cases.NAMES)
-def test_every_difference_from_rpart_is_a_tie_or_a_listed_departure(name, counts):
+def test_every_difference_from_rpart_is_a_tie_or_a_listed_departure(name, totals):
     if not cases.is_available(name):
         pytest.skip("this table is not bundled: run tests/rpart/record.py --export, with R")
+    counts = Counter()
     problem, folds = cases.load(name)
     result, *fold_results = recorded.results()[name]
     rows = np.arange(len(folds))
@@ -214,10 +223,14 @@ def test_every_difference_from_rpart_is_a_tie_or_a_listed_departure(name, counts
         node in pair.twins and not pair.twins[node].children for node in theirs if not node.children
     )
     assert same_leaves or pair.pruning_cause
-    subject = "trees, plain" if name.endswith("plain") else "trees, varied"
+    subject = "plain trees" if name.endswith("plain") else "varied trees"
     counts[subject, "equal" if same_leaves else pair.pruning_cause] += 1
     check_predictions(model, result, pair, counts)
     check_importance(model, result, pair, counts)
     table_is_equal = check_cp_table(model, result, pair, counts)
     folds = Folds(problem, folds, result, fold_results, counts)
     check_cross_validation(model, result, folds, table_is_equal, counts)
+
+    totals.update(counts)
+    equal = {subject: counts[subject, "equal"] for subject in FLOORS[name]}
+    assert {subject: min(equal[subject], n) for subject, n in FLOORS[name].items()} == FLOORS[name]
