@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cart_core import CARTClassifier, CARTRegressor
+from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(200, 8)), columns=list("abcdefgh"))
@@ -152,6 +152,21 @@ def test_set_params_changes_nothing_if_a_name_is_unknown():
     with pytest.raises(ValueError, match="minsplit=5"):
         tree.set_params(max_depth=2, minsplit=5)
     assert tree.max_depth is None
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "differing"),
+    [
+        (CARTClassifier, CARTRegressor, {"criterion"}),
+        (ForestClassifier, ForestRegressor, {"criterion", "max_features"}),
+        (CARTClassifier, ForestClassifier, {"max_features", "max_surrogates", "min_samples_leaf"}),
+        (CARTRegressor, ForestRegressor, {"max_features", "max_surrogates", "min_samples_leaf"}),
+    ],
+)
+def test_the_constructors_agree_on_their_shared_defaults(one, other, differing):
+    ours, theirs = one().get_params(), other().get_params()
+    shared = ours.keys() & theirs.keys()
+    assert {name for name in shared if repr(ours[name]) != repr(theirs[name])} == differing
 
 
 def test_repr_shows_what_differs_from_the_defaults():

@@ -141,13 +141,16 @@ def test_loading_scoring_and_fitting_arrays_need_numpy_alone(data, tmp_path):
     program = f"""
         import sys
         sys.path.insert(0, {str(Path(cart_core.__file__).parent.parent)!r})
+        from importlib.util import find_spec
         import numpy as np
         import cart_core
 
         X = np.arange(60.0).reshape(20, 3) - 30
         tree = cart_core.load("tree.cart")
         tree.score(X, tree.predict(X))
-        print(sorted({{"cart_core._fitting", "cart_core._rules"}} & set(sys.modules)))
+        unneeded = {{"cart_core._fitting", "cart_core._rules"}}
+        assert all(map(find_spec, unneeded)), "a package was renamed"
+        print(sorted(unneeded & set(sys.modules)))
         cart_core.CARTRegressor().fit(X, X[:, 0])
         heavy = {{"sklearn", "pandas", "polars", "pyarrow", "scipy", "narwhals", "tqdm"}}
         print(sorted(heavy & set(sys.modules)))

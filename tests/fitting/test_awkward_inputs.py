@@ -103,12 +103,17 @@ def test_a_constant_target_gives_one_leaf(estimator_class, value, parameters):
     assert np.isfinite(tree.feature_importances_).all()
 
 
-@pytest.mark.parametrize("scale", [1, 3, 1e-280, 1e308])
+@pytest.mark.parametrize("scale", [1, 3, 1e-280, 1e280, 1e308])
 def test_extreme_weights(scale):
     X, y, weights = [[0], [1], [2], [3]], [0, 1, 5, 9], np.array([1, 1, 1e-17, 1e-17])
     tree, plain = (grown(X, y, CARTRegressor, w) for w in (weights * scale, weights))
     assert tree.feature_importances_.tolist() == [1]
     np.testing.assert_allclose(tree.predict(X), plain.predict(X))
+    found = np.array([node.weight for node in tree.nodes_])
+    # Weights whose sums could overflow keep only their proportions.
+    unit = scale if scale < 1e308 else found[0] / 2
+    assert 0 < unit < np.inf
+    np.testing.assert_allclose(found / unit, [node.weight for node in plain.nodes_])
 
 
 @both
