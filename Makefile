@@ -6,20 +6,23 @@ PYTEST_ARGS ?=
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+# A file's tests share a process, so each engine and each costly fixture of a file starts once.
+PYTEST := $(BIN)/pytest --numprocesses=auto --dist=loadfile
 # The folders are listed too, so that removing a file also counts as a change.
 CORE := setup.py $(shell find src)
 
-.PHONY: help build demo test engines lint sanitize clean
+.PHONY: help build demo test test-quick engines lint sanitize clean
 .DELETE_ON_ERROR:
 
 help:
-	@echo "make demo      fit a tree to the Titanic table and print its rules"
-	@echo "make test      run the tests (PYTEST_ARGS='-k rules' picks some)"
-	@echo "make engines   install the databases and runtimes that make test otherwise skips"
-	@echo "make lint      run ruff, cython-lint, mypy and import-linter"
-	@echo "make sanitize  run the tests under AddressSanitizer and UBSan (Linux, gcc)"
-	@echo "make build     only compile the core and install it into $(VENV)"
-	@echo "make clean     remove all that was built"
+	@echo "make demo        fit a tree to the Titanic table and print its rules"
+	@echo "make test        run the tests (PYTEST_ARGS='-k rules' picks some)"
+	@echo "make test-quick  run only the tests that are not marked slow or engine"
+	@echo "make engines     install the databases and runtimes that make test otherwise skips"
+	@echo "make lint        run ruff, cython-lint, mypy and import-linter"
+	@echo "make sanitize    run the tests under AddressSanitizer and UBSan (Linux, gcc)"
+	@echo "make build       only compile the core and install it into $(VENV)"
+	@echo "make clean       remove all that was built"
 
 build: $(VENV)/built
 
@@ -27,7 +30,10 @@ demo: $(VENV)/built
 	@$(BIN)/cart-core demo
 
 test: $(VENV)/built $(VENV)/has-test
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(PYTEST) --durations=10 $(PYTEST_ARGS)
+
+test-quick: $(VENV)/built $(VENV)/has-test
+	$(PYTEST) -m 'not slow and not engine' $(PYTEST_ARGS)
 
 engines: $(VENV)/has-engines
 
@@ -61,8 +67,6 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 # Python is not built with AddressSanitizer, so its runtime must be preloaded, and with it the C++
 # runtime whose exceptions it intercepts.
 RUNTIMES = $(shell gcc -print-file-name=libasan.so) $(shell gcc -print-file-name=libstdc++.so.6)
-# The engines are not our code, and would inherit those runtimes. Some files import one at the top.
-NO_ENGINES := -m 'not engine' $(foreach name,dot onnx pmml,--ignore=tests/export/test_export_$(name).py)
 
 $(SANITIZED)/built: $(CORE) $(VENV)/has-build
 	rm -rf $(SANITIZED)
@@ -72,7 +76,8 @@ $(SANITIZED)/built: $(CORE) $(VENV)/has-build
 	@touch $@
 
 # Python keeps memory until exit on purpose, so leaks are not reported. --capture=sys lets a report
-# reach the terminal, and the plugin stops the run unless it has the sanitized build.
+# reach the terminal, and the plugin stops the run unless it has the sanitized build. The engines
+# are not our code, and would inherit the runtimes.
 sanitize: $(SANITIZED)/built $(VENV)/has-test
 	find $(SANITIZED)/lib -type f ! -name '*.so' -delete
 	$(BIN)/python setup.py --quiet build_py --build-lib $(SANITIZED)/lib
@@ -80,4 +85,4 @@ sanitize: $(SANITIZED)/built $(VENV)/has-test
 	ASAN_OPTIONS=halt_on_error=1:detect_leaks=0:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 	PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(SANITIZED)/lib:$(CURDIR)/.ci" \
-	$(BIN)/pytest -p sanitized_build --capture=sys $(NO_ENGINES) $(PYTEST_ARGS)
+	$(PYTEST) -p sanitized_build --capture=sys -m 'not engine' $(PYTEST_ARGS)

@@ -3,14 +3,13 @@
 import os
 import pickle
 import sys
-import time
-from collections import Counter
 from datetime import date
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from dask_workers import Tracked, dask_cluster, die_once, events, watch_growth
 from export_cases import case, need_module
 
 import cart_core
@@ -21,7 +20,6 @@ from cart_core import (
     ForestRegressor,
     NotFittedError,
 )
-from cart_core._fitting.bagging import Bagging
 
 pytestmark = pytest.mark.engine
 
@@ -31,18 +29,7 @@ EDGES = (0, 0, 100, 200, 200, 300, 301, 340, 380, 420, 460, 600)
 
 @pytest.fixture(scope="module")
 def cluster_client(tmp_path_factory):
-    distributed = need_module("distributed")
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=2,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            local_directory=tmp_path_factory.mktemp("workers"),
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    with dask_cluster(tmp_path_factory.mktemp("workers")) as client:
         yield client
 
 
@@ -83,64 +70,6 @@ def awkward(dd, frame):
         levels = sorted(part["city"].dropna().unique(), reverse=i % 2 == 0)
         part["city"] = pd.Categorical(part["city"], levels)
     return local, dd.from_map(lambda i: parts[i], range(len(parts)), meta=parts[-1].iloc[:0])
-
-
-def note(log, event):
-    with log.open("a") as file:
-        file.write(f"{event} {os.getpid()}\n")
-
-
-def events(log, event):
-    """How many times each process noted it."""
-    return Counter(line for line in log.read_text().splitlines() if line.startswith(event))
-
-
-def die_once(marker):
-    try:
-        marker.touch(exist_ok=False)
-    except FileExistsError:
-        return
-    os._exit(1)
-
-
-class Tracked(ForestRegressor):
-    def __setstate__(self, state):
-        super().__setstate__(state)
-        note(self.log, "received")
-
-    def predict(self, X):
-        if isinstance(X, pd.DataFrame) and len(X):
-            note(self.log, "scored")
-        return super().predict(X)
-
-
-def watch_growth(log, marker=None):
-    """Run in a worker: note each table, sort and tree, and end the process at tree 12."""
-    from cart_core.dask._forest import _WorkerTable
-
-    def wrap(owner, name, before):
-        original = getattr(owner, name)
-        original = getattr(original, "original", original)
-
-        def watched(*arguments):
-            before(*arguments)
-            return original(*arguments)
-
-        watched.original = original
-        setattr(owner, name, watched)
-
-    def before_tree(bagging, trainer, index):
-        note(log, "tree")
-        for _ in range(600):  # else one worker could grow them all before the other starts
-            if len(events(log, "sort")) > 1:
-                break
-            time.sleep(0.05)
-        if marker and index == 12:
-            die_once(marker)
-
-    wrap(_WorkerTable, "__init__", lambda *_: note(log, "table"))
-    wrap(Bagging, "presort", lambda *_: note(log, "sort"))
-    wrap(Bagging, "grow_one", before_tree)
 
 
 def assert_same_figures(found, expected):

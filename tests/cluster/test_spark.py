@@ -15,11 +15,14 @@ from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, NotFitted
 
 pytestmark = [pytest.mark.engine, pytest.mark.filterwarnings("ignore:PySpark does not yet fully")]
 both_ways = pytest.mark.parametrize("method", ["arrow", "sql"])
+SESSIONS = {"classic": sql_engines.Spark, "connect": sql_engines.SparkConnect}
+#: For a test that turns on how the model and the frame reach the executors.
+through_connect_too = pytest.mark.parametrize("spark", SESSIONS, indirect=True, scope="module")
 
 
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    engine = sql_engines.Spark(tmp_path_factory.mktemp("spark"))
+@pytest.fixture(scope="module", params=["classic"])
+def spark(request, tmp_path_factory):
+    engine = SESSIONS[request.param](tmp_path_factory.mktemp("spark"))
     yield engine
     engine.close()
 
@@ -76,6 +79,7 @@ def test_uneven_partitions_and_a_column_of_nulls(spark, method):
 
 
 @both_ways
+@through_connect_too
 def test_the_columns_of_the_result(spark, method):
     X, y = cities()
     model = CARTClassifier().fit(X, (y == "yes").astype(np.uint8))
@@ -90,6 +94,7 @@ def test_the_columns_of_the_result(spark, method):
 
 
 @both_ways
+@through_connect_too
 def test_a_model_fitted_on_to_pandas_reads_the_same_timestamps(spark, method):
     frame = spark.session.sql("SELECT id, timestamp_seconds(3600 * id) AS seen FROM range(24)")
     sample = frame.toPandas()
@@ -107,6 +112,7 @@ def test_classes_keep_their_type(spark, classes):
     assert found == [[classes[0], 1.0, 0.0], [classes[1], 0.0, 1.0]]
 
 
+@through_connect_too
 def test_a_forest_is_unpacked_once_a_process(spark, tmp_path):
     log = tmp_path / "log"
 
@@ -123,6 +129,7 @@ def test_a_forest_is_unpacked_once_a_process(spark, tmp_path):
     assert log.read_text() == "received\n"
 
 
+@through_connect_too
 def test_braces_in_names_and_levels_stay_text_in_the_query(spark):
     X = {"{frame}": ["{frame}", "{0}", "}{"]}
     model = CARTRegressor(**GROWN, min_level_size=1, level_penalty=0).fit(X, [1.0, 2.0, 3.0])

@@ -10,6 +10,8 @@ from cart_core import CARTClassifier
 from cart_core._support.text import quote
 from cart_core.export import to_dot
 
+pytestmark = pytest.mark.engine
+
 
 def graphviz(program, source, *options):
     done = subprocess.run(

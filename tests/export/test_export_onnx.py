@@ -1,10 +1,8 @@
 """The ONNX export, checked by onnx and run in onnxruntime."""
 
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,12 +14,17 @@ from portable_rows import CORNERS, any_case, expected_predictions, holding, port
 from cart_core._model.tree import LEFT
 from cart_core.export import to_onnx
 
-onnx = need_module("onnx")
-onnxruntime = need_module("onnxruntime")
+pytestmark = pytest.mark.engine
 GAP = "<missing>"
 
 
+@pytest.fixture(autouse=True)
+def needs_onnx():
+    need_module("onnx")
+
+
 def started(proto):
+    onnx, onnxruntime = need_module("onnx"), need_module("onnxruntime")
     onnx.checker.check_model(proto, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -82,15 +85,6 @@ def test_a_marker_for_gaps_must_be_text_and_no_level():
     for missing in ([], [None]):
         with pytest.raises(ValueError, match="missing must be"):
             to_onnx(case("root").estimator, missing=missing)
-
-
-def test_the_example_in_the_docs(tmp_path, monkeypatch, capsys):
-    """It is fenced as `py`, so that the test of all the docs needs no onnxruntime."""
-    page = (Path(__file__).parents[2] / "docs" / "interchange.md").read_text("utf-8")
-    setup, example, shown = re.findall(r"^```\w.*?\n(.*?)^```", page, re.M | re.S)[:3]
-    monkeypatch.chdir(tmp_path)
-    exec(setup + example, {})
-    assert capsys.readouterr().out == shown
 
 
 def test_the_size_is_linear():

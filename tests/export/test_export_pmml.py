@@ -22,6 +22,8 @@ from cart_core import CARTClassifier
 from cart_core._model.tree import LEFT, RIGHT
 from cart_core.export import to_pmml
 
+pytestmark = pytest.mark.engine
+
 
 @pytest.fixture(scope="module")
 def consumer():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse
-from plain_tree import unfold
+from plain_tree import assert_same_tree, unfold
 from problems import CRITERIA, NUMERIC, generate
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
@@ -13,26 +13,6 @@ every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 
 def output(model, X):
     return model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X)
-
-
-def assert_same_tree(model, other, *, exactly):
-    def same(a, b):
-        if exactly or a.dtype.kind != "f":
-            np.testing.assert_array_equal(a, b)
-        else:
-            np.testing.assert_allclose(a, b, rtol=1e-8, atol=1e-11)
-
-    trees = model.model_.tree, other.model_.tree
-    assert trees[0].n_leaves > 2
-    for name in trees[0].nodes.dtype.names:
-        if exactly or name != "weight":
-            same(*(tree.nodes[name] for tree in trees))
-    for name in trees[0].splits.dtype.names:
-        same(*(tree.splits[name] for tree in trees))
-    same(*(tree.levels for tree in trees))
-    same(*(tree.values for tree in trees))
-    for name in model.cp_table_:
-        same(model.cp_table_[name], other.cp_table_[name])
 
 
 def wavy(seed, criterion, gaps):

@@ -116,6 +116,10 @@ def untagged(form):
     return form
 
 
+def recorded(path):
+    return json.loads(path.with_suffix(".json").read_text(), object_hook=untagged)
+
+
 def scores(estimator, rows):
     """All that must stay the same, as JSON holds it."""
     predictions = estimator.predict(rows)

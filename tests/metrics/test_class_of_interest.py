@@ -162,6 +162,7 @@ def test_the_report_is_about_the_class_of_interest():
         report.to_html(model, evaluation=evaluate(model, X, LOANS), positive="good")
 
 
+@pytest.mark.engine
 def test_dask_takes_the_class():
     array, frame = need_module("dask.array"), need_module("dask.dataframe")
     from cart_core import dask

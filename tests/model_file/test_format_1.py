@@ -1,12 +1,12 @@
 """Files of format 1 load and score as they did when they were written. Never remake them."""
 
-import json
 import pickle
 from datetime import date, datetime, timedelta
 from typing import get_args
 
+import numpy as np
 import pytest
-from format_1.make import FOLDER, scores, untagged
+from format_1.make import FOLDER, recorded, samples, scores
 
 import cart_core
 from cart_core._model.routing import Routing
@@ -17,17 +17,43 @@ from cart_core._table.values import encode_value
 FILES = sorted([*FOLDER.glob("*.cart"), *FOLDER.glob("*.pickle")])
 
 
-def recorded(path):
-    return json.loads(path.with_suffix(".json").read_text(), object_hook=untagged)
+def opened(path):
+    return cart_core.load(path) if path.suffix == ".cart" else pickle.loads(path.read_bytes())
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_a_sample_scores_as_recorded(path):
-    estimator = cart_core.load(path) if path.suffix == ".cart" else pickle.loads(path.read_bytes())
     record = recorded(path)
-    assert scores(estimator, record["rows"]) == record["scores"]
-    for tree in getattr(estimator, "estimators_", [estimator]):
-        assert str(tree.rules()) and str(tree.summary())
+    assert scores(opened(path), record["rows"]) == record["scores"]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
+def test_the_rules_of_a_sample_give_its_recorded_scores(path):
+    estimator, record = opened(path), recorded(path)
+    trees = getattr(estimator, "estimators_", [estimator])
+    leaves = np.reshape(record["scores"]["leaves"], (-1, len(trees)))
+    for tree, reached in zip(trees, leaves.T, strict=True):
+        rules = {rule.node: rule for rule in tree.rules()}
+        assert len(rules) == str(tree.rules()).count("THEN") == tree.get_n_leaves()
+        assert sum(rule.rows for rule in rules.values()) == tree.nodes_[0].n_rows
+        assert np.array_equal(
+            [rules[leaf].prediction for leaf in reached], tree.predict(record["rows"])
+        )
+        summary = str(tree.summary())
+        assert all(node.split.text in summary for node in tree.nodes_ if node.split)
+
+
+def test_a_sample_has_the_parameters_that_it_was_fitted_with():
+    first_release = {"repeats": "rows", "round_cuts": False}
+    for name, estimator, _ in samples():
+        expected = estimator.get_params() | first_release
+        if name == "two_forest_values":
+            expected["max_surrogates"] = 0  # the default of that release, without missing values
+        for path in {FOLDER / f"{name}.cart", FOLDER / f"{name}.pickle"} & set(FILES):
+            found = opened(path).get_params()
+            if name == "costs":  # a file holds only a splitter's description
+                assert found.pop("cv").description == repr(expected.pop("cv"))
+            assert (type(opened(path)), found) == (type(estimator), expected), path.name
 
 
 def test_every_kind_of_split_column_and_level_decides_some_recorded_row():

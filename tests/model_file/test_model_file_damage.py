@@ -1,16 +1,14 @@
 """A damaged model file is refused with the reason, or else is safe to score."""
 
-import json
 import os
-import struct
 import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
-from zlib import crc32
 
 import numpy as np
 import pytest
+from damage import loaded_or_refused, parts, places, sealed
 from made_models import Ask, Fork, build, random_model, random_rows, raw_row
 
 from cart_core import CARTClassifier, CARTRegressor, load
@@ -34,33 +32,10 @@ MODEL = build(
     )
 )
 DATA = dumps(MODEL, "CARTClassifier", {"cp": 0.1})
-REASONS = ("truncated", "altered", "oversized", "cyclic", "newer")
 
 
 def scorer_of(model):
     return TreeScorer(model.tree, len(model.schema.features))
-
-
-def parts(data):
-    """A file's header and arrays, by the documented layout."""
-    (header_size,) = struct.unpack_from("<Q", data, 12)
-    return json.loads(data[36 : 36 + header_size]), data[36 + header_size :]
-
-
-def sealed(header, arrays, version=1):
-    """A file with valid checksums, by the documented layout."""
-    text = header if isinstance(header, bytes) else json.dumps(header).encode()
-    sizes = struct.pack("<IQQI", version, len(text), len(arrays), crc32(text + arrays))
-    prefix = b"\x89CART\r\n\x1a" + sizes
-    return prefix + struct.pack("<I", crc32(prefix)) + text + arrays
-
-
-def places(node):
-    """Every container and key in a JSON document."""
-    for key in node if isinstance(node, dict) else range(len(node)):
-        yield node, key
-        if isinstance(node[key], dict | list):
-            yield from places(node[key])
 
 
 def edited(array_name, field, index, value):
@@ -188,14 +163,6 @@ def test_a_broken_rule_is_caught_at_save_and_at_load(edit, reason, monkeypatch):
 def test_saving_refuses_a_tree_that_would_come_back_different(edit, reason):
     with pytest.raises(ValueError, match=reason):
         dumps(edited(*edit), "CARTClassifier", {})
-
-
-def loaded_or_refused(data):
-    try:
-        return loads(data)[0]
-    except ValueError as error:
-        assert any(reason in str(error) for reason in REASONS)
-        return None
 
 
 def use_in_every_way(model, rows):

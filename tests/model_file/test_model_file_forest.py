@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from damage import loaded_or_refused, parts, places, sealed
 from made_models import random_model, random_rows
-from test_model_file_damage import loaded_or_refused, parts, places, sealed
 
 import cart_core
 from cart_core import ForestClassifier, ForestRegressor

@@ -8,12 +8,11 @@ from http import HTTPMethod
 import numpy as np
 import pandas as pd
 import pytest
+from damage import parts, places, sealed
 from format_1 import make_pickles
-from format_1.make import FOLDER, scores
+from format_1.make import FOLDER, recorded, scores
 from sklearn.base import clone
 from sklearn.model_selection import KFold
-from test_format_1 import recorded
-from test_model_file_damage import parts, places, sealed
 
 import cart_core
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier
