@@ -11,18 +11,19 @@ PYTEST := $(BIN)/pytest --numprocesses=auto --dist=loadfile
 # The folders are listed too, so that removing a file also counts as a change.
 CORE := setup.py $(shell find src)
 
-.PHONY: help build demo test test-quick engines lint sanitize clean
+.PHONY: help build demo test engines lint sanitize clean
 .DELETE_ON_ERROR:
 
 help:
-	@echo "make demo        fit a tree to the Titanic table and print its rules"
-	@echo "make test        run the tests (PYTEST_ARGS='-k rules' picks some)"
-	@echo "make test-quick  run only the tests that are not marked slow or engine"
-	@echo "make engines     install the databases and runtimes that make test otherwise skips"
-	@echo "make lint        run ruff, cython-lint, mypy and import-linter"
-	@echo "make sanitize    run the tests under AddressSanitizer and UBSan (Linux, gcc)"
-	@echo "make build       only compile the core and install it into $(VENV)"
-	@echo "make clean       remove all that was built"
+	@echo "make demo      fit a tree to the Titanic table and print its rules"
+	@echo "make test      run the tests (PYTEST_ARGS='-k rules' picks some)"
+	@echo "               (make test-quick runs some from every folder, in under 30 seconds)"
+	@echo "make engines   install the databases and runtimes that make test otherwise skips"
+	@echo "make lint      run ruff, cython-lint, mypy and import-linter"
+	@echo "make sanitize  run the tests under AddressSanitizer and UBSan (Linux, gcc)"
+	@echo "make build     only compile the core and install it into $(VENV)"
+	@echo "               (CART_CORE_OPTIMIZE=-O1 compiles sooner, but gives a slower core)"
+	@echo "make clean     remove all that was built"
 
 build: $(VENV)/built
 
@@ -32,8 +33,9 @@ demo: $(VENV)/built
 test: $(VENV)/built $(VENV)/has-test
 	$(PYTEST) --durations=10 $(PYTEST_ARGS)
 
+.PHONY: test-quick
 test-quick: $(VENV)/built $(VENV)/has-test
-	$(PYTEST) -m 'not slow and not engine' $(PYTEST_ARGS)
+	$(PYTEST) -m quick $(PYTEST_ARGS)
 
 engines: $(VENV)/has-engines
 

@@ -24,7 +24,8 @@ class BuildExactly(build_ext):
 
     def build_extensions(self) -> None:
         is_msvc = self.compiler.compiler_type == "msvc"
-        flags = ["/fp:precise"] if is_msvc else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
+        level = os.environ.get("CART_CORE_OPTIMIZE", "-O3")
+        flags = ["/fp:precise"] if is_msvc else [level, "-ffp-contract=off", "-fno-math-errno"]
         # Debug information would be most of a wheel. Every other kind of build keeps it.
         if not is_msvc and "bdist_wheel" in self.distribution.commands:
             flags.append("-g0")

@@ -38,6 +38,7 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("page", [page for page in EXAMPLES if examples(page, "python")])
 def test_the_examples_of_a_page_run_in_order(page, run):
     run(page, "python")

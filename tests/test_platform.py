@@ -20,6 +20,8 @@ import cart_core
 from cart_core import CARTClassifier, CARTRegressor
 from cart_core.datasets import load_titanic
 
+pytestmark = pytest.mark.quick
+
 RECORD = Path(__file__).with_name("platform_trees.json")
 SAMPLES = [RECORD.parent / "format_1" / name for name in ("classes.cart", "values.cart")]
 N_ROWS = 2003

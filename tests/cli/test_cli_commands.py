@@ -12,6 +12,8 @@ from cli_runs import as_csv, customers, ok, refused, run, save
 import cart_core
 from cart_core.cli import held_out as _held_out
 
+pytestmark = pytest.mark.quick
+
 pa = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")
 

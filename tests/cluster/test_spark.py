@@ -163,6 +163,7 @@ def test_mistakes_are_explained_before_any_work(spark):
             call()
 
 
+@pytest.mark.quick
 def test_the_extra_is_named_when_it_is_absent(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark.sql", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[spark\]"'):

@@ -18,6 +18,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 import cart_core
 from cart_core import CARTClassifier, CARTRegressor, NotFittedError
 
+pytestmark = pytest.mark.quick
+
 rng = np.random.default_rng(0)
 X = rng.normal(size=(240, 3))
 values = X[:, 0] + X[:, 1] ** 2 + 0.3 * rng.normal(size=240)

@@ -5,6 +5,8 @@ import pytest
 from cart_core import CARTClassifier, ForestClassifier, export, plot, report
 from cart_core.datasets import load_titanic
 
+pytestmark = pytest.mark.quick
+
 ONLY_FOR_TREES = [
     *("apply_one", "cp_", "cp_table_", "decision_path", "explain", "get_depth"),
     *("get_n_leaves", "nodes_", "prune", "rules", "summary"),

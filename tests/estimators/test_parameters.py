@@ -6,6 +6,8 @@ import pytest
 
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
 
+pytestmark = pytest.mark.quick
+
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(200, 8)), columns=list("abcdefgh"))
 X["town"] = rng.choice(list("pqrs"), 200)

@@ -21,6 +21,8 @@ from cart_core._table import encode_value
 from cart_core.export import to_python
 from cart_core.export._plan import make_plan
 
+pytestmark = pytest.mark.quick
+
 
 class Colour(enum.Enum):
     RED = "q"

@@ -14,6 +14,8 @@ import cart_core
 from cart_core import CARTClassifier, CARTRegressor
 from cart_core.datasets import load_titanic
 
+pytestmark = pytest.mark.quick
+
 FULL = {"cp": None, "min_samples_leaf": 1}
 STEP = [0, 0, 1, 1]
 NAN = np.nan

@@ -7,6 +7,8 @@ import pytest
 
 from cart_core import CARTClassifier, CARTRegressor, ForestRegressor
 
+pytestmark = pytest.mark.quick
+
 GROWN = {"cp": None, "min_samples_leaf": 1}
 FAINT = [1e-17, 1e-170, 5e-324]
 

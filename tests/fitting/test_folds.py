@@ -9,6 +9,8 @@ from cart_core._fitting.folds import count_folds, deal_folds, given_folds
 from cart_core._fitting.observations import Observations
 from cart_core._fitting.training_set import _read_groups
 
+pytestmark = pytest.mark.quick
+
 
 def folds_of(cv, n_rows, *, groups=None, kept=None, strata=None, needed=True, seed=0):
     X = np.zeros((n_rows, 1))

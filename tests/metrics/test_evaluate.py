@@ -24,6 +24,8 @@ from cart_core import (
 )
 from cart_core.metrics._evaluation import Sums, gather
 
+pytestmark = pytest.mark.quick
+
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 3))
 VALUES = X[:, 0] + X[:, 1] ** 2 + rng.normal(size=400)

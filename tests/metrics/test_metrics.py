@@ -15,6 +15,8 @@ from sklearn.calibration import calibration_curve
 
 from cart_core import metrics
 
+pytestmark = pytest.mark.quick
+
 N = 200
 WEIGHTS = np.random.default_rng(0).integers(0, 4, N) / 2
 weighted = pytest.mark.parametrize("w", [None, WEIGHTS], ids=["plain", "weighted"])

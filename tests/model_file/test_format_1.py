@@ -14,6 +14,8 @@ from cart_core._model.schema import OTHER, Kind
 from cart_core._model.tree import CUT, IS_MISSING, ORDERED, RIGHT, SUBSET
 from cart_core._table.values import encode_value
 
+pytestmark = pytest.mark.quick
+
 FILES = sorted([*FOLDER.glob("*.cart"), *FOLDER.glob("*.pickle")])
 
 

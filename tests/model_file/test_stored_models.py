@@ -19,6 +19,8 @@ from cart_core import CARTClassifier, CARTRegressor, ForestClassifier
 from cart_core._core import _prune
 from cart_core._model_file import dumps, loads
 
+pytestmark = pytest.mark.quick
+
 X, HIDDEN = make_pickles.table()
 TARGETS = make_pickles.targets(HIDDEN)
 

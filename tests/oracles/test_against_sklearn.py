@@ -9,6 +9,8 @@ from plain_tree import Rule, unfold
 from problems import CRITERIA, NUMERIC, generate
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+pytestmark = pytest.mark.quick
+
 
 def compare(problem, ours, rows, limits):
     """Check our branch on `rows` against scikit-learn's; return the counts of splits and ties.

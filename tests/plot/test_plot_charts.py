@@ -16,7 +16,7 @@ from cart_core.datasets import load_titanic
 
 pyplot.switch_backend("agg")
 # Whether there is a font for Chinese depends on the machine.
-pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from")
+pytestmark = [pytest.mark.quick, pytest.mark.filterwarnings("ignore:Glyph .* missing from")]
 FULL = {"cp": None, "min_samples_leaf": 1}
 X, y = load_titanic(as_frame=True)
 TITANIC = CARTClassifier().fit(X, y)

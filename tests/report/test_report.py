@@ -31,6 +31,7 @@ def noisy():
     return CARTRegressor(**GROWN, cv=3).fit(X, y), X, y
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", NAMES)
 def test_every_kind_of_model_gives_a_small_ascii_page_that_refers_to_nothing(name):
     model, columns = case(name).estimator, case(name).columns

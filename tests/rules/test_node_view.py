@@ -12,6 +12,8 @@ from cart_core._model.tree import LEFT, RIGHT
 from cart_core._rules.node_view import NodeView
 from cart_core._rules.summary import Summary
 
+pytestmark = pytest.mark.quick
+
 AGE, CITY, SIZE, BORN = 0, 3, 6, 7
 MODEL = build(
     Fork(

@@ -8,6 +8,8 @@ from pytest import approx
 
 from cart_core import CARTClassifier, CARTRegressor
 
+pytestmark = pytest.mark.quick
+
 X = {"x": [1, 2, 3] * 10}
 NEW = {"x": [1, 1, 1, 3]}
 

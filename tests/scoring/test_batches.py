@@ -7,6 +7,8 @@ import scipy.sparse
 from cart_core import CARTRegressor
 from cart_core._model.routing import Routing
 
+pytestmark = pytest.mark.quick
+
 LAYOUTS = {
     "C": np.ascontiguousarray,
     "Fortran": np.asfortranarray,

@@ -19,6 +19,8 @@ from export_cases import NAMES, case
 
 from cart_core import CARTClassifier, CARTRegressor, NotFittedError
 
+pytestmark = pytest.mark.quick
+
 
 def exact(kind=CARTClassifier, **parameters):
     return kind(cp=None, min_samples_leaf=1, min_level_size=1, **parameters)

@@ -11,6 +11,8 @@ from cart_core._model.routing import Routing
 from cart_core._model.schema import OTHER
 from cart_core._model.tree import LEFT, RIGHT
 
+pytestmark = pytest.mark.quick
+
 AGE, CITY, SIZE = 0, 3, 6
 NO, YES = [1.0, 0.0], [0.0, 1.0]
 

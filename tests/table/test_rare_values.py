@@ -12,6 +12,8 @@ import pytest
 from cart_core import CARTClassifier, ForestClassifier
 from cart_core.export import to_python
 
+pytestmark = pytest.mark.quick
+
 GROWN = {"cp": None, "min_samples_leaf": 1, "min_level_size": 1, "level_penalty": 0}
 
 

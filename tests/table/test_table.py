@@ -16,6 +16,8 @@ from cart_core._model.schema import OTHER, Feature
 from cart_core._table import encode, encode_value, is_missing, learn, read, read_vector
 from cart_core._table.encoded import Columns
 
+pytestmark = pytest.mark.quick
+
 NAN = np.nan
 COLUMNS = {
     "x": [0.5, None, np.inf, -2.0],

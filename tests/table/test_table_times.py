@@ -12,6 +12,8 @@ import pytest
 from cart_core._model.schema import Feature, Schema
 from cart_core._table import decode_cut, encode, encode_value, format_cut, learn, read
 
+pytestmark = pytest.mark.quick
+
 DATE, NAIVE, DURATION = (Feature("t", kind) for kind in ("date", "datetime", "duration"))
 ZONED = Feature("t", "datetime", timezone="Europe/Paris")
 

@@ -14,6 +14,8 @@ import cart_core
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor, metrics
 from cart_core.export import to_python
 
+pytestmark = pytest.mark.quick
+
 X = {"x": [0, 1, 2, 3]}
 PARIS = ZoneInfo("Europe/Paris")
 CLASSIFIERS = {
