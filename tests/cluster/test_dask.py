@@ -273,5 +273,5 @@ def test_a_target_in_another_order_is_refused(dd):
 
 def test_the_extra_is_named_when_it_is_absent(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(ImportError, match=r"cart-core\[dask\]"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):
         cart_core.dask.fit_forest(ForestRegressor(), [[0]], [0])
