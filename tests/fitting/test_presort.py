@@ -5,8 +5,6 @@ import pytest
 
 from cart_core import CARTRegressor
 
-pytestmark = pytest.mark.quick
-
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
     "few whole values": lambda rng, n: rng.integers(-3, 5, n) * 1.0,

@@ -22,8 +22,6 @@ from cart_core._model_file import Described, dumps, loads, read, write
 from cart_core._model_file.arrays import ArrayReader, ArrayWriter
 from cart_core.datasets import load_titanic
 
-pytestmark = pytest.mark.quick
-
 MODEL = random_model(0)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs file modes and links")
 

@@ -11,8 +11,6 @@ from made_models import Ask, Fork, build
 
 from cart_core import CARTClassifier, NotFittedError
 
-pytestmark = pytest.mark.quick
-
 AGE, MEMBER, CITY, SIZE = 0, 2, 3, 6
 NO, YES = [1.0, 0.0], [0.0, 1.0]
 

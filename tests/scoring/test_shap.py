@@ -10,8 +10,6 @@ import scipy.sparse
 
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
 
-pytestmark = pytest.mark.quick
-
 
 def expectation(model, path, known, node=0):
     """Follow the row at splits on known columns, and average by weight at the others."""
