@@ -121,7 +121,12 @@ class Problem:
     def estimator(self, **parameters):
         """With no guards, plain midpoints and, unless told otherwise, the whole tree."""
         settings = {"criterion": self.criterion, "min_level_size": 1, "level_penalty": 0.0}
-        settings |= {"repeats": "rows", "round_cuts": False}
+        settings |= {
+            "repeats": "rows",
+            "round_cuts": False,
+            "missing_side": "surrogates",
+            "shrinkage": 0,
+        }
         settings |= {"cp": None, "min_samples_leaf": 1, "n_jobs": 1} | parameters
         if self.has_classes:
             return CARTClassifier(priors=self.priors, loss_matrix=self.loss_matrix, **settings)
