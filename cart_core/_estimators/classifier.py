@@ -26,10 +26,11 @@ class CARTClassifier(TreeEstimator, Classifier):
         The fewest rows in a leaf, or a share of all rows. rpart's ``minbucket``.
     min_weight_fraction_leaf : float, default=0.0
         The smallest share of the total weight in a leaf.
-    cp : {"min", "1se"}, float or None, default="min"
-        How far to prune. "min" takes the subtree with the lowest cross-validated error, and "1se"
-        the smallest within one standard error of that. A number is the price of a split, as a
-        share of the root's risk. None does not prune.
+    cp : {"auto", "min", "1se"}, float or None, default="auto"
+        How far to prune. "auto" takes the smallest subtree whose cross-validated error is
+        practically the lowest, "min" the very lowest, and "1se" the smallest within one standard
+        error of that. A number is the price of a split, as a share of the root's risk. None does
+        not prune.
     cv : int, splitter or iterable of (train, test), optional
         The folds: a count (rpart's ``xval``), a scikit-learn splitter, or pairs of row positions
         or masks. None means 10 folds if `cp` needs them. If you give a count, they are shuffled,
@@ -60,8 +61,14 @@ class CARTClassifier(TreeEstimator, Classifier):
         is one; with "counts", as many as its weight; with "copies", identical rows are one
         together. "auto" decides from the table, and `summary` says what it found.
     round_cuts : bool, default=True
-        Keep each cut clear of the decimals that its column holds, so that a float32 copy of a row
-        goes the same way. False puts it midway between two values, as rpart does.
+        Make each cut a short decimal, a whole number or a whole day, well inside the gap between
+        two values. False puts it midway between them, as rpart does.
+    shrinkage : "auto" or float, default="auto"
+        How strongly each node's prediction is pulled toward its ancestors', in observations.
+        "auto" chooses it on the folds if they also choose `cp`, and is otherwise 0.
+    missing_side : {"best", "surrogates"}, default="best"
+        With "best", rows that lack a split's value all go to the side that fits them, where that
+        clearly beats the surrogates. With "surrogates" they always follow those, as in rpart.
     class_weight : "balanced", dict or list of dicts, optional
         A weight by class (a dict for each output), multiplied into `sample_weight`. "balanced" is
         inversely proportional to each class's number of rows.
@@ -98,6 +105,8 @@ class CARTClassifier(TreeEstimator, Classifier):
         Each column's share of the improvement, with credit for surrogates.
     cp_ : float or None
         The price at which the tree was pruned.
+    shrinkage_ : float
+        The strength of shrinkage that was used.
     cp_table_ : mapping of arrays
         The pruning sequence, root first: "cp", "n_splits", "rel_error" and, after
         cross-validation, "cv_error" and "cv_std".

@@ -132,7 +132,7 @@ class ForestClassifier(ForestEstimator, Classifier):
     ----------
     n_estimators : int, default=100
         The number of trees.
-    max_features : int, float, "sqrt", "log2" or None, default="sqrt"
+    max_features : int, float, "sqrt", "log2", "most" or None, default="sqrt"
         How many random columns each split chooses among.
     bootstrap : bool, default=True
         Grow each tree on rows drawn with replacement, in proportion to their weights.
@@ -147,6 +147,9 @@ class ForestClassifier(ForestEstimator, Classifier):
     max_surrogates : int or "auto", default="auto"
         "auto" keeps 5 surrogate splits if the split's column has missing values in training.
         Other splits in the larger nodes get up to 3, found from a sample of the rows.
+    shrinkage : "auto" or float, default="auto"
+        As for a tree, but "auto" chooses it on the out-of-bag rows. Splits that then barely move
+        a prediction are dropped. 0 gives a plain random forest.
     class_weight : dict, list of dicts, "balanced" or "balanced_subsample", optional
         The last balances the classes within each tree's draws.
     random_state : int, Generator, RandomState or None, default=0
@@ -226,7 +229,7 @@ class ForestRegressor(ForestEstimator, Regressor):
     """A random forest of regression trees, with exact splits, for tables as they come.
 
     The parameters are those of `ForestClassifier`, but `criterion` is as for `CARTRegressor`,
-    `max_features` is 1.0 (all columns) by default, and `oob_score` gives ``oob_prediction_`` and
+    `max_features` is "most" (60%) by default, and `oob_score` gives ``oob_prediction_`` and
     R².
     """
 

@@ -44,7 +44,8 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
 
         They are ``cp=0.01``, ``prune_by="error"``, ``min_samples_split=20``,
         ``min_samples_leaf=7``, ``max_depth=30``, ``split_on_missing=False``,
-        ``min_level_size=1``, ``level_penalty=0``, ``repeats="rows"`` and ``round_cuts=False``.
+        ``min_level_size=1``, ``level_penalty=0``, ``repeats="rows"``, ``round_cuts=False`` and
+        ``missing_side="surrogates"``.
         Add ``cv=10`` for rpart's cross-validated errors in ``cp_table_``.
 
         Parameters

@@ -20,7 +20,7 @@ def choose_shrinkage(bagging: Bagging, members: Sequence[Member]) -> tuple[float
     """The strength, and the mean square by which a split must move its rows to stay."""
     shrinkage = bagging.data.settings.shrinkage
     losses = None
-    if shrinkage != 0 and bagging.bags is not None:
+    if shrinkage != 0 and bagging.bags is not None and bagging.data.observations.are_known:
         strengths = strengths_to_try(shrinkage, 0.0)
         losses = _out_of_bag_losses(bagging, members, strengths)
     if losses is None:

@@ -47,6 +47,11 @@ class Observations:
         return self.kind in ("counts", "shares")
 
     @property
+    def are_known(self) -> bool:
+        """Whether `total` is their number. Shares give only the least that it could be."""
+        return self.kind != "shares"
+
+    @property
     def account(self) -> Repeats | None:
         """What a model remembers of this."""
         return None if self.kind == "rows" else Repeats(self.kind, self.n_rows, self.total)

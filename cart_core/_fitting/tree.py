@@ -103,8 +103,8 @@ def fit_model(
 
 def _strengths(data: TrainingSet, n_folds: int) -> Floats:
     """Where the user sets the size, or nothing is held out, "auto" leaves the values plain."""
-    shrinkage = data.settings.shrinkage
-    if isinstance(shrinkage, str) and not (n_folds and isinstance(data.settings.cp, str)):
+    shrinkage, is_chosen = data.settings.shrinkage, n_folds and isinstance(data.settings.cp, str)
+    if isinstance(shrinkage, str) and not (is_chosen and data.observations.are_known):
         return np.zeros(1)
     # However well the folds went, a few rows do not make a class certain.
     return strengths_to_try(shrinkage, 1.0 if data.target.kind == "classes" else 0.0)

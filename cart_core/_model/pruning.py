@@ -16,8 +16,10 @@ from .tree import GrownTree, Tree
 
 #: A cp that was copied from a printout may lie this far below the model's own.
 _PRINTED_PRECISION = 1e-5
-#: With cp="auto", twice the leaves must lower the loss by up to 2.4%.
-_MAX_SIZE_EXPONENT = 0.035
+#: With cp="auto", twice the leaves must lower the loss by up to 1.8%.
+_MAX_SIZE_EXPONENT = 0.026
+#: Beyond what a person reads, each so many more must also lower it by a standard error.
+_READABLE_LEAVES, _LEAVES_PER_STANDARD_ERROR = 50, 100
 CP_RULES = ("auto", "min", "1se")
 
 
@@ -52,8 +54,10 @@ def choose_cp(table: CpTable, rule: str, max_leaves: int | None, n_observations:
     if rule == "auto":
         # Where a tree explains little, as with a rare class, a small gain is much of what there is.
         explained = 1 - errors.min() / errors[0] if errors[0] > 0 else 0.0
-        exponent = min(_MAX_SIZE_EXPONENT, 0.1 * explained + 5 / n_observations)
-        errors = errors * (table["n_splits"][: len(errors)] + 1.0) ** exponent
+        exponent = min(_MAX_SIZE_EXPONENT, 0.15 * explained + 3 / n_observations)
+        n_leaves, spread = table["n_splits"][: len(errors)] + 1.0, table["cv_std"][errors.argmin()]
+        excess = np.maximum(n_leaves - _READABLE_LEAVES, 0) / _LEAVES_PER_STANDARD_ERROR
+        errors = errors * n_leaves**exponent + spread * excess
     best = int(np.argmax(errors <= errors.min() + TIE))
     margin = table["cv_std"][best] if rule == "1se" else 0.0
     return float(table["cp"][np.argmax(errors <= errors[best] + margin + TIE)])

@@ -190,6 +190,7 @@ def test_the_rpart_preset_is_ordinary_parameters(estimator_class):
         level_penalty=0,
         repeats="rows",
         round_cuts=False,
+        missing_side="surrogates",
     )
     assert estimator_class.rpart(min_samples_leaf=2).get_params() == expected.get_params()
     assert estimator_class.rpart(min_samples_split=90).min_samples_leaf == 7

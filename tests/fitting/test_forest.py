@@ -25,7 +25,9 @@ def draws(forest, index, n_rows):
 
 def test_a_member_is_the_single_tree_of_its_draws():
     X, y = table()
-    forest = ForestRegressor(3, min_level_size=1, max_surrogates=2).fit(X, y)
+    forest = ForestRegressor(
+        3, min_level_size=1, max_surrogates=2, max_features=None, shrinkage=0
+    ).fit(X, y)
     for index, member in enumerate(forest.estimators_):
         alone = clone(member).fit(X, y, sample_weight=draws(forest, index, len(y)))
         assert isinstance(member, CARTRegressor)
@@ -104,16 +106,18 @@ def test_sparse_equals_dense():
 
 
 def test_a_column_without_gaps_gets_surrogates_only_in_large_nodes_unless_asked_for():
-    # With two columns, of which a split searches one, a node is large from 75 rows.
+    # With two columns, of which a split searches one, a node is large from an eighth of its tree.
     a = np.arange(400.0)
     X = {"a": a, "b": np.where(a % 10 == 5, np.nan, a)}
 
     def splits(sizes, **parameters):
-        forest = ForestRegressor(10, max_features=1, **parameters).fit(X, a)
+        forest = ForestRegressor(
+            10, max_features=1, shrinkage=0, missing_side="surrogates", **parameters
+        ).fit(X, a)
         nodes = [n for member in forest.estimators_ for n in member.nodes_ if n.n_rows in sizes]
         return {(node.split.feature, len(node.surrogates)) for node in nodes}
 
-    large, small = range(75, 401), range(20, 75)
+    large, small = range(40, 401), range(15, 28)
     assert splits(large) == splits(small, max_surrogates=5) == {("a", 1), ("b", 1)}
     assert splits(small) == {("a", 0), ("b", 1)}
 

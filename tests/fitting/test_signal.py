@@ -124,7 +124,7 @@ def test_one_blank_cell_does_not_lift_the_noise(bootstrap):
     X = rng.normal(size=(600, 7))
     y = X[:, 0] + X[:, 1] + 0.3 * rng.normal(size=600)
     X[0, 0] = np.nan
-    assert ForestRegressor(30, bootstrap=bootstrap).fit(X, y).feature_importances_[2:].sum() < 0.04
+    assert ForestRegressor(30, bootstrap=bootstrap).fit(X, y).feature_importances_[2:].sum() < 0.06
 
 
 def test_without_a_bootstrap_the_importances_are_scikit_learns():

@@ -46,9 +46,14 @@ def test_the_rules_of_a_sample_give_its_recorded_scores(path):
 
 
 def test_a_sample_has_the_parameters_that_it_was_fitted_with():
-    first_release = {"repeats": "rows", "round_cuts": False}
+    first_release = {"repeats": "rows", "round_cuts": False, "missing_side": "surrogates"}
+    first_release["shrinkage"] = 0
     for name, estimator, _ in samples():
         expected = estimator.get_params() | first_release
+        old_defaults = {("cp", "auto"): "min", ("max_features", "most"): 1.0}
+        expected |= {
+            key: old for (key, new), old in old_defaults.items() if expected.get(key) == new
+        }
         if name == "two_forest_values":
             expected["max_surrogates"] = 0  # the default of that release, without missing values
         for path in {FOLDER / f"{name}.cart", FOLDER / f"{name}.pickle"} & set(FILES):

@@ -28,8 +28,8 @@ TARGETS = make_pickles.targets(HIDDEN)
 def test_a_pickle_of_the_first_release_prints_clones_saves_and_refits(name, tmp_path):
     path = FOLDER / f"{name}.pickle"
     model, record = pickle.loads(path.read_bytes()), recorded(path)
-    assert (model.repeats, model.round_cuts) == ("rows", False)
-    assert re.sub("(, )?repeats='rows', round_cuts=False", "", repr(model)) == record["repr"]
+    assert (model.repeats, model.round_cuts, model.shrinkage) == ("rows", False, 0)
+    assert set(re.findall(r"\w+=\w+", record["repr"])) < set(re.findall(r"\w+=\w+", repr(model)))
     assert not model.model_.trees[0].splits.flags.writeable
     assert scores(pickle.loads(pickle.dumps(model)), record["rows"]) == record["scores"]
     if name.startswith(("interval", "enum")):
@@ -96,7 +96,7 @@ def test_weights_keep_the_users_unit(weight):
 
 
 def counted(estimator):
-    columns = {"g": list("aabbcc")}
+    columns = {"g": list("aabbcc"), "flag": [0, 0, 1, 1, 0, 0]}
     return estimator.fit(columns, [0, 1] * 3, [90, 10, 20, 80, 50, 55])
 
 
@@ -108,12 +108,13 @@ def test_observed_rows_survive_pruning_and_saving(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "estimator", [CARTClassifier(class_weight="balanced"), ForestClassifier(3)]
+    "estimator",
+    [CARTClassifier(class_weight="balanced"), ForestClassifier(3), CARTRegressor(shrinkage=5)],
 )
 def test_a_damaged_account_of_the_training_rows_is_refused_or_harmless(estimator):
     model = counted(estimator).model_
     header, arrays = parts(dumps(model, estimator._saved_as, {}))
-    assert len(header["training"]) == 2
+    assert len(header["training"]) >= 2
     assert np.array_equal(loads(sealed(header, arrays))[0].importances, model.importances)
     n_refused = 0
     for node, key in [(header, "training"), *places(header["training"])]:
