@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from accuracy_tables import N_FOLDS
 
 HERE = Path(__file__).parent
 CACHE = HERE.parent / "build" / "accuracy"
+SIZES = (4, 8, 16, 32, 128)
 
 
 def rpart(table):
@@ -76,12 +78,53 @@ def scikit_learn(table):
     return {"sklearn default": np.concatenate(default), "sklearn tuned": np.concatenate(tuned)}
 
 
-def predictions(table):
-    """Every peer's predictions, by name. The cache is keyed by the rows and their folds."""
+def _predict(model, table, X, train, test):
+    model.fit(X[train], table.y[train])
+    if not table.n_classes:
+        return model.predict(X[test])
+    probabilities = np.zeros((len(test), table.n_classes))
+    probabilities[:, np.unique(table.y[train])] = model.predict_proba(X[test])
+    return probabilities
+
+
+def scikit_learn_forest(table):
+    """On the first repeat's folds."""
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    forest = RandomForestClassifier if table.n_classes else RandomForestRegressor
+    X = pd.get_dummies(table.X).to_numpy(np.float32)
+    blocks = [_predict(forest(random_state=0), table, X, *s) for s in table.splits(N_FOLDS)]
+    return {"sklearn forest": np.concatenate(blocks)}
+
+
+def trees_by_size(table):
+    """On the first two folds. HSTree takes no missing values, so both get the medians."""
+    from imodels import HSTreeClassifierCV, HSTreeRegressorCV
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    tree = DecisionTreeClassifier if table.n_classes else DecisionTreeRegressor
+    shrunk = HSTreeClassifierCV if table.n_classes else HSTreeRegressorCV
+    X = pd.get_dummies(table.X).astype(np.float32)
+    X, found = X.fillna(X.median()).to_numpy(), {}
+    for size in SIZES:
+        for name, make in [
+            ("scikit-learn", lambda n: tree(max_leaf_nodes=n, random_state=0)),
+            ("HSTree", lambda n: shrunk(tree(max_leaf_nodes=n, random_state=0), max_leaf_nodes=n)),
+        ]:
+            blocks = [_predict(make(size), table, X, *split) for split in table.splits(2)]
+            found[f"{name} {size}"] = np.concatenate(blocks)
+    return found
+
+
+def predictions(table, peers=(rpart, ydf_cart, scikit_learn)):
+    """Some peers' predictions, by name. The cache is keyed by the rows and their folds."""
     key = hashlib.sha256(table.X.to_csv().encode() + table.y.tobytes() + table.folds.tobytes())
-    path = CACHE / f"{table.name.replace('/', '-')}-{key.hexdigest()[:12]}.npz"
-    if not path.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **rpart(table), **ydf_cart(table), **scikit_learn(table))
-    with np.load(path) as cached:
-        return dict(cached)
+    found = {}
+    for peer in peers:
+        path = CACHE / f"{table.name.replace('/', '-')}-{key.hexdigest()[:12]}-{peer.__name__}.npz"
+        if not path.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            np.savez(path, **peer(table))
+        with np.load(path) as cached:
+            found |= cached
+    return found

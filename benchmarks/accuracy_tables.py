@@ -91,10 +91,13 @@ class Table:
     def n_classes(self):
         return 0 if self.task == "regression" else int(self.y.max()) + 1
 
-    def splits(self):
-        for folds in self.folds:
-            for fold in range(N_FOLDS):
-                yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+    def splits(self, n=None):
+        """The first `n`, or all."""
+        return [
+            (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+            for folds in self.folds
+            for fold in range(N_FOLDS)
+        ][:n]
 
 
 def load(task, name, target, *dropped):

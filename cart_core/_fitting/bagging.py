@@ -43,13 +43,13 @@ class Bagging:
     balances_samples: bool
     spares_surrogates: bool
 
-    def random(self, index: int, purpose: int) -> np.random.RandomState:
-        """A tree's own stream. NumPy keeps `RandomState`'s draws the same in every version."""
-        return np.random.RandomState(np.random.PCG64([self.data.settings.seed, index, purpose]))
+    def seed(self, index: int) -> int:
+        """A tree's own seed. Whatever takes it scrambles it."""
+        return (self.data.settings.seed * 0xD1B54A32D192ED03 + index * 0x8CB92BA72F3D8DD7) % 2**64
 
     def bag(self, index: int) -> Bag:
         assert self.bags is not None
-        return self.bags.draw(index, self.random(index, 0))
+        return self.bags.draw(index, self.seed(index))
 
     def left_out(self, bag: Bag) -> tuple[NDArray[np.intp], Floats | None]:
         """The rows that a tree did not draw, and a weight for every row of the table."""
@@ -75,11 +75,9 @@ class Bagging:
         sample = trainer.all_rows() if bag is None else bag.sample
         if self.balances_samples:
             sample = sample._replace(weights=self._balanced(sample))
-        # The core scrambles a seed. A stream from NumPy would take as long as a small tree.
-        seed = (self.data.settings.seed * 0xD1B54A32D192ED03 + index * 0x8CB92BA72F3D8DD7) % 2**64
         spares = self.spares_surrogates
         grown = trainer.grow(
-            sample, Start(seed), keeps_details=not spares, samples_surrogates=spares
+            sample, Start(self.seed(index)), keeps_details=not spares, samples_surrogates=spares
         )
         gains = self._gains(grown, bag, index)
         units = as_shares(grown, is_prunable=False)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._codes import count_codes, drawn_rows, extremes
+from .._core._codes import count_codes, count_draws, drawn_rows, extremes
 from .._support.arrays import Floats
+from .folds import frozen_stream
 from .growth import Sample
 from .observations import Observations
 
@@ -79,8 +80,8 @@ class Bags:
         self.judged = listed[:: self._judged_step].copy()
         self.judged_weights = (masses / sizes if self._is_counted else masses)[self.judged]
 
-    def draw(self, index: int, random: np.random.RandomState) -> Bag:
-        times = self._draw_items(index, random)
+    def draw(self, index: int, seed: int) -> Bag:
+        times = self._draw_items(index, seed)
         counts = self._observations.counts
         if self._item_of_row is not None:
             times = times[self._item_of_row]
@@ -103,13 +104,14 @@ class Bags:
             judged_out,
         )
 
-    def _draw_items(self, index: int, random: np.random.RandomState) -> NDArray[np.intp]:
+    def _draw_items(self, index: int, seed: int) -> NDArray[np.intp]:
         if self._chances is None and self._n_draws <= self._n_items:
-            draws = random.randint(self._n_items, size=self._n_draws, dtype=np.int32)
-            return count_codes(draws, self._n_items)
+            return count_draws(seed, self._n_items, self._n_draws)
         chances = np.ones(self._n_items) if self._chances is None else self._chances.copy()
         chances[self._heavy[index % _TURNS :: _TURNS]] = 0
         items = np.flatnonzero(chances)
         times = np.zeros(self._n_items, np.intp)
-        times[items] = random.multinomial(self._n_draws, chances[items] / chances.sum())
+        times[items] = frozen_stream(seed).multinomial(
+            self._n_draws, chances[items] / chances.sum()
+        )
         return times

@@ -112,14 +112,14 @@ def _share_rows(counts: Counts, held_out: NDArray[Any]) -> Fold:
     return Fold(train, test, held_out.astype(np.int32))
 
 
-def _random(seed: int) -> np.random.RandomState:
+def frozen_stream(seed: int) -> np.random.RandomState:
     # NumPy freezes RandomState's stream, but may change Generator's between versions.
     return np.random.RandomState(np.random.PCG64(seed))
 
 
 def _scatter(counts: Counts, n_folds: int, seed: int) -> list[Counts]:
     """Send each observation to a random fold. Even shares would hide the noise from the folds."""
-    random, held_out = _random(seed), []
+    random, held_out = frozen_stream(seed), []
     for n_left in range(min(n_folds, _MAX_SCATTERED_FOLDS), 0, -1):
         held_out.append(np.asarray(random.binomial(counts, 1 / n_left), np.int32))
         counts = counts - held_out[-1]
@@ -134,7 +134,7 @@ def _deal(
     Items with equal keys end up spread evenly. Returns a fold id per item, and how many folds.
     """
     n_folds = min(n_folds, n_items)
-    order = _random(seed).permutation(n_items)
+    order = frozen_stream(seed).permutation(n_items)
     for key in keys:
         # NumPy's stable sort is a radix sort for integers of up to 16 bits.
         narrow = key.astype(np.min_scalar_type(key.max()))

@@ -11,7 +11,7 @@ from .bagging import Bagging, Member
 from .finishing import strengths_to_try
 
 #: More trees would not change the choice.
-_MAX_TREES = 100
+_MAX_TREES = 40
 #: Splits are idle if they move their rows by less than this share of the forest's own loss.
 _IDLE = 0.02
 

@@ -27,11 +27,12 @@ def find_binary_features(tree: GrownTree, table: Encoded) -> tuple[int, ...]:
     """The columns that some split cuts at 1, and that hold nothing but 0 and 1."""
     splits = tree.splits
     features = splits["feature"][(splits["cut"] == 1) & (splits["kind"] == CUT)]
-    columns = (
-        (feature, stored_values(table, feature)[1]) for feature in sorted({*features.tolist()})
-    )
+    columns = {feature: stored_values(table, feature)[1] for feature in features.tolist()}
+    # The first rows rule out most columns.
     return tuple(
-        feature
-        for feature, values in columns
-        if ((values == 0) | (values == 1) | np.isnan(values)).all()
+        i for i in sorted(columns) if _is_binary(columns[i][:64]) and _is_binary(columns[i])
     )
+
+
+def _is_binary(values: NDArray[Any]) -> bool:
+    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())

@@ -12,6 +12,7 @@ from .._support.arrays import Floats
 from .._support.threads import Team, count_threads
 from .._table.encoded import Columns, Encoded, Sparse, by_row, stored_values
 from .bagging import Bagging
+from .folds import frozen_stream
 
 _VISITS_PER_THREAD = 50_000
 #: Shuffling needs a dense copy of the out-of-bag rows of the columns that a tree uses.
@@ -59,7 +60,7 @@ def _rises(bagging: Bagging, tree: Tree, index: int) -> Floats:
             errors -= y
         return float(np.average(np.square(errors).sum(axis=1), weights=weights))
 
-    unshuffled, order = loss(), bagging.random(index, 1).permutation(len(rows))
+    unshuffled, order = loss(), frozen_stream(bagging.seed(index) ^ 1).permutation(len(rows))
     for feature in scorer.used:
         column = table.arrays[feature]
         assert column is not None

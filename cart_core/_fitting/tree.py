@@ -79,8 +79,9 @@ def fit_model(
 
     pruned, shrinkage = cut_back(grown, cp), float(strengths[best])
     observed_values = None
-    if shrinkage and data.target.kind == "values":
-        observed_values = pruned.values * objective.y_unit
+    if shrinkage:
+        observed_values = pruned.values.copy()
+        objective.make_predictions(observed_values)
     model = Model(
         data.schema,
         data.target,
@@ -91,12 +92,16 @@ def fit_model(
         objective.in_users_units(risk),
         repeats=data.observations.account,
         shrinkage=shrinkage,
-        observed_values=observed_values,
+        observed_values=observed_values if data.target.kind == "values" else None,
         binary_features=find_binary_features(pruned, data.table),
     )
-    is_plain = data.weights is None and objective.class_masses is None and not shrinkage
-    if data.target.kind != "classes" or (is_plain and settings.monotonic is None):
+    if data.target.kind != "classes":
         return model
+    if data.weights is None and objective.class_masses is None and settings.monotonic is None:
+        if observed_values is None:
+            return model
+        class_rows = np.rint(observed_values * pruned.nodes["n_rows"][:, None]).astype(np.int64)
+        return dataclasses.replace(model, class_rows=class_rows)
     sizes = data.observations.counts if data.observations.kind == "counts" else None
     return dataclasses.replace(model, class_rows=count_class_rows(model, data.table, data.y, sizes))
 

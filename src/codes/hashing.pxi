@@ -95,3 +95,17 @@ def code_hashes(cnp.ndarray hash_array not None):
                 known[place] = n_distinct
             codes[i] = known[place] - 1
     return code_array, first_array[:n_distinct]
+
+
+def count_draws(uint64_t seed, cnp.npy_intp n_items, Py_ssize_t n_draws):
+    """How often each item comes up in even draws. NumPy takes a small tree's time to seed."""
+    count_array = cnp.PyArray_ZEROS(1, &n_items, cnp.NPY_INTP, False)
+    cdef Py_ssize_t* counts = <Py_ssize_t*>data_of(count_array)
+    cdef uint64_t bits, size = n_items, state = scramble(~seed)
+    with nogil:
+        for _ in range(n_draws):
+            state += 0x9E3779B97F4A7C15ULL
+            bits = scramble(state)
+            # The top 32 bits of the 96 in bits × size.
+            counts[((bits >> 32) * size + ((bits & 0xFFFFFFFFULL) * size >> 32)) >> 32] += 1
+    return count_array

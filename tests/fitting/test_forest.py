@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cart_core import CARTRegressor, ForestClassifier, ForestRegressor
+from cart_core._core._codes import count_draws
 
 
 def table(n=400, seed=0):
@@ -19,8 +20,15 @@ def table(n=400, seed=0):
 
 
 def draws(forest, index, n_rows):
-    stream = np.random.RandomState(np.random.PCG64([forest.random_state, index, 0]))
-    return np.bincount(stream.randint(n_rows, size=n_rows, dtype=np.int32), minlength=n_rows)
+    assert forest.random_state == 0
+    return count_draws(index * 0x8CB92BA72F3D8DD7 % 2**64, n_rows, n_rows)
+
+
+def test_draws_are_even_and_differ_by_seed():
+    counts = np.array([count_draws(seed, 50, 50) for seed in range(2000)])
+    assert (counts.sum(axis=1) == 50).all() and np.abs(counts.mean(axis=0) - 1).max() < 0.1
+    assert (counts == 0).mean() == pytest.approx(0.98**50, abs=0.005)
+    assert np.abs(np.corrcoef(counts[1:].ravel(), counts[:-1].ravel())[0, 1]) < 0.02
 
 
 def test_a_member_is_the_single_tree_of_its_draws():

@@ -11,6 +11,7 @@ cdef enum:
     N_SAMPLED = 1 << FEW_BITS
     MAX_SAMPLED_SURROGATES = 3
     MAX_SAMPLED = 64  # nodes, side by side
+    FEW_FEATURES = 16
     SAMPLE_COST = 150
 
 #: With so few rows, some column of noise often agrees a little.
@@ -37,7 +38,7 @@ cdef Py_ssize_t affordable_sample_size(
     n_searched = min(n_searched, problem.max_features)
     size = max(<Py_ssize_t>(SAMPLE_COST * n_features / (n_searched + 3)), n_rows // MAX_SAMPLED)
     # A small tree of few columns takes no time anyway, and needs its upper splits.
-    return min(size, max(n_rows // 8, 8) if n_features <= N_SAMPLED else n_rows)
+    return min(size, max(n_rows // 8, 8) if n_features <= FEW_FEATURES else n_rows)
 
 
 cdef int record_sampled_surrogates(
