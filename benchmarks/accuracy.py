@@ -14,6 +14,7 @@ import numpy as np
 
 from cart_core import CARTClassifier, CARTRegressor
 
+PLAIN = {"cp": "min", "shrinkage": 0, "missing_side": "surrogates", "round_cuts": False}
 N_LEVELS = 50
 # With fewer rows, the added levels have under 8 training rows each, and many are pooled as rare.
 LARGE_ROWS = 500
@@ -21,11 +22,11 @@ CLASS_CRITERIA = ("gini", "entropy")
 REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
 
 
-def run(table, X, **parameters):
+def run(table, X, n_splits=None, estimator=None, **parameters):
     """Our held-out predictions, one split after another, and the fitted models."""
-    estimator = CARTClassifier if table.n_classes else CARTRegressor
+    estimator = estimator or (CARTClassifier if table.n_classes else CARTRegressor)
     blocks, models = [], []
-    for train, test in table.splits():
+    for train, test in table.splits(n_splits):
         model = estimator(n_jobs=1, **parameters).fit(X.iloc[train], table.y[train])
         blocks.append((model.predict_proba if table.n_classes else model.predict)(X.iloc[test]))
         models.append(model)
@@ -33,8 +34,8 @@ def run(table, X, **parameters):
 
 
 def loss(table, predicted, criterion="squared_error"):
-    """Brier score, or the regression criterion's own loss."""
-    y = table.y[np.concatenate([test for _, test in table.splits()])]
+    """Brier score, or the regression criterion's own loss, on the first splits or all."""
+    y = table.y[np.concatenate([test for _, test in table.splits()])][: len(predicted)]
     if table.n_classes:
         return ((predicted - np.eye(table.n_classes)[y]) ** 2).sum(axis=1).mean()
     if criterion == "absolute_error":
@@ -55,19 +56,24 @@ def show(label, cells):
 
 def compare_with_peers(tables):
     print("Our held-out loss as a share of each peer's")
-    ratios = []
+    ratios, sizes = [], []
     for table in tables:
         peers = accuracy_peers.predictions(table)
+        peers["plain CART"], plain = run(table, table.X, **PLAIN)
         if not ratios:
             show("", [*peers, "our leaves"])
         predicted, models = run(table, table.X)
         ratios.append([loss(table, predicted) / loss(table, peer) for peer in peers.values()])
+        sizes.append(np.divide(*(sum(m.get_n_leaves() for m in each) for each in (models, plain))))
         show(table.name, [*ratios[-1], int(np.median([m.get_n_leaves() for m in models]))])
     ratios, tasks = np.array(ratios), np.array([table.task for table in tables])
     print()
     for task in accuracy_tables.TABLES:
         show(f"{task} ({(tasks == task).sum()})", geometric_mean(ratios[tasks == task]))
     show(f"all ({len(tables)})", geometric_mean(ratios))
+    show(f"held out of tuning ({len(ratios[2::3])})", geometric_mean(ratios[2::3]))
+    show("worst table", ratios.max(axis=0))
+    show("leaves over plain CART's", [geometric_mean(sizes), geometric_mean(sizes[2::3])])
     show("tables where ours is lower", (ratios < 1).sum(axis=0))
 
 

@@ -116,12 +116,9 @@ def load(task, name, target, *dropped):
     return Table(name, task, frame, y, folds)
 
 
-def load_all(part="all"):
-    """`part` is "all", "tuning" or "held out"."""
-    tables = [
+def load_all():
+    return [
         load(task, *line.split())
         for task, lines in TABLES.items()
         for line in lines.strip().splitlines()
     ]
-    wanted = {"all": (0, 1, 2), "tuning": (0, 1), "held out": (2,)}[part]
-    return [table for number, table in enumerate(tables) if number % 3 in wanted]
