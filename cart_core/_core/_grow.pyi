@@ -31,6 +31,7 @@ class Training:
     def __init__(
         self, presort: Presort, objective: Objective, observations: Observations, settings: Settings
     ) -> None: ...
+    def place_cut(self, feature: int, low: float, high: float) -> float: ...
 
 class Sample:
     def __init__(

@@ -61,7 +61,7 @@ def _hold_out(
     rows, weights = drawn_rows(times, train_weights)
     share = float(len(rows) if weights is None else weights.sum()) / objective.total_weight
 
-    tree = trainer.grow(
+    tree = trainer.search(
         Sample(rows, weights, counts), Start(trainer.data.settings.seed, price=share * lowest_price)
     )
     _prune.set_complexities(tree.nodes)

@@ -14,6 +14,7 @@ from .._model.tree import CUT, NODE, SPLIT, GrownTree, Tree, split_kind
 from .._support.arrays import Floats
 from .._support.threads import Team, count_threads, spans
 from .grafting import Graft, graft
+from .lookahead import grow_ahead
 from .objective import Objective
 from .observations import Counts
 from .training_set import TrainingSet
@@ -24,10 +25,6 @@ _NOTATIONS = {"number": _DECIMAL, "date": _DAYS, "datetime": _TIME, "duration": 
 #: Below this many cells, a thread costs more to start than it saves.
 _CELLS_PER_THREAD = 20_000
 _PARTS_PER_THREAD = 4
-
-
-#: As the left child of a given shape's node, it leaves that node and all below it to the search.
-SEARCHED = -2
 
 
 class Sample(NamedTuple):
@@ -92,7 +89,18 @@ class Trainer:
         """The tree of all rows, with every surrogate and competitor. It uses the whole team."""
         cp = self.data.settings.cp
         start = Start(self.data.settings.seed, price_share=0.0 if isinstance(cp, str) else cp)
+        if given is None:
+            return self.search(self.all_rows(), start, is_main=True)
         return self.grow(self.all_rows(), start, given, keeps_details=True, is_alone=True)
+
+    def search(self, sample: Sample, start: Start, *, is_main: bool = False) -> GrownTree:
+        """Grow the main tree or a fold's, by the search that the settings ask for."""
+        if self.data.settings.looks_ahead:
+            return grow_ahead(self, sample, start, is_main=is_main)
+        return self.grow(sample, start, keeps_details=is_main, is_alone=is_main)
+
+    def place_cut(self, feature: int, low: float, high: float) -> float:
+        return self._training.place_cut(feature, low, high)
 
     def grow(
         self,
@@ -103,11 +111,13 @@ class Trainer:
         keeps_details: bool = False,
         samples_surrogates: bool = False,
         is_alone: bool = False,
+        share: float = 1.0,
     ) -> GrownTree:
         """Grow a tree, or the part of one below any node.
 
         A `given` shape supplies the links and the primary splits, and the rows supply the rest.
         A tree that `is_alone` has all rows and the whole team; others, the calling thread.
+        The progress bar counts it as this `share` of a tree.
         """
         rows = sample.rows
         total_work = len(rows) * math.log2(len(rows) + 1)
@@ -120,7 +130,7 @@ class Trainer:
                 with self._lock:
                     work = min(work, total_work - reported)
                     reported += work
-                    self._done += work / total_work / self._n_trees
+                    self._done += share * work / total_work / self._n_trees
                     self._progress(min(self._done, 1.0))
 
         lists = _grow.Sample(
@@ -131,7 +141,7 @@ class Trainer:
             given=given,
             keeps_details=keeps_details,
             samples_surrogates=samples_surrogates,
-            takes_presort=is_alone and self._n_trees == 1,
+            takes_presort=is_alone and self._n_trees == 1 and not self.data.settings.looks_ahead,
         )
         if is_alone and self._is_large and self.team.size > 1:
             growers = [_grow.Grower(lists, monitor) for _ in range(self.team.size)]

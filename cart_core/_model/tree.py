@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from .schema import Feature
 
 LEAF = -1
+#: As the left child of a given shape's node, it leaves that node and all below it to the search.
+SEARCHED = -2
 LEFT, RIGHT = 0, 1
 
 # Kinds of split. A split gives a side, or none; `flipped` swaps the sides of a cut.

@@ -15,12 +15,13 @@ from .._model.model import Target, TargetKind
 from .._model.pruning import CP_RULES
 from .._model.schema import Schema
 from .._support.text import short_repr
-from .criteria import CRITERIA, Criterion
+from .criteria import CRITERIA, Criterion, Summary
 from .settings import Settings
 
 _MAX_SURROGATES = 1000
 _MAX_COMPETITORS = 100
 _MAX_THREADS = 4096
+_MAX_LOOKAHEAD_VALUES = 100
 _MAX_COUNT = 2**31 - 1
 
 
@@ -164,6 +165,7 @@ def make_settings(
         shrinkage=_shrinkage(parameters["shrinkage"]),
         fits_missing=_choice("missing_side", parameters["missing_side"], ("best", "surrogates"))
         == "best",
+        looks_ahead=_looks_ahead(parameters, schema, target),
     )
 
 
@@ -171,6 +173,23 @@ def _choice(name: str, value: Any, options: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in options:
         raise invalid(name, value, f"Use one of: {', '.join(map(repr, options))}.")
     return str(value)
+
+
+def _looks_ahead(parameters: Mapping[str, Any], schema: Schema, target: Target) -> bool:
+    # A forest has no such parameter.
+    if _choice("search", parameters.get("search", "greedy"), ("greedy", "lookahead")) == "greedy":
+        return False
+    criterion = parameters["criterion"]
+    n_values = sum(map(len, target.classes)) or len(target.names)
+    if check_criterion(criterion, target.kind).summary == Summary.MEDIANS:
+        cause = f"criterion={criterion!r} does not add up over rows. Use another criterion"
+    elif _max_features(parameters["max_features"], len(schema.features)) is not None:
+        cause = "It compares all columns, and max_features draws some. Use max_features=None"
+    elif n_values > _MAX_LOOKAHEAD_VALUES:
+        cause = f"y has {n_values} classes or outputs. Give at most {_MAX_LOOKAHEAD_VALUES}"
+    else:
+        return True
+    raise invalid("search", "lookahead", f"{cause}, or search='greedy'.")
 
 
 def _rows(name: str, value: Any, lowest: int, n_rows: int) -> int:

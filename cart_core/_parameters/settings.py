@@ -33,3 +33,4 @@ class Settings(NamedTuple):
     fits_missing: bool
     #: Poisson: a child may have no events only if it would expect so many at its parent's rate.
     min_expected_events: float = 0.0
+    looks_ahead: bool = False

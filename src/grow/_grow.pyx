@@ -107,6 +107,10 @@ cdef class Training:
             for feature in range(presort.table.n_features):
                 decimals[feature] = count_decimals(problem.table, presort.segments + feature)
 
+    def place_cut(self, Py_ssize_t feature, double low, double high):
+        """The cut that growth would put between two neighbouring values."""
+        return place_cut(&self.problem, feature, low, high)
+
     cdef bint needs_lists(self, bint keeps_details) noexcept:
         cdef Problem* problem = &self.problem
         if not is_sorting_quicker(problem, self.presort.segments):

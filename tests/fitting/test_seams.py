@@ -11,12 +11,12 @@ from problems import CRITERIA, NUMERIC, generate
 from cart_core import CARTRegressor, export
 from cart_core._core import _grow
 from cart_core._fitting.grafting import Graft, graft
-from cart_core._fitting.growth import SEARCHED, Sample, Start, Trainer
+from cart_core._fitting.growth import Sample, Start, Trainer
 from cart_core._fitting.objective import Objective
 from cart_core._fitting.training_set import read_training_set
 from cart_core._fitting.tree import fit_model
 from cart_core._model.pruning import subtree
-from cart_core._model.tree import CUT, LEAF, NODE, SPLIT, SUBSET, GrownTree
+from cart_core._model.tree import CUT, LEAF, NODE, SEARCHED, SPLIT, SUBSET, GrownTree
 from cart_core._parameters import criteria
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)

@@ -31,6 +31,7 @@ _PARAMETERS = (
     "criterion",
     "class_weight",
     "repeats",
+    "search",
 )
 _LONG_FIT_CELLS = 1_000_000
 
@@ -66,6 +67,12 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "--cp", type=options.cp, help="pruning: min (default), 1se, none or the price of a split"
     )
     tree.add_argument("--criterion", choices=_CRITERIA, metavar="NAME", help=", ".join(_CRITERIA))
+    tree.add_argument(
+        "--search",
+        choices=("greedy", "lookahead"),
+        metavar="HOW",
+        help="greedy (default), or lookahead: slower, and finds columns that only matter together",
+    )
     tree.add_argument("--class-weight", choices=("balanced",), help="count each class equally")
     tree.add_argument(
         "--repeats",

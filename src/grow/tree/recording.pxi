@@ -29,10 +29,20 @@ cdef inline Py_ssize_t row_in_order(
     return worker.rows.ids[slot_of(layout.entries[position])]
 
 
-cdef void place_cuts(Worker* worker) noexcept nogil:
-    cdef const Problem* problem = worker.problem
+cdef inline double place_cut(
+    const Problem* problem, Py_ssize_t feature, double low, double high
+) noexcept nogil:
     cdef const Table* table = problem.table
-    cdef bint is_float32
+    cdef double cut = NAN
+    if problem.decimals:
+        cut = round_cut(low, high, problem.notations[feature], problem.decimals[feature])
+    if low < cut <= high:
+        return cut
+    return cut_between(low, high, not table.indptr and column_of(table, feature).is_float32)
+
+
+cdef void place_cuts(Worker* worker) noexcept nogil:
+    cdef const Table* table = worker.problem.table
     cdef const Unplaced* unplaced = <Unplaced*>worker.scratch.unplaced.data
     cdef double[2] values
     cdef Split* split
@@ -42,15 +52,7 @@ cdef void place_cuts(Worker* worker) noexcept nogil:
         for side in range(2):
             row = unplaced[i].rows[side]
             values[side] = 0 if row < 0 else value_at(table, row, split.feature)
-        split.cut = NAN
-        if problem.decimals:
-            split.cut = round_cut(
-                values[0], values[1], problem.notations[split.feature],
-                problem.decimals[split.feature],
-            )
-        if not values[0] < split.cut <= values[1]:
-            is_float32 = not table.indptr and column_of(table, split.feature).is_float32
-            split.cut = cut_between(values[0], values[1], is_float32)
+        split.cut = place_cut(worker.problem, split.feature, values[0], values[1])
     worker.scratch.unplaced.size = 0
 
 
