@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 from .._fitting.lookahead.shape import Budget
 from .._fitting.lookahead.terms import Terms
 
+def rank_columns(columns: NDArray[np.float64]) -> NDArray[np.int32]: ...
 def choose_split(
-    columns: NDArray[np.float64],
+    ranks: NDArray[np.int32],
+    ids: NDArray[np.intp],
     rows: NDArray[np.float64],
     constant: float,
     terms: Terms,

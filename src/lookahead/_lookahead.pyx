@@ -66,7 +66,7 @@ cdef int prepare_trial(const Ranked* node, Trial* trial, list memory) except -1:
     scan.search.targets, scan.search.best = &node.targets, &scan.best
     scan.search.tolerance, scan.search.min_mass = node.tolerance, node.min_mass
     scan.search.interrupt = node.interrupt
-    trial.parts.histogram = <double*>take(memory, 8 * size * (trial.max_leaves + 3))
+    trial.parts.histogram = <double*>take(memory, 8 * size * (trial.max_leaves + 2))
     trial.left_histogram = trial.parts.histogram + size
     trial.histograms = trial.left_histogram + size
     trial.ids = <int32_t*>take(memory, 8 * (n + 1))
@@ -76,11 +76,49 @@ cdef int prepare_trial(const Ranked* node, Trial* trial, list memory) except -1:
     return 0
 
 
+def rank_columns(const double[:, ::1] columns):
+    """Each row's rank in each column, for `choose_split` to use on any of these rows."""
+    cdef Py_ssize_t column, n = columns.shape[1]
+    cdef Buffer[2] memory = [Buffer(NULL, 0, 0), Buffer(NULL, 0, 0)]
+    ranks = np.empty((columns.shape[0], n), np.int32)
+    cdef int32_t* first = <int32_t*>data_of(ranks)
+    try:
+        with nogil:
+            for column in range(columns.shape[0]):
+                rank_values(&columns[column, 0], n, first + column * n, memory, memory + 1)
+    finally:
+        release(memory, sizeof(memory))
+    return ranks
+
+
+cdef int read_ranks(
+    Ranked* node, const int32_t[:, ::1] ranks, const Py_ssize_t[::1] ids, bint needs_bins,
+    list memory,
+) except -1:
+    cdef Py_ssize_t column, n = node.n_rows, n_columns = node.n_columns, n_all = ranks.shape[1]
+    cdef int32_t* spare = <int32_t*>take(memory, 4 * (n_all + 1))
+    node.n_ranks = <int32_t*>take(memory, 4 * (3 * n_columns + 1))
+    node.common_bins, node.first_bins = node.n_ranks + n_columns, node.n_ranks + 2 * n_columns
+    node.ranks = <int32_t*>take(memory, 4 * n * n_columns)
+    if needs_bins:
+        node.bins = <int32_t*>take(memory, 4 * n * n_columns)
+        node.first_places = <int32_t*>take(memory, 4 * (n + 1))
+        node.places = <uint32_t*>take(memory, 4 * (n * n_columns + 1))
+    node.first_bins[0] = 0
+    with nogil:
+        for column in range(n_columns):
+            take_ranks(node, column, &ranks[column, 0], n_all, &ids[0], spare)
+            if needs_bins:
+                bin_rows(node, column, spare)
+        if needs_bins:
+            list_places(node)
+    return 0
+
+
 def choose_split(
-    const double[:, ::1] columns, const double[:, ::1] rows, double constant, terms, budget,
-    monitor,
+    ranks, ids, const double[:, ::1] rows, double constant, terms, budget, monitor
 ):
-    """The best split, or None if a leaf costs no more.
+    """The best split of the rows at `ids` in `ranks`, or None if a leaf costs no more.
 
     `rows` has what each row adds to a sum, and `constant` is the part of their impurity that no
     split changes. The result is the column, whether the test is "is missing", the side of each
@@ -89,7 +127,7 @@ def choose_split(
     cdef Ranked node
     cdef Trial trial
     cdef Interrupt interrupt = start_interrupt(monitor)
-    cdef Py_ssize_t i, column, n = rows.shape[0], n_columns = columns.shape[0]
+    cdef Py_ssize_t i, column, n = rows.shape[0], n_columns = len(ranks)
     cdef list memory = []
     cdef Best* bests = <Best*>take(memory, n_columns * sizeof(Best))
     cdef double* bins = <double*>take(memory, 8 * (n + 1) * rows.shape[1])
@@ -111,26 +149,17 @@ def choose_split(
     node.risk_per_impurity = 1
     if node.counts_errors:
         node.risk_per_impurity = errors_of(&node, node.targets.total) / impurity
-    node.n_ranks = <int32_t*>take(memory, 4 * n_columns)
-    node.first_bins = <int32_t*>take(memory, 4 * (n_columns + 1))
-    node.ranks = <int32_t*>take(memory, 4 * n * n_columns)
-    node.places = <uint32_t*>take(memory, 4 * n * n_columns)
-    node.first_bins[0], trial.max_leaves = 0, budget.n_leaves
+    trial.max_leaves = budget.n_leaves
+    read_ranks(&node, ranks, ids, trial.max_leaves > 2, memory)
+    prepare_trial(&node, &trial, memory)
+    trial.parts.n_steps, trial.parts.low, trial.parts.high = budget.n_steps, budget.low, budget.high
+    if not may_split(&node, trial.parts):
+        return None
+    sides = <uint8_t*>take(memory, node.first_bins[n_columns])
+    memset(bests, 0, n_columns * sizeof(Best))
+    for column in range(n_columns):
+        bests[column].cost, bests[column].sides = INFINITY, sides + node.first_bins[column]
     try:
-        with nogil:
-            for column in range(n_columns):
-                rank_column(
-                    &node, column, &columns[column, 0], &trial.scan.levels, &trial.scan.sort_scratch
-                )
-        prepare_trial(&node, &trial, memory)
-        trial.parts.n_steps = budget.n_steps
-        trial.parts.low, trial.parts.high = budget.low, budget.high
-        if not may_split(&node, trial.parts):
-            return None
-        sides = <uint8_t*>take(memory, node.first_bins[n_columns])
-        memset(bests, 0, n_columns * sizeof(Best))
-        for column in range(n_columns):
-            bests[column].cost, bests[column].sides = INFINITY, sides + node.first_bins[column]
         with nogil:
             if trial.max_leaves == 2:
                 split_last(&node, &trial, bins, bests)

@@ -25,29 +25,39 @@ cdef struct Best:
     Py_ssize_t[2] n_leaves
 
 
-cdef void clear_left(const Ranked* node, Trial* trial) noexcept nogil:
-    memset(trial.row_sides, RIGHT, node.n_rows)
-    memset(trial.left_histogram, 0, histogram_size(node) * sizeof(double))
-
-
 cdef void move_rows(
     const Ranked* node, Trial* trial, Py_ssize_t column, const uint8_t* sides
 ) noexcept nogil:
-    """Give each row the side of its rank. Only those that change sides are added up."""
+    """Give each row the side of its rank, and bring the left histogram up to date."""
     cdef const int32_t* ranks = node.ranks + column * node.n_rows
     cdef uint8_t* row_sides = trial.row_sides
-    cdef int32_t* joining = trial.ids
-    cdef int32_t* leaving = trial.spare_ids
-    cdef Py_ssize_t row, n_joining = 0, n_leaving = 0
+    cdef int32_t* listed = trial.ids
+    cdef Py_ssize_t row, n_rows = node.n_rows, n_moved = 0, n_right = 0, n_joining = 0, n = 0
+    cdef int32_t moved
     cdef uint8_t side
-    for row in range(node.n_rows):
+    for row in range(n_rows):
         side = sides[ranks[row]]
-        joining[n_joining] = leaving[n_leaving] = row
-        n_joining += side < row_sides[row]
-        n_leaving += side > row_sides[row]
+        listed[n_moved] = row
+        n_moved += side != row_sides[row]
+        n_right += side
         row_sides[row] = side
-    add_to_histogram(node, joining, n_joining, 1, trial.left_histogram)
-    add_to_histogram(node, leaving, n_leaving, -1, trial.left_histogram)
+    # Add up whichever are fewest: the rows that changed sides, or those of one side.
+    if n_moved < min(n_right, n_rows - n_right):
+        for row in range(n_moved):
+            moved = listed[row]
+            listed[n_joining] = trial.spare_ids[row - n_joining] = moved
+            n_joining += row_sides[moved] == LEFT
+        add_to_histogram(node, listed, n_joining, 1, trial.left_histogram)
+        add_to_histogram(node, trial.spare_ids, n_moved - n_joining, -1, trial.left_histogram)
+        fill_common_bins(node, trial.left_histogram)
+        return
+    side = RIGHT if 2 * n_right < n_rows else LEFT
+    for row in range(n_rows):
+        listed[n] = row
+        n += row_sides[row] == side
+    make_histogram(node, listed, n, trial.left_histogram)
+    if side == RIGHT:
+        subtract_histogram(node, trial.left_histogram, trial.parts.histogram, trial.left_histogram)
 
 
 cdef int try_sides(
@@ -132,28 +142,31 @@ cdef int survey_column(
 ) except -1 nogil:
     """Try evenly spaced cuts or single levels, the greedy split, and "is missing"."""
     cdef Part* root = trial.parts
-    cdef Py_ssize_t i, n_ranks = node.n_ranks[column]
+    cdef bint has_greedy
+    cdef Py_ssize_t i, cut, greedy, n_ranks = node.n_ranks[column]
     cdef Py_ssize_t n_tried = min(n_ranks - 1, <Py_ssize_t>N_FIRST_CUTS)
     cdef double n_missing = size_of(
         node, root.histogram + (node.first_bins[column + 1] - 1) * node.stride
     )
-    clear_left(node, trial)
-    if node.kinds[column] != SUBSET:
-        for i in range(1, n_tried + 1):
-            try_cut(node, trial, column, i * n_ranks // (n_tried + 1), best)
-    else:
+    root.column, root.gain = -1, 0
+    if n_ranks > (3 if node.kinds[column] == SUBSET else N_FIRST_CUTS + 1):
+        split_exactly(node, trial, column, bins)
+    has_greedy = root.column >= 0 and not root.is_on_missing
+    if node.kinds[column] == SUBSET:
+        if has_greedy:
+            try_sides(node, trial, column, False, best)
         for i in range(n_tried + (n_ranks > 2)):
             memset(root.sides, RIGHT, n_ranks)
             root.sides[i] = LEFT
             try_sides(node, trial, column, False, best)
-    if n_ranks > (3 if node.kinds[column] == SUBSET else N_FIRST_CUTS + 1):
-        root.column, root.gain = -1, 0
-        split_exactly(node, trial, column, bins)
-        if root.column >= 0 and not root.is_on_missing:
-            if node.kinds[column] == SUBSET:
-                try_sides(node, trial, column, False, best)
-            else:
-                try_cut(node, trial, column, count_left(root.sides, n_ranks), best)
+    else:
+        # In ascending order, so that few rows change sides. The greedy cut replaces the nearest.
+        greedy = count_left(root.sides, n_ranks) if has_greedy else 0
+        for i in range(1, n_tried + 1):
+            cut = i * n_ranks // (n_tried + 1)
+            if greedy and (greedy <= cut + n_ranks // (2 * n_tried + 2) or i == n_tried):
+                cut, greedy = greedy, 0
+            try_cut(node, trial, column, cut, best)
     if n_missing and node.splits_on_missing[column]:
         memset(root.sides, LEFT, n_ranks)
         try_sides(node, trial, column, True, best)
@@ -203,8 +216,9 @@ cdef int roll_out(const Ranked* node, Trial* trial, double* bins, Best* bests) e
     cdef Py_ssize_t column, row
     for row in range(node.n_rows):
         trial.ids[row] = row
-    memset(trial.parts.histogram, 0, histogram_size(node) * sizeof(double))
-    add_to_histogram(node, trial.ids, node.n_rows, 1, trial.parts.histogram)
+    make_histogram(node, trial.ids, node.n_rows, trial.parts.histogram)
+    memset(trial.row_sides, RIGHT, node.n_rows)
+    memset(trial.left_histogram, 0, histogram_size(node) * sizeof(double))
     for column in range(node.n_columns):
         survey_column(node, trial, column, bins, bests + column)
     for _ in range(N_REFINED_COLUMNS):

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 from nodes cimport LEFT, RIGHT
 
 
@@ -59,20 +59,17 @@ cdef int split_children(const Ranked* node, Trial* trial, const Part* part) exce
 cdef int expand(const Ranked* node, Trial* trial, Part* part) except -1 nogil:
     """Apply the part's split, and find those of its children."""
     cdef int32_t* ids = trial.ids + part.start
-    cdef const uint32_t* places = node.places + part.column
-    cdef uint32_t first = node.first_bins[part.column] * node.stride
-    cdef uint8_t* side_at = <uint8_t*>(trial.histograms + trial.max_leaves * histogram_size(node))
-    cdef Py_ssize_t i, side, n_left = 0, n_columns = node.n_columns
+    cdef const int32_t* bins = node.bins + part.column * node.n_rows
+    cdef const uint8_t* sides = part.sides
+    cdef Py_ssize_t i, side, n_left = 0
     cdef int32_t* spare_ids = trial.spare_ids
     cdef int32_t row
     cdef Part* smaller
     cdef Part* larger
     add_children(node, trial, part)
-    for i in range(count_bins(node, part.column) + 1):
-        side_at[first + i * node.stride] = part.sides[i]
     for i in range(part.n_rows):
         row = ids[i]
-        side = side_at[places[row * n_columns]]
+        side = sides[bins[row]]
         ids[n_left] = spare_ids[i - n_left] = row
         n_left += 1 - side
     share_rows(trial, part, n_left)
@@ -80,8 +77,7 @@ cdef int expand(const Ranked* node, Trial* trial, Part* part) except -1 nogil:
     smaller, larger = trial.parts + part.left + side, trial.parts + part.left + 1 - side
     smaller.histogram = trial.histograms + trial.n_parts // 2 * histogram_size(node)
     larger.histogram = part.histogram
-    memset(smaller.histogram, 0, histogram_size(node) * sizeof(double))
-    add_to_histogram(node, trial.ids + smaller.start, smaller.n_rows, 1, smaller.histogram)
+    make_histogram(node, trial.ids + smaller.start, smaller.n_rows, smaller.histogram)
     subtract_histogram(node, larger.histogram, part.histogram, smaller.histogram)
     return split_children(node, trial, part)
 

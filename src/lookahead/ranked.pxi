@@ -11,6 +11,7 @@ from screen cimport QUADRATIC
 
 cdef enum:
     MAX_BINS = 32  # of a column that has an order
+    N_NOMINATORS = 64
     SCALAR_STRIDE = 3  # a single output, or two classes under Gini
 
 
@@ -26,8 +27,13 @@ cdef struct Ranked:
     const uint8_t* splits_on_missing
     int32_t* n_ranks
     int32_t* first_bins  # and then the number of all bins. A column's last is for missing values
-    int32_t* ranks  # [column][row]; a missing value has the column's `n_ranks`
-    uint32_t* places  # [row][column]: where the row's bin is in a histogram
+    int32_t* common_bins  # the one that holds most rows, or -1
+    # [column][row]
+    int32_t* ranks  # a missing value has the column's `n_ranks`
+    int32_t* bins
+    # Where each row's bins are in a histogram, but for the common ones, which follow by subtraction.
+    int32_t* first_places
+    uint32_t* places
     # What a split must keep to, and what it costs.
     double min_leaf
     double min_split
@@ -50,68 +56,117 @@ cdef inline Py_ssize_t count_bins(const Ranked* node, Py_ssize_t column) noexcep
 
 
 cdef inline Py_ssize_t histogram_size(const Ranked* node) noexcept nogil:
-    return node.first_bins[node.n_columns] * node.stride
+    """A histogram has the sums of each bin, and then of all its rows."""
+    return (node.first_bins[node.n_columns] + 1) * node.stride
 
 
 cdef inline double size_of(const Ranked* node, const double* sums) noexcept nogil:
     return sums[node.stride - 1]
 
 
-cdef int rank_column(
-    Ranked* node, Py_ssize_t column, const double* values, Buffer* memory, Buffer* sort_scratch
+cdef int rank_values(
+    const double* values, Py_ssize_t n_rows, int32_t* ranks, Buffer* memory, Buffer* sort_scratch
 ) except -1 nogil:
-    cdef Py_ssize_t i, row, n = 0, n_ranks = 0, n_bins
-    cdef double* present = <double*>reserve(memory, 24 * node.n_rows + PADDING)
-    cdef Entry* order = <Entry*>(present + node.n_rows)
-    cdef int32_t* ids = <int32_t*>(order + node.n_rows)
-    cdef int32_t* ranks = node.ranks + column * node.n_rows
-    cdef uint32_t* place_of_rank = <uint32_t*>present
-    for row in range(node.n_rows):
+    """Ranks are below `n_rows`, which a missing value gets."""
+    cdef Py_ssize_t i, row, n = 0, rank = 0
+    cdef double* present = <double*>reserve(memory, 24 * n_rows + PADDING)
+    cdef Entry* order = <Entry*>(present + n_rows)
+    cdef int32_t* ids = <int32_t*>(order + n_rows)
+    for row in range(n_rows):
+        ranks[row] = n_rows
         if not isnan(values[row]):
             present[n], ids[n] = values[row] + 0.0, row
             n += 1
     if n:
         sort_values(sort_scratch, present, order, n)
     for i in range(n):
-        n_ranks += i == 0 or rank_of(order[i]) != rank_of(order[i - 1])
-        ranks[ids[slot_of(order[i])]] = n_ranks - 1
-    n_bins = n_ranks if node.kinds[column] == SUBSET else min(n_ranks, <Py_ssize_t>MAX_BINS)
-    node.n_ranks[column] = n_ranks
-    node.first_bins[column + 1] = node.first_bins[column] + n_bins + 1
-    for i in range(n_ranks + 1):
-        place_of_rank[i] = node.stride * (
-            node.first_bins[column] + <uint32_t>(i * n_bins) // <uint32_t>max(n_ranks, 1)
-        )
-    for row in range(node.n_rows):
-        if isnan(values[row]):
-            ranks[row] = n_ranks
-        node.places[row * node.n_columns + column] = place_of_rank[ranks[row]]
+        rank += i > 0 and rank_of(order[i]) != rank_of(order[i - 1])
+        ranks[ids[slot_of(order[i])]] = rank
     return 0
+
+
+cdef void take_ranks(
+    Ranked* node, Py_ssize_t column, const int32_t* all_ranks, Py_ssize_t n_all,
+    const Py_ssize_t* ids, int32_t* renumbered,
+) noexcept nogil:
+    """Close the gaps in the ranks that the node's rows have among more rows."""
+    cdef int32_t* ranks = node.ranks + column * node.n_rows
+    cdef int32_t rank, is_held, n_ranks = 0, highest = 0
+    cdef Py_ssize_t row, n_bins
+    for row in range(node.n_rows):
+        ranks[row] = rank = all_ranks[ids[row]]
+        highest = max(highest, rank if rank < n_all else 0)
+    memset(renumbered, 0, (highest + 1) * sizeof(int32_t))
+    for row in range(node.n_rows):
+        renumbered[ranks[row]] = 1
+    for rank in range(highest + 1):
+        is_held, renumbered[rank] = renumbered[rank], n_ranks
+        n_ranks += is_held
+    renumbered[n_all] = node.n_ranks[column] = n_ranks
+    for row in range(node.n_rows):
+        ranks[row] = renumbered[ranks[row]]
+    n_bins = n_ranks if node.kinds[column] == SUBSET else min(n_ranks, <int32_t>MAX_BINS)
+    node.first_bins[column + 1] = node.first_bins[column] + n_bins + 1
+
+
+cdef void bin_rows(Ranked* node, Py_ssize_t column, int32_t* spare) noexcept nogil:
+    cdef const int32_t* ranks = node.ranks + column * node.n_rows
+    cdef int32_t* bins = node.bins + column * node.n_rows
+    cdef Py_ssize_t i, row, n_ranks = node.n_ranks[column], n_bins = count_bins(node, column)
+    cdef int32_t common, count = 0
+    for i in range(n_ranks + 1):
+        spare[i] = <uint32_t>(i * n_bins) // <uint32_t>max(n_ranks, 1)
+    for row in range(node.n_rows):
+        bins[row] = spare[ranks[row]]
+    # A few rows nominate the common bin. A wrong guess costs only time.
+    memset(spare, 0, (n_bins + 1) * sizeof(int32_t))
+    common = bins[0]
+    for i in range(N_NOMINATORS):
+        row = i * node.n_rows // N_NOMINATORS
+        spare[bins[row]] += 1
+        if spare[bins[row]] > count:
+            common, count = bins[row], spare[bins[row]]
+    node.common_bins[column] = common if 5 * count > 2 * N_NOMINATORS else -1
+
+
+cdef void list_places(Ranked* node) noexcept nogil:
+    cdef Py_ssize_t row, column, n = 0, n_rows = node.n_rows, stride = node.stride
+    cdef int32_t own
+    for row in range(n_rows):
+        node.first_places[row] = n
+        for column in range(node.n_columns):
+            own = node.bins[column * n_rows + row]
+            node.places[n] = (node.first_bins[column] + own) * stride
+            n += own != node.common_bins[column]
+    node.first_places[n_rows] = n
 
 
 cdef inline void add_with_stride(
     const Ranked* node, const int32_t* ids, Py_ssize_t n, double sign, double* histogram,
     Py_ssize_t stride,
 ) noexcept nogil:
-    cdef Py_ssize_t i, k, column, n_columns = node.n_columns
-    cdef const uint32_t* places
+    cdef Py_ssize_t i, k, place
+    cdef const uint32_t* places = node.places
     cdef double* sums
     cdef double[6] row
+    cdef double[6] total = [0, 0, 0, 0, 0, 0]
     for i in range(n):
-        places = node.places + ids[i] * n_columns
         for k in range(stride):
             row[k] = sign * node.rows[ids[i] * stride + k]
-        for column in range(n_columns):
-            sums = histogram + places[column]
+            total[k] += row[k]
+        for place in range(node.first_places[ids[i]], node.first_places[ids[i] + 1]):
+            sums = histogram + places[place]
             for k in range(stride):
                 sums[k] += row[k]
+    for k in range(stride):
+        histogram[histogram_size(node) - stride + k] += total[k]
 
 
 cdef void add_to_histogram(
     const Ranked* node, const int32_t* ids, Py_ssize_t n, double sign, double* histogram
 ) noexcept nogil:
-    cdef Py_ssize_t i, k, column
-    cdef const uint32_t* places
+    """It is right again only after `fill_common_bins`."""
+    cdef Py_ssize_t i, k, place
     cdef double amount
     # A constant stride keeps the row in registers.
     if node.stride == 3:
@@ -124,12 +179,34 @@ cdef void add_to_histogram(
         add_with_stride(node, ids, n, sign, histogram, 6)
     else:
         for i in range(n):
-            places = node.places + ids[i] * node.n_columns
             for k in range(node.stride):
                 amount = sign * node.rows[ids[i] * node.stride + k]
                 if amount:  # a row has just one of many classes
-                    for column in range(node.n_columns):
-                        histogram[places[column] + k] += amount
+                    histogram[histogram_size(node) - node.stride + k] += amount
+                    for place in range(node.first_places[ids[i]], node.first_places[ids[i] + 1]):
+                        histogram[node.places[place] + k] += amount
+
+
+cdef void fill_common_bins(const Ranked* node, double* histogram) noexcept nogil:
+    cdef const double* total = histogram + histogram_size(node) - node.stride
+    cdef double* bins
+    cdef double rest
+    cdef Py_ssize_t i, k, column, common
+    for column in range(node.n_columns):
+        bins, common = histogram + node.first_bins[column] * node.stride, node.common_bins[column]
+        for k in range(node.stride if common >= 0 else 0):
+            bins[common * node.stride + k] = rest = 0
+            for i in range(count_bins(node, column) + 1):
+                rest += bins[i * node.stride + k]
+            bins[common * node.stride + k] = total[k] - rest
+
+
+cdef void make_histogram(
+    const Ranked* node, const int32_t* ids, Py_ssize_t n, double* histogram
+) noexcept nogil:
+    memset(histogram, 0, histogram_size(node) * sizeof(double))
+    add_to_histogram(node, ids, n, 1, histogram)
+    fill_common_bins(node, histogram)
 
 
 cdef inline void subtract_histogram(

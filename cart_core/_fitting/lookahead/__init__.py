@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 #: The leaves that are searched when the user sets no limit, and the most that ever are.
 _DEFAULT_LEAVES = 16
 _MAX_LEAVES = 64
+#: About what the best of many splits gains from noise, in risks of one observation.
+_CHANCE_GAIN = 12.0
 
 
 def grow_ahead(trainer: Trainer, sample: Sample, start: Start, *, is_main: bool) -> GrownTree:
@@ -32,13 +34,16 @@ def grow_ahead(trainer: Trainer, sample: Sample, start: Start, *, is_main: bool)
     if start.price_share is not None:
         price = start.price_share * float(greedy.nodes["risk"][0])
     budget, goes_on = _budget(settings, start)
+    n_compared = settings.max_leaves
+    if n_compared is None and goes_on and isinstance(settings.cp, str):
+        # The folds have yet to choose a size. With no price, the search would spend spare leaves
+        # on noise, and could put such a split at the root, where pruning cannot remove it.
+        n_compared, counts = budget.n_leaves, sample.counts
+        n_observations = len(sample.rows) if counts is None else int(counts[sample.rows].sum())
+        price = _CHANCE_GAIN * _prune_within(greedy, 0.0, n_compared).cost / max(n_observations, 1)
     features = choose_features(greedy, len(trainer.data.schema.features))
     shape = ShapeSearch(trainer, sample, start, features, price or 0.0).run(budget, goes_on=goes_on)
     trees = [greedy, grow(shape, share=0.9)]
-
-    n_compared = settings.max_leaves
-    if n_compared is None and goes_on and isinstance(settings.cp, str):
-        n_compared = budget.n_leaves  # the folds have yet to choose a size
     by_greed, ahead = (_prune_within(tree, price, n_compared) for tree in trees)
     margin = TIE * greedy.nodes["risk"][0]
     is_ahead = ahead.cost < by_greed.cost - margin or (

@@ -83,6 +83,9 @@ class ShapeSearch:
             self._sizes = sample.counts[ids].astype(np.float64)
         mass = float(self._masses.sum())
         self._terms = make_terms(trainer.data, objective, features, mass, price)
+        # The nodes below the last one that was ranked whole use its ranks.
+        self._ranks = np.empty((0, 0), np.int32)
+        self._place_in_ranks = np.full(len(ids), -1)
 
     def run(self, budget: Budget, *, goes_on: bool) -> GrownTree:
         """A shape for `Trainer.grow`. If growth `goes_on`, its leaves are left to the search."""
@@ -103,14 +106,14 @@ class ShapeSearch:
             shape.children[node][LEFT] = SEARCHED
             return budget.n_leaves
         shape.tests[node] = test
-        if _NO_SIDE in sides:
+        if sides.max() == _NO_SIDE:
             self._route(rows, test, sides)
         # Leaves that one side does not use pass to the other.
         n_used = 0
         for side, n_reserved in ((LEFT, n_right), (RIGHT, 0)):
             shape.children[node][side] = len(shape.children)
             below = Budget(budget.n_leaves - n_used - n_reserved, budget.n_steps - 1, *bounds[side])
-            n_used += self._extend(rows[sides == side], below, end)
+            n_used += self._extend(rows.compress(sides == side), below, end)
         return n_used
 
     def _choose(self, rows: Rows, budget: Budget) -> tuple[_Test, NDArray[np.uint8], int] | None:
@@ -121,9 +124,8 @@ class ShapeSearch:
         if not masses.any():
             return None
         sums = row_sums(trainer.objective, ids, masses, self._sizes[drawn])
-        columns = np.array([read_column(trainer.data, i, ids) for i in self._features])
         choice = _lookahead.choose_split(
-            columns,
+            *self._rank(drawn, is_whole=drawn is rows),
             sums.rows,
             sums.constant,
             terms._replace(centre=sums.centre),
@@ -134,23 +136,34 @@ class ShapeSearch:
             return None
         column, is_on_missing, drawn_sides, (_, n_right) = choice
         feature, kind = self._features[column], int(terms.kinds[column])
-        seen = values = columns[column]
+        seen = values = read_column(trainer.data, feature, ids)
         if drawn is not rows:
             values = read_column(trainer.data, feature, self._ids[rows])
         if is_on_missing:
             return _Test(feature, IS_MISSING), np.isnan(values).astype(np.uint8), n_right
-        sides = np.full(len(rows), _NO_SIDE, np.uint8)
         if kind == SUBSET:
-            levels = []
+            sides, levels = np.full(len(rows), _NO_SIDE, np.uint8), []
             for side in (LEFT, RIGHT):
                 codes = np.unique(seen[drawn_sides == side])
                 sides[np.isin(values, codes)] = side
                 levels += (2 * codes.astype(int) + side).tolist()
             return _Test(feature, kind, levels=tuple(sorted(levels))), sides, n_right
-        high = seen[drawn_sides == RIGHT].min()
-        sides[values < high], sides[values >= high] = LEFT, RIGHT
-        cut = trainer.place_cut(feature, values[sides == LEFT].max(), high)
+        high = seen.compress(drawn_sides == RIGHT).min()
+        is_left = values < high
+        sides = (~is_left).view(np.uint8) + np.isnan(values)
+        cut = trainer.place_cut(feature, values.compress(is_left).max(), high)
         return _Test(feature, kind, cut), sides, n_right
+
+    def _rank(self, rows: Rows, *, is_whole: bool) -> tuple[NDArray[np.int32], Rows]:
+        """Ranks in each column, and where these rows are among them."""
+        places = self._place_in_ranks[rows]
+        if places[0] < 0:
+            ids, places = self._ids[rows], np.arange(len(rows))
+            columns = [read_column(self._trainer.data, i, ids) for i in self._features]
+            self._ranks = _lookahead.rank_columns(np.array(columns))
+            if is_whole:
+                self._place_in_ranks[rows] = places
+        return self._ranks, places
 
     def _draw(self, rows: Rows) -> tuple[Rows, Terms]:
         """The rows to search on, and the limits in proportion."""
@@ -173,6 +186,9 @@ class ShapeSearch:
     ) -> list[tuple[float, float]] | None:
         """The bounds on each child's values; None if the test breaks a limit among all the rows."""
         terms, trainer, (_, _, low, high) = self._terms, self._trainer, budget
+        signs = trainer.data.settings.monotonic
+        if not signs and len(rows) <= _MAX_ROWS:  # the search saw them all
+            return [(low, high)] * 2
 
         def by_side(amounts: NDArray[Any]) -> NDArray[Any]:
             return np.bincount(sides, amounts, 2)[:2]
@@ -182,7 +198,6 @@ class ShapeSearch:
             return None
         if masses.min() < terms.min_mass or not masses.all():
             return None
-        signs = trainer.data.settings.monotonic
         if not signs or not signs[test.feature] or test.kind == IS_MISSING:
             return [(low, high)] * 2
         y = trainer.objective.y[self._ids[rows], 0]

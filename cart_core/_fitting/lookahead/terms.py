@@ -105,7 +105,7 @@ class RowSums(NamedTuple):
 
 
 def row_sums(objective: Objective, rows: Rows, masses: Floats, sizes: Floats) -> RowSums:
-    y, summary = objective.y[rows], objective.criterion.summary
+    y, summary = objective.y.take(rows, axis=0), objective.criterion.summary
     is_quadratic = objective.criterion.measure == Measure.QUADRATIC
     width = 1 if _sums_one_class(objective) else len(objective.output_starts)
     sums = np.zeros((len(rows), width + 2))

@@ -116,7 +116,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.levels import report_lost_columns
     from ..values.positive import read_positive
 
-    for option in ("max_leaves", "cp", "report", "surrogates"):
+    for option in ("max_leaves", "cp", "search", "report", "surrogates"):
         is_given = option in arguments if option in _PARAMETERS else getattr(arguments, option)
         if arguments.trees and is_given:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree. Drop --trees.")
