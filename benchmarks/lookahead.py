@@ -3,6 +3,7 @@
     python benchmarks/lookahead.py [--no-optimum]
 
 Every learner gets the same table of numbers: levels are one-hot, and gaps hold the median.
+"its fit" is LicketySPLIT's time on ready tests, and "its ms" includes making them from the table.
 """
 
 import argparse
@@ -54,23 +55,31 @@ def binarize(X):
     return np.column_stack(tests).astype(np.uint8)
 
 
-def measure(model, X, y, n_runs=3):
-    """The training errors, and the least CPU time of a fit in ms."""
+def timed(work, n_runs=5):
+    """The result, and the least CPU time in ms."""
     times = []
     for _ in range(n_runs):
         start = time.process_time()
-        model.fit(X, y)
+        result = work()
         times.append(time.process_time() - start)
-    return int((np.asarray(model.predict(X)) != y).sum()), 1000 * min(times)
+    return result, 1000 * min(times)
+
+
+def measure(model, X, y, n_runs=5):
+    """The training errors, and the time of a fit."""
+    _, ms = timed(lambda: model.fit(X, y), n_runs)
+    return int((np.asarray(model.predict(X)) != y).sum()), ms
 
 
 def compare(X, y, depth, finds_optimum):
     ours = {"max_depth": depth, "prune_by": "error", "cp": 0, "min_samples_leaf": 1, "n_jobs": 1}
     row = {"greedy": measure(CARTClassifier(**ours), X, y, 1)[0]}
     row["ours"], row["our ms"] = measure(CARTClassifier(search="lookahead", **ours), X, y)
-    # With no price on leaves it makes its fewest errors. Making its tests is not timed.
+    # With no price on leaves it makes its fewest errors.
     peer = LicketySPLITClassifier(lambda_leaf=0.0, depth_budget=depth)
-    row["Lickety"], row["its ms"] = measure(peer, binarize(X), y)
+    tests, binarizing = timed(lambda: binarize(X))
+    row["Lickety"], row["its fit"] = measure(peer, tests, y)
+    row["its ms"] = row["its fit"] + binarizing
     row["optimum"] = np.nan
     if finds_optimum and X.size <= MAX_OPTIMUM_CELLS[depth]:
         row["optimum"] = measure(ConTree(max_depth=depth), X, y, 1)[0]
@@ -86,7 +95,7 @@ def main():
         rows = {name: compare(X, y, depth, finds_optimum) for name, (X, y) in tables.items()}
         results = pd.DataFrame(rows).T
         print(f"\nDepth {depth}\n{results.round(1).to_string()}")
-        pairs = [("ours", "greedy"), ("ours", "Lickety"), ("our ms", "its ms")]
+        pairs = [("ours", "greedy"), ("ours", "Lickety"), ("our ms", "its ms"), ("our ms", "its fit")]
         for one, other in [*pairs, ("ours", "optimum"), ("Lickety", "optimum")]:
             ratios = (results[one] / results[other]).dropna()
             if len(ratios):

@@ -6,8 +6,9 @@ from libc.string cimport memcpy, memset
 from nodes cimport LEFT, RIGHT, SUBSET
 
 cdef enum:
-    N_FIRST_CUTS = 7
+    N_FIRST_CUTS = 5
     N_REFINED_COLUMNS = 3
+    N_SHARED_HALVINGS = 2  # of the step between cuts; only the winning column gets the rest
     MAX_MOVED_LEVELS = 32
     N_LEVEL_ROUNDS = 2
 
@@ -21,6 +22,7 @@ cdef struct Best:
     bint is_on_missing
     bint is_refined
     Py_ssize_t cut  # the first rank on the right
+    Py_ssize_t step  # to the nearest cuts that were tried
     uint8_t* sides  # of each level
     Py_ssize_t[2] n_leaves
 
@@ -173,21 +175,28 @@ cdef int survey_column(
     return 0
 
 
+cdef int narrow_cut(
+    const Ranked* node, Trial* trial, Py_ssize_t column, Py_ssize_t n_halvings, Best* best
+) except -1 nogil:
+    while best.step > 1 and n_halvings:
+        best.step, n_halvings = (best.step + 1) // 2, n_halvings - 1
+        if not try_cut(node, trial, column, best.cut - best.step, best):
+            try_cut(node, trial, column, best.cut + best.step, best)
+    return 0
+
+
 cdef int refine_column(
     const Ranked* node, Trial* trial, Py_ssize_t column, Best* best
 ) except -1 nogil:
     """Move the cut in ever smaller steps, or one level at a time to the other side."""
     cdef Py_ssize_t level, n_ranks = node.n_ranks[column]
-    cdef Py_ssize_t step = (n_ranks + N_FIRST_CUTS) // (N_FIRST_CUTS + 1)
     cdef bint is_better
     best.is_refined = True
     if best.is_on_missing:
         return 0
     if node.kinds[column] != SUBSET:
-        while step > 1:
-            step = (step + 1) // 2
-            if not try_cut(node, trial, column, best.cut - step, best):
-                try_cut(node, trial, column, best.cut + step, best)
+        best.step = (n_ranks + N_FIRST_CUTS) // (N_FIRST_CUTS + 1)
+        narrow_cut(node, trial, column, N_SHARED_HALVINGS, best)
     elif 3 < n_ranks <= MAX_MOVED_LEVELS:
         for _ in range(N_LEVEL_ROUNDS):
             is_better = False
@@ -225,6 +234,9 @@ cdef int roll_out(const Ranked* node, Trial* trial, double* bins, Best* bests) e
         column = cheapest_column(node, bests, True)
         if column >= 0:
             refine_column(node, trial, column, bests + column)
+    column = cheapest_column(node, bests, False)
+    if column >= 0:
+        narrow_cut(node, trial, column, node.n_rows, bests + column)
     return 0
 
 
