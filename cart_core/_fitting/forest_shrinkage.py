@@ -13,14 +13,14 @@ from .finishing import strengths_to_try
 #: More trees would not change the choice.
 _MAX_TREES = 100
 #: Splits are idle if they move their rows by less than this share of the forest's own loss.
-_IDLE = 0.05
+_IDLE = 0.02
 
 
 def choose_shrinkage(bagging: Bagging, members: Sequence[Member]) -> tuple[float, float | None]:
     """The strength, and the mean square by which a split must move its rows to stay."""
     shrinkage = bagging.data.settings.shrinkage
     losses = None
-    if shrinkage != 0 and bagging.bags is not None:
+    if shrinkage != 0 and bagging.bags is not None and bagging.data.observations.are_known:
         strengths = strengths_to_try(shrinkage, 0.0)
         losses = _out_of_bag_losses(bagging, members, strengths)
     if losses is None:

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cart_core import CARTClassifier, CARTRegressor
+from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
+
+pytestmark = pytest.mark.quick
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(200, 8)), columns=list("abcdefgh"))
@@ -154,6 +156,21 @@ def test_set_params_changes_nothing_if_a_name_is_unknown():
     assert tree.max_depth is None
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "differing"),
+    [
+        (CARTClassifier, CARTRegressor, {"criterion"}),
+        (ForestClassifier, ForestRegressor, {"criterion", "max_features"}),
+        (CARTClassifier, ForestClassifier, {"max_features", "max_surrogates", "min_samples_leaf"}),
+        (CARTRegressor, ForestRegressor, {"max_features", "max_surrogates", "min_samples_leaf"}),
+    ],
+)
+def test_the_constructors_agree_on_their_shared_defaults(one, other, differing):
+    ours, theirs = one().get_params(), other().get_params()
+    shared = ours.keys() & theirs.keys()
+    assert {name for name in shared if repr(ours[name]) != repr(theirs[name])} == differing
+
+
 def test_repr_shows_what_differs_from_the_defaults():
     assert repr(CARTRegressor()) == "CARTRegressor()"
     tree = CARTClassifier(cp=None, priors=np.array([0.5, 0.5]))
@@ -173,6 +190,7 @@ def test_the_rpart_preset_is_ordinary_parameters(estimator_class):
         level_penalty=0,
         repeats="rows",
         round_cuts=False,
+        missing_side="surrogates",
     )
     assert estimator_class.rpart(min_samples_leaf=2).get_params() == expected.get_params()
     assert estimator_class.rpart(min_samples_split=90).min_samples_leaf == 7
