@@ -95,7 +95,12 @@ def main():
         rows = {name: compare(X, y, depth, finds_optimum) for name, (X, y) in tables.items()}
         results = pd.DataFrame(rows).T
         print(f"\nDepth {depth}\n{results.round(1).to_string()}")
-        pairs = [("ours", "greedy"), ("ours", "Lickety"), ("our ms", "its ms"), ("our ms", "its fit")]
+        pairs = [
+            ("ours", "greedy"),
+            ("ours", "Lickety"),
+            ("our ms", "its ms"),
+            ("our ms", "its fit"),
+        ]
         for one, other in [*pairs, ("ours", "optimum"), ("Lickety", "optimum")]:
             ratios = (results[one] / results[other]).dropna()
             if len(ratios):

@@ -71,6 +71,9 @@ class CARTRegressor(TreeEstimator, Regressor):
     monotonic_cst : list of int or dict, optional
         For each column, or by name: 1 if the prediction may only rise with it,
         -1 if it may only fall, and 0 if it is free. For one output.
+    search : {"greedy", "lookahead"}, default="greedy"
+        "lookahead" judges each split by the tree that it leads to, within `max_leaves` or
+        `max_depth`. It is slower, and finds columns that matter only together.
     max_features : int, float or {"sqrt", "log2"}, optional
         How many columns, drawn at random, each node searches. None searches all.
     random_state : int, Generator, RandomState or None, default=0

@@ -11,6 +11,9 @@ from scipy.sparse import csr_array
 
 from cart_core import CARTClassifier, CARTRegressor
 from cart_core._fitting.lookahead import shape, terms
+from cart_core._fitting.observations import Observations
+from cart_core._fitting.training_set import read_training_set
+from cart_core._fitting.tree import fit_model
 
 ADDITIVE = ("gini", "entropy", "squared_error", "poisson")
 RISKS = [(name, "impurity") for name in ADDITIVE] + [("gini", "error"), ("entropy", "error")]
@@ -69,7 +72,7 @@ def test_the_training_cost_is_never_above_greedy_and_often_below(criterion, prun
     budgets = [{"max_leaves": 7}, {"max_depth": 3}, {"max_depth": 4, "max_leaves": 5}, {}]
     for seed in range(24):
         rng = np.random.default_rng(seed)
-        n_outputs = 1 + (seed % 5 == 0 and prune_by != "error")
+        n_outputs = 1 + (seed % 5 == 0 and prune_by != "error" and criterion != "poisson")
         problem = generate(
             seed,
             criterion,
@@ -80,10 +83,6 @@ def test_the_training_cost_is_never_above_greedy_and_often_below(criterion, prun
             weighted=rng.random() < 0.5,
             gaps=rng.choice([0, 0.2]),
         )
-        if criterion == "entropy" or criterion == "gini":
-            problem = problem if n_outputs == 1 else replace(problem, y=problem.y[:, :1])
-        elif criterion == "poisson":
-            problem = replace(problem, y=problem.y[:, :1])
         limits = budgets[seed % 4] | {
             "prune_by": prune_by,
             "cp": [None, 0, 0.01][seed % 3],
@@ -181,13 +180,29 @@ def test_threads_sparse_tables_and_counts_give_the_same_tree():
     )
 
 
+def test_rows_that_count_for_nothing_guide_the_splits_but_fill_no_leaf():
+    X, y = xor(0, 2000)
+    model = CARTRegressor(search="lookahead", max_leaves=8, cp=0, min_samples_leaf=5)
+    targets = np.c_[y, ~y] + np.random.default_rng(0).normal(0, 0.1, (2000, 2))
+    data = read_training_set(model.get_params(), X, targets, np.ones(2000), None, False)
+    counts = (np.arange(2000) < 60).astype(np.int32)
+    model.model_ = fit_model(
+        data._replace(observations=Observations("counts", 2000, 60, counts)), (), None
+    )
+    assert np.unique(model.apply(X[:60]), return_counts=True)[1].min() >= 5
+    assert len(np.unique(model.apply(X[:60]))) == model.get_n_leaves()
+    assert (model.predict(X)[:, 0].round() == y).mean() > 0.99
+
+
 @pytest.mark.parametrize("estimator", [CARTClassifier, CARTRegressor])
 @pytest.mark.parametrize("limits", [{}, {"max_leaves": 1}, {"max_depth": 99}, {"cp": 1e300}])
 def test_awkward_tables(estimator, limits):
     X = np.array([[np.nan, 1, -np.inf], [np.nan, 1, 0.0], [np.nan, 1, -0.0], [np.nan, 1, np.inf]])
     for rows, y in ((X, [0, 1, 1, 0]), (X, [1, 1, 1, 1]), (X[:1], [1]), (X[:, :2], [0, 1, 1, 0])):
         limits = {"cp": None, "min_samples_leaf": 1} | limits
-        greedy, ahead = (estimator(search=s, **limits).fit(rows, y) for s in ("greedy", "lookahead"))
+        greedy, ahead = (
+            estimator(search=s, **limits).fit(rows, y) for s in ("greedy", "lookahead")
+        )
         assert (ahead.predict(rows) == greedy.predict(rows)).all()
 
 

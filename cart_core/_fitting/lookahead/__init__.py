@@ -35,10 +35,10 @@ def grow_ahead(trainer: Trainer, sample: Sample, start: Start, *, is_main: bool)
         price = start.price_share * float(greedy.nodes["risk"][0])
     budget, goes_on = _budget(settings, start)
     n_compared = settings.max_leaves
-    if n_compared is None and goes_on and isinstance(settings.cp, str):
+    if isinstance(settings.cp, str):
         # The folds have yet to choose a size. With no price, the search would spend spare leaves
         # on noise, and could put such a split at the root, where pruning cannot remove it.
-        n_compared, counts = budget.n_leaves, sample.counts
+        n_compared, counts = n_compared or budget.n_leaves, sample.counts
         n_observations = len(sample.rows) if counts is None else int(counts[sample.rows].sum())
         price = _CHANCE_GAIN * _prune_within(greedy, 0.0, n_compared).cost / max(n_observations, 1)
     features = choose_features(greedy, len(trainer.data.schema.features))
@@ -49,10 +49,11 @@ def grow_ahead(trainer: Trainer, sample: Sample, start: Start, *, is_main: bool)
     is_ahead = ahead.cost < by_greed.cost - margin or (
         ahead.cost <= by_greed.cost + margin and ahead.n_splits < by_greed.n_splits
     )
+    tree = trees[int(is_ahead)]
     if settings.max_leaves is None:
-        return trees[int(is_ahead)]
+        return tree
     # Whichever search won a fold, its largest subtree then stands for the main tree's largest.
-    return cut_back(trees[int(is_ahead)], (ahead if is_ahead else by_greed).price)
+    return cut_back(tree, _prune_within(tree, None, settings.max_leaves).price)
 
 
 def _budget(settings: Settings, start: Start) -> tuple[Budget, bool]:
