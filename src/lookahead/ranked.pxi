@@ -31,7 +31,7 @@ cdef struct Ranked:
     # [column][row]
     int32_t* ranks  # a missing value has the column's `n_ranks`
     int32_t* bins
-    # Where each row's bins are in a histogram, but for the common ones, which follow by subtraction.
+    # Where each row's bins are in a histogram. The common ones follow by subtraction.
     int32_t* first_places
     uint32_t* places
     # What a split must keep to, and what it costs.
