@@ -99,20 +99,34 @@ def scikit_learn_forest(table):
 
 def trees_by_size(table):
     """On the first two folds. HSTree takes no missing values, so both get the medians."""
-    from imodels import HSTreeClassifierCV, HSTreeRegressorCV
+    from imodels import HSTreeClassifier, HSTreeRegressor
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     tree = DecisionTreeClassifier if table.n_classes else DecisionTreeRegressor
-    shrunk = HSTreeClassifierCV if table.n_classes else HSTreeRegressorCV
+    shrunk = HSTreeClassifier if table.n_classes else HSTreeRegressor
     X = pd.get_dummies(table.X).astype(np.float32)
     X, found = X.fillna(X.median()).to_numpy(), {}
+    truth = np.eye(table.n_classes)[table.y] if table.n_classes else table.y
+
+    def plain(size, train, test):
+        return _predict(tree(max_leaf_nodes=size, random_state=0), table, X, train, test)
+
+    def at_strength(strength, size, train, test):
+        model = shrunk(tree(max_leaf_nodes=size, random_state=0), strength, max_leaf_nodes=size)
+        return _predict(model, table, X, train, test)
+
+    def tuned(size, train, test):
+        """Its own cross-validation fails where a fold lacks a rare class."""
+        folds = [(np.setdiff1d(train, train[k::3]), train[k::3]) for k in range(3)]
+        best = min(
+            (1, 10, 50, 250),
+            key=lambda s: sum(((at_strength(s, size, *f) - truth[f[1]]) ** 2).sum() for f in folds),
+        )
+        return at_strength(best, size, train, test)
+
     for size in SIZES:
-        for name, make in [
-            ("scikit-learn", lambda n: tree(max_leaf_nodes=n, random_state=0)),
-            ("HSTree", lambda n: shrunk(tree(max_leaf_nodes=n, random_state=0), max_leaf_nodes=n)),
-        ]:
-            blocks = [_predict(make(size), table, X, *split) for split in table.splits(2)]
-            found[f"{name} {size}"] = np.concatenate(blocks)
+        for name, predict in (("scikit-learn", plain), ("HSTree", tuned)):
+            found[f"{name} {size}"] = np.concatenate([predict(size, *s) for s in table.splits(2)])
     return found
 
 

@@ -1,8 +1,8 @@
-"""Times forests and SHAP values beside their peers, and compares forests' held-out loss.
+"""Times forests and SHAP values beside their peers.
 
-    python benchmarks/forests.py [speed] [threads] [shap] [loss]
+    python benchmarks/forests.py [speed] [threads] [shap]
 
-Forests have 20 full trees for speed and 100 for loss, at each library's defaults otherwise.
+Forests have 20 trees, at each library's defaults otherwise.
 """
 
 import sys
@@ -10,11 +10,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import accuracy_tables
 import numpy as np
-import pandas as pd
 import sklearn.ensemble
-from accuracy import geometric_mean, loss
 from shapes import CASES, generated
 from speed import spread, take_turns
 
@@ -136,41 +133,8 @@ def bench_shap():
         )
 
 
-def held_out(table, model, X):
-    blocks = []
-    for train, test in table.splits():
-        model.fit(X.iloc[train], table.y[train])
-        if table.n_classes:
-            blocks.append(np.zeros((len(test), table.n_classes)))
-            blocks[-1][:, model.classes_] = model.predict_proba(X.iloc[test])
-        else:
-            blocks.append(model.predict(X.iloc[test]))
-    return loss(table, np.concatenate(blocks))
-
-
-def bench_loss():
-    ratios, seconds, has_gaps = [], np.zeros(2), []
-    for table in accuracy_tables.load_all():
-        peer = held_out(table, theirs(sklearn.ensemble, table.n_classes), pd.get_dummies(table.X))
-        ratios.append([])
-        has_gaps.append(table.X.isna().any(axis=None))
-        for i, max_surrogates in enumerate((0, "auto")):
-            start = time.process_time()
-            model = ours(table.n_classes, max_surrogates=max_surrogates, n_jobs=1)
-            ratios[-1].append(held_out(table, model, table.X) / peer)
-            seconds[i] += time.process_time() - start
-        print(table.name, np.round(ratios[-1], 3), file=sys.stderr)
-    ratios = np.array(ratios)
-    print("| Our loss over scikit-learn's | No surrogates | The default |\n|---|---|---|")
-    for name, chosen in (("all", ratios), ("with gaps", ratios[has_gaps])):
-        print(
-            "| {} tables, {} | {:.3f} | {:.3f} |".format(len(chosen), name, *geometric_mean(chosen))
-        )
-    print(f"| Time | 1 | {seconds[1] / seconds[0]:.2f} |")
-
-
 if __name__ == "__main__":
-    parts = {"speed": bench_speed, "threads": bench_threads, "shap": bench_shap, "loss": bench_loss}
+    parts = {"speed": bench_speed, "threads": bench_threads, "shap": bench_shap}
     for part in sys.argv[1:] or parts:
         parts[part]()
         print(flush=True)
