@@ -8,16 +8,17 @@ from http import HTTPMethod
 import numpy as np
 import pandas as pd
 import pytest
+from damage import parts, places, sealed
 from format_1 import make_pickles
-from format_1.make import FOLDER, scores
+from format_1.make import FOLDER, recorded, scores
 from sklearn.base import clone
 from sklearn.model_selection import KFold
-from test_format_1 import recorded
-from test_model_file_damage import parts, places, sealed
 
 import cart_core
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier
 from cart_core._model_file import dumps, loads
+
+pytestmark = pytest.mark.quick
 
 X, HIDDEN = make_pickles.table()
 TARGETS = make_pickles.targets(HIDDEN)
