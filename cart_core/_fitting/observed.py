@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Model
-from .._model.tree import CUT, GrownTree
+from .._model.tree import CUT, LEAF, GrownTree
 from .._scoring.scorer import TreeScorer
 from .._table.encoded import Encoded, by_row, stored_values
 
@@ -21,6 +21,16 @@ def count_class_rows(
     each = None if sizes is None else sizes.repeat(y.shape[1])
     at_leaves = np.bincount(cells.ravel(), each, n_nodes * width).astype(np.int64)
     return model.tree.sum_leaves(at_leaves.reshape(n_nodes, width))
+
+
+def find_whole_features(tree: GrownTree, table: Encoded) -> tuple[int, ...]:
+    """The columns that have two cuts 1 apart, and that hold nothing but whole numbers."""
+    splits = tree.splits[tree.nodes["first_split"][tree.nodes["left"] != LEAF]]
+    splits = splits[(splits["kind"] == CUT) & (splits["cut"] == np.rint(splits["cut"]))]
+    cuts = set(zip(splits["feature"].tolist(), splits["cut"].tolist(), strict=True))
+    features = sorted({feature for feature, cut in cuts if (feature, cut + 1) in cuts})
+    columns = ((feature, stored_values(table, feature)[1]) for feature in features)
+    return tuple(feature for feature, values in columns if not (np.floor(values) < values).any())
 
 
 def find_binary_features(tree: GrownTree, table: Encoded) -> tuple[int, ...]:

@@ -18,7 +18,7 @@ from .finishing import as_shares, cut_back, finish, strengths_to_try
 from .folds import Fold, count_folds, deal_folds, given_folds
 from .growth import Trainer
 from .objective import Objective
-from .observed import count_class_rows, find_binary_features
+from .observed import count_class_rows, find_binary_features, find_whole_features
 from .training_set import TrainingSet, read_training_set
 
 #: No split is worth anywhere near this, and prices made from it cannot overflow.
@@ -92,6 +92,7 @@ def fit_model(
         repeats=data.observations.account,
         shrinkage=shrinkage,
         observed_values=observed_values,
+        whole_features=find_whole_features(pruned, data.table),
         binary_features=find_binary_features(pruned, data.table),
     )
     is_plain = data.weights is None and objective.class_masses is None and not shrinkage

@@ -95,8 +95,12 @@ class Model:
     shrinkage: float = 0.0
     #: In regression, what the training rows alone give at each node, if `Tree.values` differs.
     observed_values: NDArray[np.float64] | None = None
+    #: The numeric columns with two cuts 1 apart that held nothing but whole numbers in training.
+    whole_features: tuple[int, ...] = ()
     #: The numeric columns in use that held nothing but 0 and 1 in training.
     binary_features: tuple[int, ...] = ()
+    #: Whether its values, impurities and risks are those of a teacher's predictions.
+    is_taught: bool = False
 
     @cached_property
     def observed(self) -> NDArray[np.int64] | None:

@@ -19,6 +19,7 @@ from .training import (
     unpack_observed_values,
     unpack_repeats,
     unpack_shrinkage,
+    unpack_whole_features,
 )
 from .trees import pack_tree, unpack_tree
 
@@ -63,6 +64,7 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
             repeats,
             unpack_shrinkage(header.training),
             unpack_observed_values(header.training, trees[0]),
+            unpack_whole_features(header.training, len(schema.features)),
             unpack_binary_features(header.training, len(schema.features)),
         )
     values = _unpack_gappy("oob_values", (forest.oob_rows, check.width), arrays)

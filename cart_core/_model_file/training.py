@@ -25,6 +25,8 @@ def pack_training(model: Model | Forest) -> dict[str, Any]:
         return form
     if model.observed_values is not None:
         form["observed_values"] = model.observed_values.ravel().tolist()
+    if model.whole_features:
+        form["whole_features"] = list(model.whole_features)
     if model.binary_features:
         form["binary_features"] = list(model.binary_features)
     if model.class_rows is not None:
@@ -45,6 +47,12 @@ def unpack_shrinkage(form: dict[str, Any]) -> float:
     strength: float = form.get("shrinkage", 0.0)
     require(_are_within([strength], float, sys.float_info.max), "its shrinkage is malformed")
     return strength
+
+
+def unpack_whole_features(form: dict[str, Any], n_features: int) -> tuple[int, ...]:
+    features = form.get("whole_features", [])
+    require(_are_within(features, int, n_features - 1), "it calls an unknown column whole")
+    return tuple(features)
 
 
 def unpack_binary_features(form: dict[str, Any], n_features: int) -> tuple[int, ...]:

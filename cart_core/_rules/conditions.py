@@ -1,8 +1,8 @@
 """What the splits along a path ask of one column, merged into one condition."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 from .._model.model import Model
 from .._model.routing import Routing, Split
@@ -11,6 +11,7 @@ from .._model.tree import IS_MISSING, LEFT, ORDERED, RIGHT, SUBSET
 from .._support.cached import cached_property
 from .._support.text import label, quote
 from .._table import decode_cut, format_cut
+from .._table.time import DAY
 
 #: How `OTHER` is printed. A level that is really named so gets quotes.
 OTHER_TEXT = "<other>"
@@ -23,6 +24,8 @@ class Condition:
     """A test of one column. ``str()`` gives it in words."""
 
     column: Feature = field(hash=False)
+    #: Whether training rows lacked the value, and every row that lacks it passes.
+    or_missing: bool = field(default=False, kw_only=True)
 
     @property
     def feature(self) -> str:
@@ -35,6 +38,11 @@ class Condition:
     @cached_property
     def text(self) -> str:
         """The test in words. It is cached, since all the rules below a node share it."""
+        return f"({self.value_text} or missing)" if self.or_missing else self.value_text
+
+    @property
+    def value_text(self) -> str:
+        """The test in words, without `or_missing`."""
         return self._words(quote(self.feature))
 
     def _words(self, name: str) -> str:
@@ -47,6 +55,8 @@ class Range(Condition):
 
     low_cut: float | None = None
     high_cut: float | None = None
+    #: What the column held in training, as far as that lets a range read as one value.
+    holds: Literal["anything", "whole numbers", "0 or 1"] = "anything"
 
     @property
     def low(self) -> Any:
@@ -57,11 +67,20 @@ class Range(Condition):
         return None if self.high_cut is None else decode_cut(self.column, self.high_cut)
 
     def _words(self, name: str) -> str:
+        if self.holds == "0 or 1" and {self.low_cut, self.high_cut} == {None, 1}:
+            return f"{name} = {int(self.high_cut is None)}"
         low = None if self.low_cut is None else format_cut(self.column, self.low_cut)
         if self.high_cut is None:
             return f"{name} >= {low}"
+        if self.low_cut is not None and self._is_one_step(self.low_cut, self.high_cut):
+            return f"{name} = {low}"
         high = format_cut(self.column, self.high_cut)
         return f"{name} < {high}" if low is None else f"{low} <= {name} < {high}"
+
+    def _is_one_step(self, low: float, high: float) -> bool:
+        if self.column.kind == "date":
+            return high - low == DAY
+        return self.holds == "whole numbers" and high - low == 1 and low.is_integer()
 
 
 @dataclass(frozen=True, repr=False)
@@ -151,7 +170,7 @@ class Fork(NamedTuple):
     tests: tuple[Condition, Condition]
     #: Whether a row that lacks the tested value can get here and need the surrogates.
     meets_gaps: bool
-    #: Whether it asks if a value is missing that an earlier split has tested.
+    #: Whether it asks if a value is missing that surrogates may have routed at an earlier split.
     finds_routed_gaps: bool
 
 
@@ -203,16 +222,19 @@ class _Path:
         on_value, on_presence = (feature, False), (feature, True)
         earlier = conditions.get(on_value)
         if not isinstance(test, Presence):
-            # A test of the value makes "is present" needless, unless gaps met such a test earlier.
+            # A test of the value implies "is present".
             presence = conditions.get(on_presence)
-            if earlier is None and isinstance(presence, Presence) and not presence.missing:
+            if isinstance(presence, Presence) and not presence.missing:
                 self._set(depth, on_presence, None)
             self._set(depth, on_value, test)
-        elif test.missing and earlier:
-            self._set(depth, on_value, None)
-            self._set(depth, on_presence, Presence(test.column, True, routed_as=earlier))
-        else:
+        elif earlier is None:
             self._set(depth, on_presence, test)
+        elif test.missing:
+            routed_as = None if earlier.or_missing else earlier
+            self._set(depth, on_value, None)
+            self._set(depth, on_presence, Presence(test.column, True, routed_as))
+        elif earlier.or_missing:
+            self._set(depth, on_value, replace(earlier, or_missing=False))
 
     def _set(self, depth: int, key: tuple[int, bool], condition: Condition | None) -> None:
         self._changes.append((depth, key, key not in self._conditions, self._conditions.get(key)))
@@ -230,7 +252,7 @@ def walk(
     `opens` says whether to go below an inner node. Listing each node's conditions takes time in
     proportion to their number, which a caller that needs none can save.
     """
-    routing, features, pooled = Routing(model.tree), model.schema.features, pooled_features(model)
+    routing, pooled = Routing(model.tree), pooled_features(model)
     path = _Path()
     # For a feature, the node that ends the latest subtree in which it is known to be present.
     present_until: dict[int, int] = {}
@@ -247,13 +269,17 @@ def walk(
             continue
         split = routing.primary(node)
         feature, on_presence = split.feature, split.kind == IS_MISSING
-        tests = both_sides(features[feature], split, routing.heavier(node), feature in pooled)
+        may_be_missing = node >= present_until.get(feature, 0)
+        tests = both_sides(model, split, routing.heavier(node), feature in pooled)
+        if may_be_missing and (side := side_of_missing(model, node, split)) is not None:
+            marked = replace(tests[side], or_missing=True)
+            tests = (marked, tests[RIGHT]) if side == LEFT else (tests[LEFT], marked)
         earlier = path.on_value(feature)
         left, right = intersect(earlier, tests[LEFT]), intersect(earlier, tests[RIGHT])
         # A cut reads best alone, and a list of levels without those that cannot get here.
         shown = (left, right) if split.kind == SUBSET else tests
-        may_be_missing = node >= present_until.get(feature, 0)
-        fork = Fork(shown, may_be_missing and not on_presence, on_presence and bool(earlier))
+        finds_routed = on_presence and earlier is not None and not earlier.or_missing
+        fork = Fork(shown, may_be_missing and not on_presence, finds_routed)
         yield Visit(subtree, test, conditions, fork)
         middle = routing.child(node, RIGHT)
         if on_presence and may_be_missing:
@@ -267,42 +293,58 @@ def levels_of(column: Feature, codes: Iterable[int]) -> tuple[Any, ...]:
     return tuple([column.levels[code - 1] for code in codes if code != OTHER])
 
 
+def side_of_missing(model: Model, node: int, primary: Split) -> int | None:
+    """The side of every missing value, if the node has no surrogates and met some in training."""
+    nodes = model.tree.nodes
+    if primary.kind == IS_MISSING or nodes["n_surrogates"].item(node):
+        return None
+    return nodes["heavier"].item(node) if primary.n_rows < nodes["n_rows"].item(node) else None
+
+
 def both_sides(
-    column: Feature, split: Split, heavier: int, pooled: bool
+    model: Model, split: Split, fallback: int, pooled: bool
 ) -> tuple[Condition, Condition]:
     """What a primary split asks of a value that goes left, and of one that goes right."""
     if split.kind != SUBSET:
-        return _one_side(column, split, LEFT), _one_side(column, split, RIGHT)
-    lighter = frozenset(split.codes(1 - heavier, len(column.levels)))
-    left, right = (LevelSet(column, lighter, side == heavier, pooled) for side in (LEFT, RIGHT))
+        return _one_side(model, split, LEFT), _one_side(model, split, RIGHT)
+    column = model.schema.features[split.feature]
+    listed = frozenset(split.codes(1 - fallback, len(column.levels)))
+    left, right = (LevelSet(column, listed, side == fallback, pooled) for side in (LEFT, RIGHT))
     return left, right
 
 
 def intersect(earlier: Condition | None, later: Condition) -> Condition:
     """One condition for two tests of a column's value along a path, in its shortest form."""
+    both = _intersect_values(earlier, later)
+    or_missing = later.or_missing and (earlier is None or earlier.or_missing)
+    return both if both.or_missing == or_missing else replace(both, or_missing=or_missing)
+
+
+def _intersect_values(earlier: Condition | None, later: Condition) -> Condition:
     column = later.column
     if isinstance(later, LevelSet):
         return _intersect_sets(earlier, later)
     if isinstance(earlier, Range) and isinstance(later, Range):
         low = _tighter(max, earlier.low_cut, later.low_cut)
-        return Range(column, low, _tighter(min, earlier.high_cut, later.high_cut))
+        return Range(column, low, _tighter(min, earlier.high_cut, later.high_cut), later.holds)
     if isinstance(earlier, LevelRange) and isinstance(later, LevelRange):
         old, new = earlier.codes, later.codes
         return LevelRange(column, range(max(old.start, new.start), min(old.stop, new.stop)))
     return later
 
 
-def describe(column: Feature, split: Split) -> str:
+def describe(model: Model, split: Split) -> str:
     """In words, what a split sends left. Levels that go neither way are not named."""
-    name = quote(column.name)
     if split.kind != SUBSET:
-        return _one_side(column, split, LEFT)._words(name)
+        return _one_side(model, split, LEFT).value_text
+    column = model.schema.features[split.feature]
     left = ", ".join(_level_texts(column, split.codes(LEFT, len(column.levels))))
     right = ", ".join(_level_texts(column, split.codes(RIGHT, len(column.levels))))
-    return f"{name} in {{{left}}} against {{{right}}}"
+    return f"{quote(column.name)} in {{{left}}} against {{{right}}}"
 
 
-def _one_side(column: Feature, split: Split, side: int) -> Condition:
+def _one_side(model: Model, split: Split, side: int) -> Condition:
+    column = model.schema.features[split.feature]
     if split.kind == IS_MISSING:
         return Presence(column, missing=side == RIGHT)
     if split.kind == ORDERED:
@@ -310,9 +352,11 @@ def _one_side(column: Feature, split: Split, side: int) -> Condition:
         return LevelRange(column, range(codes[0], codes[-1] + 1))
     if column.kind == "boolean":
         return Flag(column, side != split.below)
-    if side == split.below:
-        return Range(column, high_cut=split.cut)
-    return Range(column, low_cut=split.cut)
+    low, high = (None, split.cut) if side == split.below else (split.cut, None)
+    if split.feature in model.binary_features:
+        return Range(column, low, high, "0 or 1")
+    is_whole = split.feature in model.whole_features
+    return Range(column, low, high, "whole numbers" if is_whole else "anything")
 
 
 def _tighter(

@@ -1,7 +1,7 @@
 """One row's path through a tree, in words."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from .._model.schema import LEVEL_KINDS, OTHER
 from .._model.tree import IS_MISSING, LEAF, SUBSET
 from .._support.text import label, quote
 from .._table import RowReader, format_cut
-from .conditions import Condition, both_sides, intersect
+from .conditions import Condition, Range, both_sides, intersect
 from .outcomes import Outcomes
 
 
@@ -32,7 +32,7 @@ class Decision:
     condition
         The branch taken, like a condition of a `Rule`.
     by : {"split", "surrogate", "heavier"}
-        What decided: the value, a surrogate split, or the side with more training data.
+        What decided: the value, a surrogate split, or the split's fallback side.
     surrogate : str or None
         The column that stood in.
     """
@@ -123,27 +123,32 @@ class _Row:
 def explain(model: Model, row: Any) -> Explanation:
     """Follow a row that `predict_one` accepts."""
     routing, values, outcomes = Routing(model.tree), _Row(model, row), Outcomes(model)
-    steps = tuple(_decision(routing, step, values) for step in routing.path(values))
+    steps = tuple(_decision(model, routing, step, values) for step in routing.path(values))
     leaf = steps[-1].child if steps else 0
     rule = int(np.count_nonzero(model.tree.nodes["left"][: leaf + 1] == LEAF))
     prediction, probabilities = outcomes.value(leaf), outcomes.probabilities(leaf)
     return Explanation(leaf, rule, steps, prediction, probabilities, outcomes)
 
 
-def _decision(routing: Routing, step: Move, row: _Row) -> Decision:
+def _decision(model: Model, routing: Routing, step: Move, row: _Row) -> Decision:
     def branch(split: Split) -> Condition:
-        column, heavier = row.features[split.feature], routing.heavier(step.node)
-        return intersect(None, both_sides(column, split, heavier, OTHER in split.sides)[step.side])
+        sides = both_sides(model, split, routing.heavier(step.node), OTHER in split.sides)
+        test, value = intersect(None, sides[step.side]), row[split.feature]
+        # "x = 1" would be false of a 2, which the column never held in training.
+        is_odd = value not in (0, 1) and not math.isnan(value)
+        return replace(test, holds="anything") if isinstance(test, Range) and is_odd else test
 
     primary = routing.primary(step.node)
     condition, fact = branch(primary), row.fact(primary.feature)
     is_missing = math.isnan(row[primary.feature])
     by: Literal["split", "surrogate", "heavier"]
     surrogate = None
-    if step.split is None:
+    if step.split is None and is_missing and not routing.surrogates(step.node):
+        by, text = "heavier", f"{fact}, and here missing values go with {condition}."
+    elif step.split is None:
         why = "no surrogate can tell" if is_missing else "this split never saw it"
         by = "heavier"
-        text = f"{fact} and {why}, so the row takes the side with more training data: {condition}."
+        text = f"{fact} and {why}, so the row takes the fallback side: {condition}."
     elif is_missing and primary.kind != IS_MISSING:
         by, surrogate = "surrogate", row.features[step.split.feature].name
         other, test = row.fact(step.split.feature), branch(step.split)

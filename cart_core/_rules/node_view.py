@@ -108,9 +108,12 @@ class Node:
     surrogates, competitors : tuple of NodeSplit
         Best first. A row that lacks the primary's value follows the first surrogate that can tell.
     heavier : {"left", "right"} or None
-        The fallback: the side of the rows that no split decides. None at a leaf.
+        The fallback: the side of the rows that no split decides. It had more training weight, or
+        else it fitted the rows that lacked the value. None at a leaf.
     observed : ndarray, list of ndarray or None
         How many of its training rows are of each class, before any weights or priors.
+    observed_value : float, ndarray or None
+        In regression, what its training rows alone give, before any shrinkage or teacher.
     """
 
     id: int
@@ -130,6 +133,7 @@ class Node:
     competitors: tuple[NodeSplit, ...] = ()
     heavier: Side | None = None
     observed: NDArray[np.int64] | list[NDArray[np.int64]] | None = field(default=None, repr=False)
+    observed_value: Any = field(default=None, repr=False)
 
     @property
     def is_leaf(self) -> bool:
@@ -191,6 +195,7 @@ class NodeView(Sequence[Node]):
             prediction=self._outcomes.value(node),
             probabilities=self._outcomes.probabilities(node),
             observed=self._outcomes.observed(node),
+            observed_value=self._outcomes.observed_value(node),
             **branching,
         )
 
@@ -216,5 +221,5 @@ class NodeView(Sequence[Node]):
             improvement=None if is_surrogate else split.score * self._model.root_impurity,
             agreement=split.score if is_surrogate else None,
             adjusted_agreement=split.adjusted if is_surrogate else None,
-            text=describe(column, split),
+            text=describe(self._model, split),
         )

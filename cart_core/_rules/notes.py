@@ -12,9 +12,13 @@ from .._model.tree import IS_MISSING, LEAF, LEFT, SUBSET
 from .._support.text import aligned, label, quote
 from .conditions import OTHER_TEXT, Fork, LevelSet, Presence, describe
 
-_BY_SURROGATES = "Missing values follow surrogate splits, or else the side with more training data."
-_BY_FALLBACK = "Missing values follow the side with more training data."
-_ROUTED_NOTE = '"routed as" gives the answers that the missing value got in this way.'
+_BY_SURROGATES = "follow surrogate splits, or else each split's fallback side."
+_BY_FALLBACK = "take each split's fallback side."
+_MISSING, _OTHER_MISSING = (
+    "Missing values",
+    'Missing values go where "or missing" says. Elsewhere they',
+)
+_ROUTED_NOTE = '"routed as" gives the answers that a missing value got so. Such a rule comes first.'
 _TABLE_NOTE = "The first surrogate that has a value answers the test, or else the fallback does."
 _HEADINGS = ("Rules", "Test", "Fallback", "Surrogates, best first")
 _NEW_LEVEL_NOTE = "A category not seen in training takes the fallback, unless a rule covers it."
@@ -30,7 +34,7 @@ class Notes:
         self._lines: list[tuple[str, str, str, str]] = []
         self._with_other: dict[str, Feature] = {}
         self._any_fallback = self._any_surrogates = self._any_routed = False
-        self._any_levels = self._any_subsets = self._any_other = False
+        self._any_levels = self._any_subsets = self._any_other = self._any_marked = False
 
     def add(self, node: int, fork: Fork, rules: range) -> None:
         """`rules` are the numbers of the rules below the node."""
@@ -38,6 +42,7 @@ class Notes:
             if isinstance(test, LevelSet) and OTHER in test.printed:
                 self._with_other[test.feature] = test.column
         self._any_routed |= fork.finds_routed_gaps
+        self._any_marked |= any(test.or_missing for test in fork.tests)
         test = fork.tests[LEFT]
         has_levels = not isinstance(test, Presence) and bool(test.column.levels)
         if not (fork.meets_gaps or has_levels):
@@ -52,10 +57,9 @@ class Notes:
         self._any_levels |= has_levels
         self._any_subsets |= any(split.kind == SUBSET for split in surrogates)
         self._any_other |= any(OTHER in split.sides for split in surrogates)
-        features = self._model.schema.features
-        texts = "; ".join(describe(features[split.feature], split) for split in surrogates)
+        texts = "; ".join(describe(self._model, split) for split in surrogates)
         fallback = "yes" if self._routing.heavier(node) == LEFT else "no"
-        self._lines.append((f"{rules[0]}-{rules[-1]}", str(test), fallback, texts or "none"))
+        self._lines.append((f"{rules[0]}-{rules[-1]}", test.value_text, fallback, texts or "none"))
 
     def on_levels(self) -> Iterator[str]:
         """Give the categories that a reader needs in order to apply ``<=`` or ``<other>``."""
@@ -71,7 +75,8 @@ class Notes:
 
     def on_missing_values(self) -> Iterator[str]:
         if self._any_fallback:
-            yield _BY_SURROGATES if self._any_surrogates else _BY_FALLBACK
+            subject = _OTHER_MISSING if self._any_marked else _MISSING
+            yield f"{subject} {_BY_SURROGATES if self._any_surrogates else _BY_FALLBACK}"
         if self._any_routed:
             yield _ROUTED_NOTE
         if self._lines:

@@ -1,7 +1,7 @@
 """What a tree's nodes predict, in words and as values."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from .._model.model import Model
 from .._support.cached import cached_property
 from .._support.text import count, label, percent, quote
 
-_MAX_SHARES = 6
+_MAX_SHARES, _MAX_RIVALS = 6, 3
+#: A teacher's class shares over all rows stay this near the observed ones, unless it has priors.
+_TEACHER_DRIFT = 0.05
 _DIGITS = 6
 
 
@@ -36,44 +38,86 @@ class Outcomes:
         if self._classes:
             text = self._classes[output][self._model.labels.item(node, output)]
         else:
-            value, digits = self._model.tree.values.item(node, output), self._digits[output]
-            text = repr(float(f"{value:.{digits}g}")).removesuffix(".0")
+            text = self._number(self._model.tree.values, node, output)
         return f"{self._names[output]} = {text}"
 
+    def _number(self, values: NDArray[np.float64], node: int, output: int) -> str:
+        rounded = float(f"{values.item(node, output):.{self._digits[output]}g}")
+        return repr(rounded).removesuffix(".0")
+
     def support(self, node: int) -> str:
-        """The node's rows and class shares, such as ``250 rows; 0: 6.8%, 1: 93.2%``.
+        """What a node's prediction rests on, such as ``250 rows; 0: 6.8%, 1: 93.2%``.
 
-        Probabilities that are not the shares of those rows follow the counts, under a label.
+        If it is not just what those rows show, the two are told apart:
+        ``90.4% likely; observed in 180 of 194 rows``, or ``observed 5.41 in 23 rows``.
         """
-        parts = [count(self._n_rows.item(node), "row")]
-        for output, block in enumerate(self._blocks):
-            shares = _by_class(self._classes[output], block[node].tolist(), percent)
-            name = "" if len(self._names) == 1 else f"{self._names[output]} "
-            if not self.adjustment:
-                parts.append(name + shares)
-                continue
-            if self._observed:
-                parts.append(name + self._counts(node, output))
-            parts.append(f"{self.adjustment} to {name}{shares}")
-        return "; ".join(parts)
-
-    def _counts(self, node: int, output: int) -> str:
-        n_rows, rows = self._n_rows.item(node), self._observed[output][node].tolist()
-        return _by_class(
-            self._classes[output], rows, lambda n: f"{n:,} of {n_rows:,} ({percent(n / n_rows)})"
+        rows, outputs = count(self._n_rows.item(node), "row"), range(len(self._names))
+        names = [f"{name} " for name in self._names] if len(self._names) > 1 else [""]
+        if (observed := self._model.observed_values) is not None:
+            values = ", ".join(names[i] + self._number(observed, node, i) for i in outputs)
+            return f"observed {values} in {rows}"
+        if self.departs:
+            return "; ".join(names[i] + self._likelihood(node, i, rows) for i in outputs)
+        shares = (
+            name + _by_class(classes, block[node].tolist())
+            for name, classes, block in zip(names, self._classes, self._blocks, strict=False)
         )
+        return "; ".join([rows, *shares])
+
+    def _likelihood(self, node: int, output: int, rows: str) -> str:
+        classes, chosen = self._classes[output], self._model.labels.item(node, output)
+        likely = f"{percent(self._blocks[output].item(node, chosen))} likely"
+        likely += " once reweighted" * self.is_reweighted
+        if not self._observed:
+            return f"{likely}; {rows}"
+        counts = self._observed[output][node].tolist()
+        text = f"{likely}; observed in {counts[chosen]:,} of {rows}"
+        if self.is_reweighted:
+            text += f", or {percent(counts[chosen] / self._n_rows.item(node))}"
+        others = [k for k, n in enumerate(counts) if n and k != chosen]
+        if len(classes) == 2 or not others:
+            return text
+        others.sort(key=lambda k: -counts[k])
+        parts = [f"{classes[k]}: {counts[k]:,}" for k in others]
+        if len(rest := others[_MAX_RIVALS:]) > 1:
+            parts[_MAX_RIVALS:] = [f"{len(rest)} more: {sum(counts[k] for k in rest):,}"]
+        return f"{text}; also {', '.join(parts)}"
 
     @cached_property
-    def adjustment(self) -> str:
-        """Why the probabilities are not the observed shares of the classes; empty if they are."""
+    def departs(self) -> bool:
+        """Whether the predictions are other than what each node's rows show."""
+        return self._model.is_reweighted or self._model.observed_values is not None
+
+    @cached_property
+    def is_reweighted(self) -> bool:
+        """Whether weights or priors are among the reasons for which probabilities depart."""
         model = self._model
-        if not model.is_reweighted:
-            return ""
-        # A monotonic constraint clips some nodes, but changes neither the root nor any weight.
-        is_root_observed = model.observed is not None and np.allclose(
-            model.observed[0], model.baseline * self._n_rows[0], rtol=1e-9, atol=0
+        if not model.is_reweighted or model.observed is None:
+            return model.is_reweighted
+        # Shrinkage and monotonic constraints change neither the root nor any weight.
+        is_root_observed = np.allclose(
+            model.observed[0],
+            model.baseline * self._n_rows[0],
+            rtol=1e-9,
+            atol=_TEACHER_DRIFT * self._n_rows[0] * model.is_taught,
         )
-        return "adjusted" if is_root_observed and not has_uneven_weights(model) else "reweighted"
+        return not is_root_observed or has_uneven_weights(model)
+
+    @property
+    def remark(self) -> str:
+        """Why predictions depart from the rows, if the nodes' own words do not say."""
+        if self._model.is_taught:
+            return "Predictions were learned from a teacher, so they differ from what was observed."
+        if self._model.shrinkage and self._model.tree.n_leaves > 1:
+            return "Predictions are shrunk toward those of the larger groups that they split from."
+        return ""
+
+    def observed_value(self, node: int) -> Any:
+        """What the node's rows alone give, shaped as `value`; None for classes."""
+        observed = self._model.observed_values
+        if observed is None:
+            return None if self._classes else self.value(node)
+        return observed[node, 0] if len(self._names) == 1 else observed[node].copy()
 
     def observed(self, node: int) -> NDArray[np.int64] | list[NDArray[np.int64]] | None:
         """The node's training rows of each class, laid out as `probabilities`; None if unknown."""
@@ -124,11 +168,11 @@ def has_uneven_weights(model: Model) -> bool:
     return not np.allclose(weights / weights[0], n_rows / n_rows[0], rtol=1e-9, atol=0)
 
 
-def _by_class(classes: Sequence[str], amounts: Sequence[Any], show: Callable[[Any], str]) -> str:
+def _by_class(classes: Sequence[str], shares: Sequence[float]) -> str:
     shown = list(range(len(classes)))
     if len(classes) > _MAX_SHARES:
-        shown = sorted((k for k in shown if amounts[k] > 0), key=lambda k: -amounts[k])
-    parts = [f"{classes[k]}: {show(amounts[k])}" for k in shown[:_MAX_SHARES]]
+        shown = sorted((k for k in shown if shares[k] > 0), key=lambda k: -shares[k])
+    parts = [f"{classes[k]}: {percent(shares[k])}" for k in shown[:_MAX_SHARES]]
     if rest := shown[_MAX_SHARES:]:
-        parts.append(f"{len(rest)} more: {show(sum(amounts[k] for k in rest))}")
+        parts.append(f"{len(rest)} more: {percent(sum(shares[k] for k in rest))}")
     return ", ".join(parts)

@@ -32,7 +32,7 @@ class Rule:
         What a row must meet. Each prints as text, and has the column's name as ``feature``.
         By the column's kind it has ``low`` and ``high`` (``low <= x < high``, None for an open
         end), ``levels`` (its categories; ``other`` tells of rare and new ones), ``value`` or
-        ``missing``.
+        ``missing``. ``or_missing`` is true if a missing value passes too.
     prediction
         What `predict` returns.
     rows : int
@@ -40,7 +40,10 @@ class Rule:
     probabilities : ndarray, list of ndarray or None
         What `predict_proba` returns; None for regression.
     observed : ndarray, list of ndarray or None
-        How many of `rows` are of each class, before any weights or priors.
+        How many of `rows` are of each class, before any weights or priors; None for regression.
+    observed_value : float, ndarray or None
+        In regression, what those rows alone give, before any shrinkage or teacher: their mean,
+        median or rate. It is shaped as `prediction`.
     """
 
     node: int
@@ -53,6 +56,10 @@ class Rule:
     @property
     def observed(self) -> NDArray[np.int64] | list[NDArray[np.int64]] | None:
         return self._outcomes.observed(self.node)
+
+    @property
+    def observed_value(self) -> Any:
+        return self._outcomes.observed_value(self.node)
 
     def __repr__(self) -> str:
         return _if_then(self._outcomes, self.node, self.conditions, " ")
@@ -91,7 +98,8 @@ class Rules(Sequence[Rule]):
     def __repr__(self) -> str:
         notes = Notes(self._model, self._surrogates)
         body = list(self._nested_lines(notes) if self._nested else self._flat_lines(notes))
-        parts = ["\n".join(lines) for lines in (body, notes.on_levels(), notes.on_missing_values())]
+        remarks = filter(None, [self._outcomes.remark, *notes.on_missing_values()])
+        parts = ["\n".join(lines) for lines in (body, notes.on_levels(), remarks)]
         return "\n\n".join(part for part in parts if part)
 
     def table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> RuleTable:
@@ -142,7 +150,7 @@ class Rules(Sequence[Rule]):
             numbers.append(number)
             sizes.append(visit.n_leaves)
             if visit.fork:
-                tests[visit.node] = tuple(map(str, visit.fork.tests))
+                tests[visit.node] = visit.fork.tests
         stack = [(0, 0, False)]
         while stack:
             node, nesting, under_else = stack.pop()
@@ -156,7 +164,9 @@ class Rules(Sequence[Rule]):
                 continue
             children = [self._routing.child(node, side) for side in (LEFT, RIGHT)]
             is_left_larger = sizes[children[LEFT]] > sizes[children[RIGHT]]
-            side = RIGHT if nesting >= _MAX_PLAIN_NESTING and is_left_larger else LEFT
+            # A plain ELSE could not say "or missing".
+            swaps = tests[node][RIGHT].or_missing
+            side = RIGHT if (swaps if nesting < _MAX_PLAIN_NESTING else is_left_larger) else LEFT
             yield f"{indent}{'ELSE IF' if under_else else 'IF'} {tests[node][side]} THEN"
             stack += [(children[1 - side], nesting, True), (children[side], nesting + 1, False)]
 

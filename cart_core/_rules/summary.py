@@ -19,7 +19,9 @@ class Summary:
     def __repr__(self) -> str:
         model = self._model
         outcomes = Outcomes(model)
-        headline = "\n".join(filter(None, [self._headline(), repeats_text(model.repeats)]))
+        headline = "\n".join(
+            filter(None, [self._headline(), outcomes.remark, repeats_text(model.repeats)])
+        )
         parts = [headline, repr(model.cp_table), "\n".join(self._importance_lines())]
         parts += ["\n".join(_node_lines(node, outcomes)) for node in NodeView(model)]
         return "\n\n".join(part for part in parts if part)
@@ -29,9 +31,11 @@ class Summary:
         task = "Classification" if model.target.classes else "Regression"
         leaves = "1 leaf" if tree.n_leaves == 1 else f"{tree.n_leaves:,} leaves"
         pruning = "not pruned" if model.cp is None else f"pruned at cp {model.cp:.6g}"
+        shrinkage = f", shrinkage {model.shrinkage:.6g}" if model.shrinkage else ""
         return (
             f"{task} tree for {', '.join(map(quote, model.target.names))}: "
             f"{count(int(tree.nodes['n_rows'][0]), 'row')}, {leaves}, depth {tree.depth}, {pruning}"
+            f"{shrinkage}"
         )
 
     def _importance_lines(self) -> Iterator[str]:
@@ -68,9 +72,12 @@ def _node_lines(node: Node, outcomes: Outcomes) -> Iterator[str]:
         yield figures
         return
     yield f"{figures}, complexity {node.complexity:.6g}"
-    rest = f"undecided rows go to {node.left if node.heavier == 'left' else node.right}"
+    fallback = node.left if node.heavier == "left" else node.right
+    rest = f"undecided rows go to {fallback}"
     if node.split.kind == "missing":
         rest = f"a missing value goes to {node.right}"
+    elif not node.surrogates and node.split.n_rows < node.n_rows:
+        rest = f"every missing value goes to {fallback}"
     yield f"  Yes goes to {node.left} and no to {node.right}; {rest}"
     for heading, splits in [
         ("Split", (node.split,)),

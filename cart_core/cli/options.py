@@ -106,15 +106,23 @@ def whole_number(least: int) -> Callable[[str], int]:
 
 
 def cp(text: str) -> str | float | None:
-    if text.lower() in ("min", "1se", "none"):
+    if text.lower() in ("auto", "min", "1se", "none"):
         return None if text.lower() == "none" else text.lower()
+    return _amount(text, "auto, min, 1se, none")
+
+
+def shrinkage(text: str) -> str | float:
+    return "auto" if text.lower() == "auto" else _amount(text, "auto")
+
+
+def _amount(text: str, words: str) -> float:
     try:
-        price = float(text)
+        amount = float(text)
     except ValueError:
-        price = math.nan
-    if not 0 <= price < math.inf:
-        raise argparse.ArgumentTypeError("give min, 1se, none or a number of 0 or more")
-    return price
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise argparse.ArgumentTypeError(f"give {words} or a number of 0 or more")
+    return amount
 
 
 def _separator(text: str) -> str:

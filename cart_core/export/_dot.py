@@ -2,12 +2,13 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from .._model.model import Model
 from .._model.routing import Routing
 from .._model.tree import IS_MISSING
 from .._model.unwrap import model_of
-from .._rules.conditions import both_sides, describe
+from .._rules.conditions import both_sides, describe, side_of_missing
 from .._rules.outcomes import Outcomes
 
 _LINE_WIDTH = 48
@@ -36,7 +37,7 @@ def to_dot(model: object, *, surrogates: bool = False) -> str:
 
 
 def _statements(model: Model, surrogates: bool) -> Iterator[str]:
-    routing, outcomes, features = Routing(model.tree), Outcomes(model), model.schema.features
+    routing, outcomes = Routing(model.tree), Outcomes(model)
     for node in range(len(model.tree.nodes)):
         lines = [f"#{node}", outcomes.prediction(node), outcomes.support(node)]
         if routing.is_leaf(node):
@@ -46,13 +47,17 @@ def _statements(model: Model, surrogates: bool) -> Iterator[str]:
         if surrogates and split.kind != IS_MISSING:
             for place, surrogate in enumerate(routing.surrogates(node)):
                 lead = "failing that," if place else "if missing, left when"
-                lines.append(f"{lead} {describe(features[surrogate.feature], surrogate)}")
+                lines.append(f"{lead} {describe(model, surrogate)}")
         yield f"{node} [label={_label(lines)}];"
-        conditions = both_sides(features[split.feature], split, heavier, pooled=True)
+        conditions = both_sides(model, split, heavier, pooled=True)
         for side, condition in enumerate(conditions):
             style = ", style=bold" if side == heavier and split.kind != IS_MISSING else ""
-            child = routing.child(node, side)
-            yield f"{node} -> {child} [label={_label([str(condition)])}{style}];"
+            child, or_missing = (
+                routing.child(node, side),
+                side == side_of_missing(model, node, split),
+            )
+            text = str(replace(condition, or_missing=or_missing))
+            yield f"{node} -> {child} [label={_label([text])}{style}];"
 
 
 def _label(texts: Iterable[str]) -> str:

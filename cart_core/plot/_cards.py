@@ -51,9 +51,12 @@ class Words:
         self.classes = self._classes[0] if self._classes else []
         self.has_shares = bool(self.classes) and len(self.targets) == 1
         self._positive = interest_of_tree(model, positive)
-        self._adjustment = Outcomes(model).adjustment
+        outcomes = Outcomes(model)
+        self._departs, self._is_reweighted = outcomes.departs, outcomes.is_reweighted
         #: Whether a node gives the rows of one class, in place of the shares of all.
-        self._counts_rows = positive is not None or bool(self._adjustment)
+        self._counts_rows = positive is not None or self._departs
+        #: Whether that is the class of interest, and not the predicted one.
+        self._names_class = positive is not None or self._is_reweighted
         self._shows_weights = has_uneven_weights(model)
 
     def cards(self, depth: int) -> dict[int, Card]:
@@ -61,6 +64,7 @@ class Words:
         routing, depths = Routing(self.model.tree), self.model.tree.nodes["depth"]
         visits = list(walk(self.model, lambda node: depths[node] < depth))
         nodes = [visit.node for visit in visits]
+        observed = self._observed_values(nodes)
         return {
             node: Card(
                 int(depths[node]),
@@ -68,7 +72,9 @@ class Words:
                 visit.n_leaves,
                 self._branch(visit.test) if visit.test else "",
                 text,
-                "\n".join([*self._outcome_lines(node), *self._size_lines(node)]),
+                "\n".join(
+                    [*observed.get(node, ()), *self._outcome_lines(node), *self._size_lines(node)]
+                ),
             )
             for node, visit, text in zip(nodes, visits, self._predictions(nodes), strict=True)
         }
@@ -80,7 +86,12 @@ class Words:
         if len(self.targets) > 1:
             return f"Each node: its predictions and its share of the rows. Colour: {target}."
         if not self.classes:
-            return f"Each node: the predicted {target} and its training rows. Darker is higher."
+            rows = ", what was observed," if self._departs else ""
+            return (
+                f"Each node: the predicted {target}{rows} and its training rows. Darker is higher."
+            )
+        if self._departs and not self._names_class:
+            return "Each node: the predicted class, its probability, and its rows as observed."
         shares = (
             "class shares" if len(self.classes) <= _MAX_LISTED_CLASSES else "largest class shares"
         )
@@ -96,7 +107,8 @@ class Words:
         is_short = len(name) + len(test) < _LINE_LENGTH
         if isinstance(condition, LevelSet):
             test = textwrap.fill(test, _LINE_LENGTH, break_long_words=False, break_on_hyphens=False)
-        return wrapped(name, _NAME_WIDTH) + (" " if is_short else "\n") + test.replace("\xa0", " ")
+        test = test.replace("\xa0", " ") + "\nor missing" * condition.or_missing
+        return wrapped(name, _NAME_WIDTH) + (" " if is_short else "\n") + test
 
     def _test(self, condition: Condition) -> str:
         """What a branch asks, without the column's name."""
@@ -105,7 +117,8 @@ class Words:
             if len(condition.printed) == 1:
                 return f"{'≠' if condition.negated else '='}\xa0{levels}"
             return f"{'not in' if condition.negated else 'in'}\xa0{{{levels}}}"
-        sign, _, rest = str(condition).removeprefix(f"{quote(condition.feature)} ").partition(" ")
+        test = condition.value_text.removeprefix(f"{quote(condition.feature)} ")
+        sign, _, rest = test.partition(" ")
         if isinstance(condition, LevelRange):
             rest = self._level(condition.column, condition.codes[-1 if sign == "<=" else 0])
         elif condition.column.kind == "datetime":
@@ -142,27 +155,39 @@ class Words:
         rest = [f"… {len(names) - _MAX_OUTPUTS} more"] if len(names) > _MAX_OUTPUTS else []
         return ["\n".join([*lines, *rest]) for lines in zip(*outputs, strict=True)]
 
+    def _observed_values(self, nodes: list[int]) -> dict[int, list[str]]:
+        observed = self.model.observed_values
+        if observed is None or len(self.targets) > 1:
+            return {}
+        texts = rounded(observed[nodes, 0].tolist())
+        return {node: [f"observed {text}"] for node, text in zip(nodes, texts, strict=True)}
+
     def _outcome_lines(self, node: int) -> list[str]:
         model = self.model
         n_rows, shares = int(model.tree.nodes["n_rows"][node]), model.tree.values[node]
         if not self.has_shares:
             return [count(n_rows, "row")]
         if self._counts_rows:
-            k = int(model.labels[node, 0]) if self._positive is None else self._positive
-            if model.observed is None:
-                return [f"{self.classes[k]}: {whole_percent(shares[k])} {self._adjustment}"]
-            n = int(model.observed[node, k])
-            adjusted = [f"{self._adjustment} to {whole_percent(shares[k])}"] * bool(
-                self._adjustment
-            )
-            return [
-                self.classes[k] + f": {n:,} of {n_rows:,} ({whole_percent(n / n_rows)})",
-                *adjusted,
-            ]
+            return self._class_lines(node)
         if len(shares) <= _MAX_LISTED_CLASSES:
             return [" · ".join(whole_percent(share) for share in shares)]
         largest = np.argsort(-shares, kind="stable")[:2]
         return [f"{self.classes[k]}: {whole_percent(shares[k])}" for k in largest if shares[k] > 0]
+
+    def _class_lines(self, node: int) -> list[str]:
+        """The probability and the observed rows of one class."""
+        model, chosen = self.model, int(self.model.labels[node, 0])
+        k = self._positive if self._names_class and self._positive is not None else chosen
+        name, share = f"{self.classes[k]}: ", whole_percent(model.tree.values[node, k])
+        if model.observed is None:
+            return [f"{name}{share} reweighted"]
+        n, n_rows = int(model.observed[node, k]), int(model.tree.nodes["n_rows"][node])
+        rows = f"{name}{n:,} of {n_rows:,} ({whole_percent(n / n_rows)})"
+        if self._is_reweighted:
+            return [rows, f"reweighted to {share}"]
+        if not self._departs:
+            return [rows]
+        return [f"{name * self._names_class}{share} likely", f"{n:,} of {n_rows:,} observed"]
 
     def _size_lines(self, node: int) -> list[str]:
         nodes = self.model.tree.nodes

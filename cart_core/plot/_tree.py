@@ -41,8 +41,8 @@ def tree(
 ) -> "Axes":
     """Draw a fitted tree, with the conditions on its branches.
 
-    A node shows its prediction, its class shares and its share of the training rows. Its colour is
-    its class, deeper when purer; in regression, deeper is higher.
+    A node shows its prediction, what was observed in its training rows, and its share of all rows.
+    Its colour is its class, deeper when likelier; in regression, deeper is higher.
 
     Parameters
     ----------

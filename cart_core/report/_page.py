@@ -87,7 +87,7 @@ def to_html(
         title=f"{task} tree for {targets}" if title is None else str(title),
         facts=_facts(fitted),
         model=fitted,
-        adjustment=Outcomes(fitted).adjustment,
+        outcomes=Outcomes(fitted),
         interest=None if interest is None else clip(label_of(fitted.target.classes[0][interest])),
         names_other=bool(pooled_features(fitted)) or any(OTHER_TEXT in t for t in nodes["texts"]),
         omissions=list(_omissions(fitted, steps, unlisted)),
@@ -129,6 +129,7 @@ def _facts(model: Model) -> list[str]:
         "not pruned"
         if model.cp is None
         else f"pruned at cp {price_text(model.cp, split_prices(model))}",
+        *[f"shrinkage {model.shrinkage:.3g}"] * bool(model.shrinkage),
     ]
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._model.cp_text import cp_text
 from .._model.model import TIE, Model
-from .._model.pruning import choose_cp, count_rows_within, prune
+from .._model.pruning import CP_RULES, choose_cp, count_rows_within, prune
 from .._model.tree import LEAF
 from .._support.text import quote
 from ._bounds import MAX_CURVE_POINTS, MAX_FEATURES, MAX_STEPS, clip
@@ -83,13 +83,14 @@ def _thinned(model: Model, n_rows: int, limit: int) -> list[int]:
     if n_rows <= limit:
         return list(range(n_rows))
     table, n_dense = model.cp_table, limit // 2
-    sparse: NDArray[Any] = np.geomspace(n_dense, n_rows - 1, limit - n_dense - 2).round()
+    sparse: NDArray[Any] = np.geomspace(
+        n_dense, n_rows - 1, limit - n_dense - len(CP_RULES)
+    ).round()
     rows = {*range(n_dense), *sparse.astype(int).tolist()}
     if "cv_error" in table:
-        for rule in ("min", "1se"):
-            rows.add(
-                int(np.argmax(table["cp"] == choose_cp(table, rule, None))), model.n_observations
-            )
+        for rule in CP_RULES:
+            cp = choose_cp(table, rule, None, model.n_observations)
+            rows.add(int(np.argmax(table["cp"] == cp)))
     return sorted(row for row in rows if row < n_rows)
 
 

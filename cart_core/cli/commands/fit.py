@@ -28,6 +28,8 @@ _PARAMETERS = (
     "max_depth",
     "min_samples_leaf",
     "cp",
+    "shrinkage",
+    "missing_side",
     "criterion",
     "class_weight",
     "repeats",
@@ -63,7 +65,21 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "--min-samples-leaf", type=whole(1), metavar="N", help="rows in each rule (default: 3)"
     )
     tree.add_argument(
-        "--cp", type=options.cp, help="pruning: min (default), 1se, none or the price of a split"
+        "--cp", type=options.cp, help="pruning: auto (default), min, 1se, none or a split's price"
+    )
+    tree.add_argument(
+        "--shrinkage",
+        type=options.shrinkage,
+        metavar="ROWS",
+        help="how far small groups' predictions are pulled toward their parents': "
+        "auto (default), a number, or 0 for not at all",
+    )
+    tree.add_argument(
+        "--missing-side",
+        choices=("best", "surrogates"),
+        metavar="HOW",
+        help="best (default): missing values take one side where that fits them better; "
+        "surrogates: they always follow surrogate splits",
     )
     tree.add_argument("--criterion", choices=_CRITERIA, metavar="NAME", help=", ".join(_CRITERIA))
     tree.add_argument("--class-weight", choices=("balanced",), help="count each class equally")

@@ -81,6 +81,7 @@ def describe(estimator: Any) -> dict[str, Any]:
         "classes": classes[0] if len(classes) == 1 else classes or None,
         "features": {feature.name: feature.kind for feature in model.schema.features},
         "importances": _importances(estimator),
+        "shrinkage": model.shrinkage,
     }
     if not isinstance(estimator, TreeEstimator):
         return {**document, "n_trees": len(model.trees)}
@@ -92,6 +93,7 @@ def describe(estimator: Any) -> dict[str, Any]:
             "probabilities": _listed(rule.probabilities),
             "rows": rule.rows,
             "observed": _listed(rule.observed),
+            "observed_value": _listed(rule.observed_value),
         }
         for rule in estimator.rules()
     ]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from ..._table.time import DAY
+from .decimals import ALL_DIGITS, plain_decimal, sqlite_decimal
 
 
 class Dialect:
@@ -44,6 +45,8 @@ class Dialect:
     #: None if the engine has no such value.
     infinity: str | None = "CAST('Infinity' AS DOUBLE)"
     allows_empty_name = False
+    #: It reads a bare 0.1 as a decimal, and gives the nearest double for one of so many digits.
+    exact_digits = 0
 
     max_nesting = 32
     max_columns = math.inf
@@ -82,6 +85,10 @@ class Dialect:
         if self.infinity is None:
             raise self.refusal("it has no infinite numbers, and the model needs one")
         return self.infinity if value > 0 else f"(-{self.infinity})"
+
+    def number_constant(self, value: float) -> str:
+        """As `double`, for a place where the engine converts to a double: plain, if it can be."""
+        return plain_decimal(value, self.exact_digits) or self.double(value)
 
     def greatest(self, columns: Sequence[str]) -> str:
         """The largest of two or more."""
@@ -144,10 +151,13 @@ class SQLite(Dialect):
             columns = [f"max({', '.join(g)})" if len(g) > 1 else g[0] for g in groups]
         return columns[0]
 
+    def number_constant(self, value: float) -> str:
+        return self.double(value).removesuffix(".0")
+
     def _finite(self, value: float) -> str:
         # Some versions misread decimals by an ulp, but arithmetic on integers is exact.
-        if value.is_integer() and abs(value) < 10**15:
-            return repr(value)
+        if text := sqlite_decimal(value):
+            return text
         mantissa, _, power = repr(value).partition("e")
         units, _, decimals = mantissa.partition(".")
         digits, places = int(units + decimals), len(decimals) - int(power or 0)
@@ -166,6 +176,7 @@ class DuckDB(Dialect):
     # By default, other kinds of space go too. It is slow, so it is kept for padded text.
     trimmed = "CASE WHEN {0} LIKE ' %' OR {0} LIKE '% ' THEN TRIM({0}, ' ') ELSE {0} END"
     few_levels = 0
+    exact_digits = 15
     exact = '{0} COLLATE "binary"'
     is_text = "typeof({0}) LIKE 'VARCHAR%'"
     time_types: ClassVar = {"datetime": "TIMESTAMP", "zoned": "TIMESTAMPTZ"}
@@ -186,6 +197,7 @@ class PostgreSQL(Dialect):
     datetime = zoned = duration = "EXTRACT(EPOCH FROM {0}) * 1000000"
     to_double = "CAST({0} AS float8)"
     fence = "OFFSET 0"
+    exact_digits = ALL_DIGITS
     infinity = "'Infinity'::float8"
     max_columns = 1_600
     max_alias_bytes = 63
@@ -215,6 +227,7 @@ class Spark(Dialect):
     quotes = ("`", "`")
     # Spark inlines a column that is read only once, and one long sum would overflow its stack.
     running_sum = "GREATEST({0}, {0})"
+    exact_digits = 15
     # With its default heap, a query of 1.5 MB ran, and one of 4 MB ended the JVM.
     max_query_bytes = 1_500_000
     other_remedy = "; or score the DataFrame with cart_core.spark"
@@ -263,6 +276,7 @@ class MySQL(Dialect):
         " + MINUTE({0}) * 60 + SECOND({0})) * 1000000 + MICROSECOND({0})), {0})"
     )
     fence = f"LIMIT {2**64 - 1}"
+    exact_digits = ALL_DIGITS
     quotes = ("`", "`")
     infinity = None
     max_columns = 4_096
@@ -337,6 +351,13 @@ class BigQuery(Dialect):
 
     def string(self, text: str) -> str:
         return "'" + _escaped(self._checked(text), "'") + "'"
+
+    def number_constant(self, value: float) -> str:
+        return plain_decimal(value, ALL_DIGITS) or self.double(value)
+
+    def _finite(self, value: float) -> str:
+        # A number with a point or an exponent is a FLOAT64.
+        return repr(value)
 
 
 def _escaped(text: str, quote: str) -> str:

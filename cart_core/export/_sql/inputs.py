@@ -59,9 +59,8 @@ class Input:
         if isinstance(test, Cut):
             is_time = self._feature.kind not in NUMERIC_KINDS
             note = f" /* {format_cut(self._feature, test.cut)} */" if is_time else ""
-            return (
-                f"{x} {'<' if side == test.below else '>='} {self._dialect.double(test.cut)}{note}"
-            )
+            cut = self._dialect.number_constant(test.cut)
+            return f"{x} {'<' if side == test.below else '>='} {cut}{note}"
         if isinstance(test, OrderedCut):
             first = math.ceil(test.cut)
             if side == test.below:

@@ -14,7 +14,7 @@ from .dialects import Dialect, dialect_named
 from .forest import Selection, forest_steps, likeliest, mean_columns, node_column, passed_on
 from .inputs import make_inputs
 from .text import unread
-from .tree import leaf_stages, leaf_values, look_up
+from .tree import leaf_stages, look_up, plain_leaf_values
 
 _SOURCE, _NODE = "t", "node"
 #: A name or a constant; keywords are in capitals.
@@ -137,7 +137,7 @@ def _leaves(plan: Plan) -> dict[str, str]:
 def _values(plan: Plan, engine: Dialect, output: int) -> list[str]:
     if plan.is_forest:
         return mean_columns(plan, output)
-    return list(leaf_values(engine, plan.tree, output, _NODE))
+    return list(plain_leaf_values(engine, plan.tree, output, _NODE))
 
 
 def _prediction(plan: Plan, engine: Dialect, output: int) -> str:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from ..._model.tree import LEFT, RIGHT
 from .._plan import InnerNode, IsMissing, TreePlan
+from .decimals import ALL_DIGITS
 from .dialects import Dialect
 from .inputs import Input
 
@@ -91,6 +92,17 @@ def leaf_values(engine: Dialect, tree: TreePlan, output: int, node: str) -> Iter
     leaves = tree.leaves
     for column in tree.values[output][leaves].T:
         yield look_up(node, leaves, list(map(engine.double, column.tolist())))
+
+
+def plain_leaf_values(engine: Dialect, tree: TreePlan, output: int, node: str) -> Iterator[str]:
+    """As `leaf_values`, but easier to read, at the price of a conversion for each row."""
+    if engine.exact_digits < ALL_DIGITS:
+        yield from leaf_values(engine, tree, output, node)
+        return
+    leaves = tree.leaves
+    for column in tree.values[output][leaves].T:
+        constants = list(map(engine.number_constant, column.tolist()))
+        yield engine.to_double.format(look_up(node, leaves, constants))
 
 
 def look_up(column: str, leaves: Sequence[int], constants: Sequence[str]) -> str:

@@ -57,10 +57,10 @@ function whereGapsGo(node) {
   const branch = child ? testOf(child) : `node ${node.fallback}`;
   if (node.kind === "missing") return `A missing value takes its own branch: ${branch}.`;
   const lead = node.surrogates.length
-    ? "A missing value follows the first surrogate that can tell, or else takes"
-    : "There are no surrogates, so a missing value takes";
+    ? "A missing value follows the first surrogate that can tell, or else takes the fallback"
+    : "There are no surrogates, so every missing value takes one";
   const unseen = node.kind === "cut" ? "" : " A level that this split never saw takes it too.";
-  return `${lead} the heavier branch: ${branch}.${unseen}`;
+  return `${lead} branch: ${branch}.${unseen}`;
 }
 
 function splitDetails(node) {
