@@ -18,7 +18,7 @@ _MISSING, _OTHER_MISSING = (
     "Missing values",
     'Missing values go where "or missing" says. Elsewhere they',
 )
-_ROUTED_NOTE = '"routed as" gives the answers that a missing value got so. Such a rule comes first.'
+_ROUTED_NOTE = '"routed as" gives the answers that the value got in this way. Such a rule wins.'
 _TABLE_NOTE = "The first surrogate that has a value answers the test, or else the fallback does."
 _HEADINGS = ("Rules", "Test", "Fallback", "Surrogates, best first")
 _NEW_LEVEL_NOTE = "A category not seen in training takes the fallback, unless a rule covers it."

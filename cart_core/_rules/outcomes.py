@@ -57,7 +57,8 @@ class Outcomes:
             values = ", ".join(names[i] + self._number(observed, node, i) for i in outputs)
             return f"observed {values} in {rows}"
         if self.departs:
-            return "; ".join(names[i] + self._likelihood(node, i, rows) for i in outputs)
+            parts = [names[i] + self._likelihood(node, i, rows) for i in outputs]
+            return "; ".join(parts if self._observed else [*parts, rows])
         shares = (
             name + _by_class(classes, block[node].tolist())
             for name, classes, block in zip(names, self._classes, self._blocks, strict=False)
@@ -69,7 +70,7 @@ class Outcomes:
         likely = f"{percent(self._blocks[output].item(node, chosen))} likely"
         likely += " once reweighted" * self.is_reweighted
         if not self._observed:
-            return f"{likely}; {rows}"
+            return likely
         counts = self._observed[output][node].tolist()
         text = f"{likely}; observed in {counts[chosen]:,} of {rows}"
         if self.is_reweighted:

@@ -302,7 +302,9 @@ def test_export_writes_what_the_library_does(form, files):
 
 
 def test_exported_sql_takes_its_options(tmp_path):
-    fitted(tmp_path, {"x": [1, 2] * 9, "y": ["a", "b"] * 9}, "-o", tmp_path / "m")
+    fitted(
+        tmp_path, {"x": [1, 2] * 9, "y": ["a", "b"] * 9}, "--shrinkage", "0", "-o", tmp_path / "m"
+    )
     query = ok("export", tmp_path / "m", "--to", "sql", "--table", "t", "--keep", "id").out
     database = sqlite3.connect(":memory:")
     database.execute("CREATE TABLE t AS SELECT 9 AS id, 2 AS x")

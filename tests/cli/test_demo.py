@@ -29,8 +29,16 @@ def test_the_demo_prints_rules_and_beats_the_baseline(capsys):
     assert main(["demo"]) == 0
     printed = capsys.readouterr().out
     assert "IF sex = female" in printed
-    tree, baseline = map(float, re.findall(r"([\d.]+)%", printed.split("Held-out accuracy")[1]))
-    assert tree > baseline + 10
+    assert re.search(r"├─ class < 3 +█{9}░ +9\d% +180 of 194\n", printed)
+    tree, forest, baseline = map(
+        float, re.findall(r"([\d.]+)%", printed.split("Held-out accuracy")[1])
+    )
+    assert tree > baseline + 10 and tree > forest - 2
+
+
+def test_the_demo_draws_its_tree(tmp_path):
+    assert main(["demo", "--plot", str(tmp_path / "tree.svg")]) == 0
+    assert "180 of 194 observed" in (tmp_path / "tree.svg").read_text("utf-8")
 
 
 def test_the_demo_needs_no_extra():

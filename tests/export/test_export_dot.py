@@ -48,7 +48,8 @@ def test_graphviz_draws_every_node_branch_and_surrogate(name):
         heavier = {left if node.heavier == "left" else right}
         assert {left, right} & bold == (set() if node.split.kind == "missing" else heavier)
         assert quote(node.split.feature) in texts[right] != texts[left]
-        assert node.split.kind == "subset" or texts[left] == node.split.text
+        texts_of_left = (node.split.text, f"({node.split.text} or missing)")
+        assert node.split.kind == "subset" or texts[left] in texts_of_left
         if node.split.kind != "missing":
             assert all(split.text in texts[str(node.id)] for split in node.surrogates)
 
@@ -69,7 +70,7 @@ def test_a_small_tree_reads_as_its_rules():
 @pytest.mark.parametrize("name", [*HOSTILE, "\\N \\G \\l", "&#65;", "<b>x</b>", "\x00\ud800"])
 def test_a_name_stays_text(name):
     texts, _ = drawn(CARTClassifier(**GROWN).fit({name: [1, 2]}, [0, 1]))
-    assert texts["0->1"] == f"{quote(name)} < 1.5"
+    assert texts["0->1"] == f"{quote(name)} < 2"
 
 
 def test_a_forest_is_drawn_one_tree_at_a_time():

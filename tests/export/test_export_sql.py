@@ -1,5 +1,6 @@
 """The SQL export, run in real engines."""
 
+import dataclasses
 import math
 import re
 from datetime import UTC, datetime, timedelta
@@ -103,6 +104,25 @@ def test_a_forest_of_more_classes_than_a_function_takes_arguments(engine):
 def test_a_bushy_tree_past_the_limit_on_nesting(engine):
     values = np.arange(2_048.0).tolist()
     check(engine, probing(by_leaf(values), [*values, None]))
+
+
+def test_plain_decimals_are_read_exactly(engine):
+    rng = np.random.default_rng(0)
+    cuts = np.unique([round(x, k) for k in range(16) for x in rng.uniform(-99, 99, 12).tolist()])
+    x = np.unique([cuts, np.nextafter(cuts, -np.inf)]).tolist()
+    y = rng.normal(size=len(x)) * 10.0 ** rng.integers(-4, 15, len(x))
+    model = CARTRegressor(**GROWN).fit({"x": x}, x)
+    tree = dataclasses.replace(model.model_.tree, values=np.resize(y, (len(model.nodes_), 1)))
+    model.model_ = dataclasses.replace(model.model_, tree=tree)
+    check(engine, probing(model, x))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_numbers_are_plain_where_the_engine_allows(dialect):
+    query = to_sql(CARTRegressor(**GROWN).fit({"x": [0.25, 0.35]}, [0.1, 1 / 3]), dialect=dialect)
+    assert bool(re.search(r"(<|>=) 0\.3\b", query)) == (dialect != "sqlserver")
+    has_plain_values = bool(re.search(r"THEN 0\.1\s+ELSE 0\.3{16}\s", query))
+    assert has_plain_values == (dialect in ("sqlite", "postgresql", "mysql", "bigquery"))
 
 
 def test_cuts_and_values_of_any_size_are_read_exactly(engine):
@@ -399,12 +419,12 @@ def test_only_a_fitted_tree_is_exported():
 @pytest.mark.parametrize(
     ("value", "text"),
     [
-        (-0.025, "(-25 / 1000.0)"),
+        (-0.025, "-0.025"),
         (1.5e-7, "(15 / 100000000.0)"),
         (1e-5, "(1 / 100000.0)"),
-        (12345678901234.5, "(123456789012345 / 10.0)"),
-        (1e15, "(8000000000000000 * 1.0 / 8)"),
+        (12345678901234.5, "12345678901234.5"),
+        (1e16, "(5000000000000000 * 1.0 * 2)"),
     ],
 )
-def test_sqlite_gets_a_short_decimal_as_an_exact_quotient(value, text):
+def test_sqlite_gets_a_plain_decimal_or_else_exact_arithmetic(value, text):
     assert DIALECTS["sqlite"].double(value) == text

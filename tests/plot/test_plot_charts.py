@@ -68,7 +68,9 @@ def test_a_chart_uses_the_given_axes_and_keeps_names_as_text(draw):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_the_rectangles_end_at_the_cuts(form):
     X = form([[0.0, 0], [0, 4], [2, 0], [2, 4]])
-    ax = plot.partition(CARTRegressor(**FULL).fit(X, [0, 0, 7, 9]), X, [0, 0, 7, 9])
+    ax = plot.partition(
+        CARTRegressor(**FULL, round_cuts=False).fit(X, [0, 0, 7, 9]), X, [0, 0, 7, 9]
+    )
     (_, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     assert borders(ax) == [[[1, bottom], [1, top]], [[1, 2], [right, 2]]]
     assert ax.collections[0].get_array().tolist() == [[0, 7], [0, 9]]
@@ -90,7 +92,7 @@ def test_one_column_gives_the_step_function():
     )
     ax = plot.partition(CARTRegressor(**FULL).fit(X, y), X, y)
     (steps,) = ax.lines
-    assert steps.get_xdata()[1] == 2.5
+    assert steps.get_xdata()[1] == 3
     assert steps.get_ydata().tolist() == [5, 9, 9]
     assert steps.get_drawstyle() == "steps-post"
     assert "2 of 6 rows" in notes(ax)

@@ -121,8 +121,8 @@ def test_what_the_nodes_and_branches_say():
     ax = plot.tree(titanic(3))
     assert texts(ax, "branch") == {
         1: "sex = female",
-        2: "pclass < 2.5",
-        3: "pclass ≥ 2.5",
+        2: "pclass < 3",
+        3: "pclass ≥ 3",
         4: "sex = male",
     }
     assert texts(ax, "prediction") == {0: "0", 1: "1", 2: "1", 3: "0", 4: "0"}
@@ -212,7 +212,7 @@ def test_every_cut_is_the_models_even_given_the_training_table(form):
     ],
 )
 def test_a_cut_is_never_rounded(x, expected):
-    model = CARTClassifier(**FULL).fit({"x": x}, [0, 1])
+    model = CARTClassifier(**FULL, round_cuts=False).fit({"x": x}, [0, 1])
     assert printed_cuts(model, X={"x": x}) == {0: expected}
 
 

@@ -35,7 +35,7 @@ def test_it_names_the_leaf_and_the_rule_that_scoring_reaches(name):
 
 BY_AGE = tree_of(Ask(AGE, 9.5), Ask(SIZE, 2.5, flipped=True), Ask(CITY, sides={1: 0, 2: 1}))
 BY_CITY = tree_of(Ask(CITY, sides={1: 0, 2: 0, 3: 1}), Ask(MEMBER, 0.5))
-HEAVIER = "so the row takes the side with more training data"
+HEAVIER = "so the row takes the fallback side"
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_each_kind_of_step_in_words(tree, row, by, text):
 
 
 def test_it_takes_any_row():
-    tree = CARTClassifier().fit({"a": [1, 2] * 20, "b": [0] * 40}, [0, 1] * 20)
+    tree = CARTClassifier(shrinkage=0).fit({"a": [1, 2] * 20, "b": [0] * 40}, [0, 1] * 20)
     swapped = namedtuple("Row", "b a")(0, 2)
     for row in ([2, 0], (2, 0), np.array([2.0, 0]), swapped, pd.Series({"b": 0, "a": 2})):
         told = tree.explain(row)

@@ -69,7 +69,7 @@ def test_a_fitted_trees_impurity_is_its_sum_of_squares():
     model = CARTRegressor(cp=None, min_samples_leaf=2).fit({"x": [1, 2, 3, 4]}, [0, 2, 10, 12])
     root, left, _ = model.nodes_
     assert (root.impurity, left.impurity, root.split.improvement) == pytest.approx((104, 2, 100))
-    assert root.split.cut == 2.5
+    assert root.split.cut == 3
 
 
 def test_the_summary_tells_each_nodes_splits():
@@ -80,7 +80,7 @@ def test_the_summary_tells_each_nodes_splits():
     assert table == repr(MODEL.cp_table)
     assert importance.split() == ["Importance", "city", "50.0%", "size", "25.0%", "born", "25.0%"]
     assert root.splitlines() == [
-        "Node 0: y = no  (20 rows; reweighted to no: 62.5%, yes: 37.5%)",
+        "Node 0: y = no  (62.5% likely once reweighted; 20 rows)",
         "  weight 20, impurity 8, risk 4, complexity 0.5",
         "  Yes goes to 1 and no to 2; undecided rows go to 2",
         "  Split",

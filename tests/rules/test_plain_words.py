@@ -48,10 +48,7 @@ def report_of(model):
 )
 def test_a_reweighted_leaf_shows_its_rows_as_observed(options):
     model = CARTClassifier(cp=None, **options).fit(AMOUNTS, FRAUD)
-    expected = (
-        "13 rows; fraud: 3 of 13 (23.1%), ok: 10 of 13 (76.9%); "
-        "reweighted to fraud: 92.3%, ok: 7.7%"
-    )
+    expected = "92.3% likely once reweighted; observed in 3 of 13 rows, or 23.1%"
     drawing = to_dot(model).replace('\\n" + "', "")
     explanation = model.explain({"amount": 900})
     for text in (model.rules(), model.rules(nested=True), explanation, model.summary(), drawing):
@@ -67,7 +64,7 @@ def test_the_command_line_shows_the_observed_rows(tmp_path):
     data = save(tmp_path, {**AMOUNTS, "y": FRAUD})
     fit = ("fit", data, "--target", "y", "--class-weight", "balanced", "--cp", "none")
     text = ok(*fit).out
-    assert "fraud: 3 of 13 (23.1%)" in text and "The baseline always predicts ok" in text
+    assert "in 3 of 13 rows, or 23.1%" in text and "The baseline always predicts ok" in text
     assert json.loads(ok(*fit, "--json").out)["rules"][1]["observed"] == [3, 10]
 
 
@@ -84,8 +81,8 @@ def test_shares_that_a_constraint_clips_are_labelled():
     y = X.sum(axis=1) + rng.normal(size=300) > 0
     model = CARTClassifier(cp=None, monotonic_cst=[1, 0]).fit(X, y)
     for rule in model.rules():
-        n = y[model.apply(X) == rule.node].sum()
-        assert f"true: {n} of {rule.rows} " in str(rule) and "; adjusted to false" in str(rule)
+        n = (y[model.apply(X) == rule.node] == rule.prediction).sum()
+        assert f"% likely; observed in {n} of {rule.rows} rows" in str(rule)
 
 
 def test_a_share_says_whether_it_is_of_rows_or_of_weight():
@@ -110,7 +107,7 @@ def test_women_are_21_percent_of_the_titanics_table_of_counts():
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*.pickle")), ids=lambda path: path.stem)
 def test_a_pickled_result_of_the_first_release_prints(path):
     result, recorded = pickle.loads(path.read_bytes()), path.with_suffix(".txt").read_text("utf-8")
-    text = f"{result}\n".replace(", repeats='rows', round_cuts=False", "")
+    text = re.sub(r", (cp='min'|repeats='rows').*\)", ")", f"{result}\n")  # the defaults of then
     if path.stem in ("summary", "cp_table"):  # a printed cp is rounded up
         text, recorded = (re.sub(r"(?m)^ +\d\.\d+(e-\d+)?", "", each) for each in (text, recorded))
     if path.stem == "rules":  # the table of surrogates is now on request

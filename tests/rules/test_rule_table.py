@@ -20,7 +20,7 @@ def test_coverage_and_outcome_of_classes():
     expected = {
         "rule": [1, 2, 3],
         "node": [rule.node for rule in rules],
-        "conditions": ["x < 1.5", "1.5 <= x < 2.5", "x >= 2.5"],
+        "conditions": ["x < 2", "x = 2", "x >= 3"],
         "prediction": ["a", "b", "a"],
         "training_rows": [10, 10, 10],
         "rows": [3, 0, 1],

@@ -25,7 +25,7 @@ SMALL = Fork(
     surrogates=[Ask(WIDTH, 0.5, flipped=True), Ask(CITY, sides={1: LEFT, 2: RIGHT})],
 )
 NOTE = """
-Missing values follow surrogate splits, or else the side with more training data."""
+Missing values follow surrogate splits, or else each split's fallback side."""
 TABLE = """
 The first surrogate that has a value answers the test, or else the fallback does.
   Rules  Test     Fallback  Surrogates, best first
@@ -84,7 +84,7 @@ def test_the_notes_account_for_order_and_for_rare_and_new_levels():
         "Order of size: small < medium < large < 'very large'",
         "<other> in code is a rare or new category: any but {1, 2.5, 30}",
     ]
-    assert gaps.startswith("Missing values follow the side with more training data.\n")
+    assert gaps.startswith("Missing values take each split's fallback side.\n")
     assert "A category not seen in training takes the fallback" in gaps
 
 
@@ -148,7 +148,7 @@ def test_presence_is_printed_only_where_it_tells_something():
     assert "Missing values" not in str(Rules(build(cut_below)))
     cut_above = Fork(Ask(AGE, 3.0), Fork(Ask(AGE), NO, YES), NO)
     assert conditions(cut_above)[:2] == [
-        "age < 3 AND age is present",
+        "age < 3",
         "age is missing (routed as age < 3)",
     ]
     assert '"routed as" gives' in str(Rules(build(cut_above)))
@@ -178,8 +178,8 @@ def test_each_output_has_its_class_shares():
     target = Target(("a", "b"), (np.array([False, True]), np.array([7, 8])))
     (rule,) = Rules(build([0.9999, 0.0001, 0.0, 1.0], target=target))
     assert str(rule) == (
-        "IF true THEN a = false, b = 8  (10 rows; reweighted to a false: >99.9%, true: <0.1%; "
-        "reweighted to b 7: 0%, 8: 100%)"
+        "IF true THEN a = false, b = 8  (a >99.9% likely once reweighted; "
+        "b 100% likely once reweighted; 10 rows)"
     )
     assert rule.probabilities[1].tolist() == [0, 1]
 

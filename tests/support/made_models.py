@@ -49,6 +49,8 @@ class Fork:
     heavier: int = LEFT
     surrogates: tuple = ()
     competitors: tuple = ()
+    #: Whether training rows lacked the value, as they did wherever there are surrogates.
+    met_gaps: bool = False
 
 
 def build(root, features=FEATURES, target=TWO_CLASSES):
@@ -94,7 +96,8 @@ def _lay_out_splits(items, nodes, features):
             if ask.cut is None:
                 kind = SUBSET if ask.sides else IS_MISSING
             is_surrogate = 0 < rank <= len(item.surrogates)
-            n_rows, *scores = (2, 0.75, 0.5) if is_surrogate else (node["n_rows"] - 2, 0.25, 0)
+            n_present = node["n_rows"] - 2 * bool(item.surrogates or item.met_gaps)
+            n_rows, *scores = (2, 0.75, 0.5) if is_surrogate else (n_present, 0.25, 0)
             where = len(levels), len(ask.sides), ask.cut or 0
             splits.append((ask.feature, kind, ask.flipped, n_rows, *where, *scores))
             levels += [2 * code + side for code, side in sorted(ask.sides.items())]
@@ -133,7 +136,7 @@ def random_model(seed, depth=5):
         else:
             paths = [(settled + again * (FEATURES[primary.feature].kind == "boolean"), present)] * 2
         children = [grow(room - 1, *path) for path in paths]
-        return Fork(primary, *children, rng.integers(2), surrogates, competitors)
+        return Fork(primary, *children, rng.integers(2), surrogates, competitors, seed % 2 == 1)
 
     return build(grow(depth))
 

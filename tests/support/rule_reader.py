@@ -49,6 +49,10 @@ class RuleReader:
     def holds(self, tokens, record):
         if tokens == ["true"]:
             return True
+        if tokens[0] == "(":
+            assert tokens[-3:] == ["or", "missing", ")"]
+            name = tokens[3] if len(tokens) == 9 and tokens[2] == "<=" else tokens[1]
+            return record[_value(name)] is None or self.holds(tokens[1:-3], record)
         if len(tokens) == 5 and tokens[1] == "<=":
             low, _, name, sign, high = tokens
             return self.holds([name, ">=", low], record) and self.holds([name, sign, high], record)
@@ -57,6 +61,8 @@ class RuleReader:
         if sign == "is":
             facts = {"missing": x is None, "present": x is not None, "true": x, "false": not x}
             return facts[tokens[2]]
+        if x is None:
+            return False
         if sign in _COMPARE:
             rank = self._order[name].index if name in self._order else lambda value: value
             return _COMPARE[sign](rank(x), rank(_value(tokens[2])))

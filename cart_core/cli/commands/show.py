@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
         estimator = estimator.prune(max_leaves=arguments.max_leaves)
     positive = read_positive(arguments.positive, estimator.model_.target.classes)
     if arguments.plot:
-        _draw(estimator, arguments.plot, positive, arguments.full_names)
+        draw(estimator, arguments.plot, positive, arguments.full_names)
     if arguments.report:
         write_report(estimator, arguments.report, positive)
 
@@ -130,7 +130,9 @@ def write_report(
     note(f"Wrote the report to {path}.")
 
 
-def _draw(estimator: TreeEstimator, path: str, positive: Any, full_names: bool) -> None:
+def draw(
+    estimator: TreeEstimator, path: str, positive: Any = None, full_names: bool = False
+) -> None:
     form = os.path.splitext(path)[1].lower().removeprefix(".")
     if form not in _PICTURE_FORMATS:
         raise UsageError(f"Cannot draw to {path}. End its name in .png, .svg or .pdf.")
