@@ -91,10 +91,13 @@ class Table:
     def n_classes(self):
         return 0 if self.task == "regression" else int(self.y.max()) + 1
 
-    def splits(self):
-        for folds in self.folds:
-            for fold in range(N_FOLDS):
-                yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+    def splits(self, n=None):
+        """The first `n`, or all."""
+        return [
+            (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+            for folds in self.folds
+            for fold in range(N_FOLDS)
+        ][:n]
 
 
 def load(task, name, target, *dropped):
@@ -113,12 +116,9 @@ def load(task, name, target, *dropped):
     return Table(name, task, frame, y, folds)
 
 
-def load_all(part="all"):
-    """`part` is "all", "tuning" or "held out"."""
-    tables = [
+def load_all():
+    return [
         load(task, *line.split())
         for task, lines in TABLES.items()
         for line in lines.strip().splitlines()
     ]
-    wanted = {"all": (0, 1, 2), "tuning": (0, 1), "held out": (2,)}[part]
-    return [table for number, table in enumerate(tables) if number % 3 in wanted]
