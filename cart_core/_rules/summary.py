@@ -20,7 +20,7 @@ class Summary:
         model = self._model
         outcomes = Outcomes(model)
         headline = "\n".join(
-            filter(None, [self._headline(), outcomes.remark, repeats_text(model.repeats)])
+            filter(None, [self._headline(), repeats_text(model.repeats), outcomes.remark])
         )
         parts = [headline, repr(model.cp_table), "\n".join(self._importance_lines())]
         parts += ["\n".join(_node_lines(node, outcomes)) for node in NodeView(model)]

@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 import pytest
 from cli_runs import ok, save
+from damage import parts, sealed
 from made_models import Ask, Fork, build
 from rule_reader import RuleReader
 
@@ -139,6 +140,18 @@ def test_missing_passes_only_if_every_split_on_the_column_lets_it():
 def test_a_range_is_an_equality_only_if_it_holds_one_value(x, expected, tmp_path):
     CARTRegressor(cp=0.01).fit({"x": x * 5}, list(range(len(x))) * 5).save(tmp_path / "m")
     assert conditions(load(tmp_path / "m").rules())[: len(expected)] == expected
+
+
+@pytest.mark.parametrize("value", [None, 0, [1], [-1], [0.0], ["0"], [[0]], {"0": 0}])
+def test_a_file_with_a_damaged_list_of_whole_columns_is_refused(value, tmp_path):
+    path = tmp_path / "m"
+    CARTRegressor(cp=0.01).fit({"x": [1, 2, 3] * 5}, [0, 1, 2] * 5).save(path)
+    header, arrays = parts(path.read_bytes())
+    assert header["training"]["whole_features"] == [0]
+    header["training"]["whole_features"] = value
+    path.write_bytes(sealed(header, arrays))
+    with pytest.raises(ValueError, match="unknown column whole"):
+        load(path)
 
 
 def test_an_explanation_does_not_call_2_equal_to_1():
