@@ -187,7 +187,9 @@ class Words:
             return [rows, f"reweighted to {share}"]
         if not self._departs:
             return [rows]
-        return [f"{name * self._names_class}{share} likely", f"{n:,} of {n_rows:,} observed"]
+        if self._names_class:
+            return [rows, f"predicted {share}"]
+        return [f"{share} likely", f"{n:,} of {n_rows:,} observed"]
 
     def _size_lines(self, node: int) -> list[str]:
         nodes = self.model.tree.nodes
