@@ -33,6 +33,7 @@ _PARAMETERS = (
     "criterion",
     "class_weight",
     "repeats",
+    "search",
 )
 _LONG_FIT_CELLS = 1_000_000
 
@@ -82,6 +83,12 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "surrogates: they always follow surrogate splits",
     )
     tree.add_argument("--criterion", choices=_CRITERIA, metavar="NAME", help=", ".join(_CRITERIA))
+    tree.add_argument(
+        "--search",
+        choices=("greedy", "lookahead"),
+        metavar="HOW",
+        help="greedy (default), or lookahead: slower, and finds columns that only matter together",
+    )
     tree.add_argument("--class-weight", choices=("balanced",), help="count each class equally")
     tree.add_argument(
         "--repeats",
@@ -125,7 +132,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.levels import report_lost_columns
     from ..values.positive import read_positive
 
-    for option in ("max_leaves", "cp", "report", "surrogates"):
+    for option in ("max_leaves", "cp", "search", "report", "surrogates"):
         is_given = option in arguments if option in _PARAMETERS else getattr(arguments, option)
         if arguments.trees and is_given:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree. Drop --trees.")
