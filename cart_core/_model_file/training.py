@@ -23,6 +23,8 @@ def pack_training(model: Model | Forest) -> dict[str, Any]:
         if model.held_out_gains is not None:
             form["held_out_gains"] = model.held_out_gains.tolist()
         return form
+    if model.whole_features:
+        form["whole_features"] = list(model.whole_features)
     if model.observed_values is not None:
         form["observed_values"] = model.observed_values.ravel().tolist()
     if model.binary_features:
@@ -50,6 +52,12 @@ def unpack_shrinkage(form: dict[str, Any]) -> float:
 def unpack_binary_features(form: dict[str, Any], n_features: int) -> tuple[int, ...]:
     features = form.get("binary_features", [])
     require(_are_within(features, int, n_features - 1), "it calls an unknown column binary")
+    return tuple(features)
+
+
+def unpack_whole_features(form: dict[str, Any], n_features: int) -> tuple[int, ...]:
+    features = form.get("whole_features", [])
+    require(_are_within(features, int, n_features - 1), "it calls an unknown column whole")
     return tuple(features)
 
 
