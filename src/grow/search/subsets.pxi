@@ -28,8 +28,7 @@ cdef inline double project(
 cdef int try_direction(Search* search, Levels* levels) except -1 nogil:
     """Try each prefix of the levels along `levels.direction`; tell whether one is the new best."""
     cdef const Targets* targets = search.targets
-    cdef Py_ssize_t i, level, n_below = 0
-    cdef bint is_better = False
+    cdef Py_ssize_t i, level, n_below = 0, n_left = 0
     for level in range(levels.count):
         levels.keys[level] = project(targets, level_sums(levels, level), levels.direction)
     order_levels(levels)
@@ -39,10 +38,11 @@ cdef int try_direction(Search* search, Levels* levels) except -1 nogil:
         combine_sums(targets, levels.left, levels.left, 1, level_sums(levels, level))
         n_below += levels.sizes[level]
         if gain_of(targets, levels.left, search.total) > search.floor:
-            is_better |= offer(search, levels.left, n_below)
-    if is_better:
-        take_prefix(levels, search.best.n_below)
-    return is_better
+            n_left = i + 1 if offer(search, levels.left, n_below) else n_left
+    # By levels and not by their sizes, since a level that only made rows hold has a size of 0.
+    for i in range(levels.count if n_left else 0):
+        levels.sides[slot_of(levels.order[i])] = LEFT if i < n_left else RIGHT
+    return n_left > 0
 
 
 cdef int try_axis(Search* search, Levels* levels, Py_ssize_t component, int sign) except -1 nogil:
