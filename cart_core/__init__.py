@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._estimators.classifier import CARTClassifier
+from ._estimators.distilling import distil
 from ._estimators.forests import ForestClassifier, ForestRegressor
 from ._estimators.loading import load
 from ._estimators.protocol import NotFittedError
@@ -33,6 +34,7 @@ __all__ = [
     "LevelsWarning",
     "NotFittedError",
     "__version__",
+    "distil",
     "evaluate",
     "evaluate_predictions",
     "load",

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Self
 from .._support.text import short_repr
 
 _ROUTED_METHODS = ("fit", "score")
+_TEACHERS = "teacher__"
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -61,19 +62,29 @@ class Estimator:
         Parameters
         ----------
         deep : bool, default=True
-            Has no effect, since no parameter is an estimator.
+            Also return those of an estimator that is the teacher, as ``teacher__name``.
         """
-        return {name: getattr(self, name) for name in self._defaults()}
+        parameters = {name: getattr(self, name) for name in self._defaults()}
+        teacher: Any = parameters.get("teacher")
+        if deep and hasattr(teacher, "get_params") and not isinstance(teacher, type):
+            parameters |= {_TEACHERS + name: value for name, value in teacher.get_params().items()}
+        return parameters
 
     def set_params(self, **parameters: Any) -> Self:
         """Change parameters and return the estimator. The next `fit` checks their values."""
-        known = self._defaults()
+        known, nested = self._defaults(), {}
+        teacher: Any = parameters.get("teacher", getattr(self, "teacher", None))
+        if hasattr(teacher, "set_params"):
+            for name in [name for name in parameters if name.startswith(_TEACHERS)]:
+                nested[name.removeprefix(_TEACHERS)] = parameters.pop(name)
         for name, value in parameters.items():
             if name not in known:
                 raise ValueError(
                     f"Invalid parameter {name}={short_repr(value)} for {type(self).__name__}. "
                     f"Use one of: {', '.join(known)}."
                 )
+        if nested:
+            teacher.set_params(**nested)
         for name, value in parameters.items():
             setattr(self, name, value)
         return self
@@ -82,7 +93,7 @@ class Estimator:
         defaults = self._defaults()
         changed = [
             f"{name}={short_repr(value)}"
-            for name, value in self.get_params().items()
+            for name, value in self.get_params(deep=False).items()
             if type(value) is not type(defaults[name]) or value != defaults[name]
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
@@ -96,7 +107,7 @@ class Estimator:
     def __sklearn_clone__(self) -> Self:
         from sklearn.base import clone
 
-        twin = type(self)(**clone(self.get_params(), safe=False))
+        twin = type(self)(**clone(self.get_params(deep=False), safe=False))
         if hasattr(self, "_requests"):
             twin._requests = self._requests
         return twin

@@ -23,8 +23,9 @@ class CARTRegressor(TreeEstimator, Regressor):
         The greatest depth of a leaf (rpart's ``maxdepth``). The root has depth 0.
     min_samples_split : int or float, default=2
         The fewest rows in a node that is split, or a share of all rows. rpart's ``minsplit``.
-    min_samples_leaf : int or float, default=3
+    min_samples_leaf : int or float, optional
         The fewest rows in a leaf, or a share of all rows. rpart's ``minbucket``.
+        By default 3; with a `teacher`, 1 and one more for each 50,000 rows.
     min_weight_fraction_leaf : float, default=0.0
         The smallest share of the total weight in a leaf.
     cp : {"auto", "min", "1se"}, float or None, default="auto"
@@ -74,6 +75,10 @@ class CARTRegressor(TreeEstimator, Regressor):
     search : {"greedy", "lookahead"}, default="greedy"
         "lookahead" judges each split by the tree that it leads to, within `max_leaves` or
         `max_depth`. It is slower, and finds columns that matter only together.
+    teacher : "forest" or estimator, optional
+        Learn from this model's predictions, on the real rows and on rows made from them. An
+        estimator is cloned and fitted. ``cp="auto"`` then needs no folds, and each fold that `cv`
+        asks for fits the teacher again.
     max_features : int, float or {"sqrt", "log2"}, optional
         How many columns, drawn at random, each node searches. None searches all.
     random_state : int, Generator, RandomState or None, default=0
@@ -118,7 +123,7 @@ class CARTRegressor(TreeEstimator, Regressor):
         criterion: str = "squared_error",
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 3,
+        min_samples_leaf: int | float | None = None,
         min_weight_fraction_leaf: float = 0.0,
         cp: str | float | None = "auto",
         cv: Any = None,

@@ -38,6 +38,8 @@ _RPART_DEFAULTS: dict[str, Any] = {
 class TreeEstimator(Predictor[Model, TreeScorer]):
     """A single tree."""
 
+    teacher: Any
+
     @classmethod
     def rpart(cls, **overrides: Any) -> Self:
         """Return an unfitted estimator with the defaults of R's rpart.
@@ -77,7 +79,10 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         -------
         self
         """
-        from .._fitting.tree import train_tree
+        if self.teacher is None:
+            from .._fitting.tree import train_tree
+        else:
+            from .._fitting.teaching.tree import train_taught_tree as train_tree
 
         classifies = self._estimator_type == "classifier"
         self.model_ = train_tree(vars(self), X, y, sample_weight, groups, classifies=classifies)
@@ -186,6 +191,16 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
     def cp_table_(self) -> CpTable:
         """The pruning sequence, indexed by column. It prints as a table."""
         return self._model.cp_table
+
+    @property
+    def fidelity_(self) -> float:
+        """For a tree from `distil`: its accuracy or R² against the model, on held-out rows."""
+        from .._model.pruning import count_rows_within
+
+        table = self._model.cp_table
+        if "fidelity" not in table:
+            raise AttributeError("Only a tree from cart_core.distil, with folds, has a fidelity_.")
+        return float(table["fidelity"][count_rows_within(table, self.get_n_leaves()) - 1])
 
     @property
     def nodes_(self) -> "NodeView":

@@ -12,7 +12,7 @@ from .folds import Fold
 from .growth import Sample, Start, Trainer
 
 
-class _HeldOut(NamedTuple):
+class HeldOut(NamedTuple):
     weight: float
     #: For each probe and strength, Σ w·loss and Σ w·loss².
     sums: Floats
@@ -25,33 +25,43 @@ def cross_validate(
 
     Each has a row for each strength of shrinkage, and a column for each descending price.
     """
-    # Each subtree is the cheapest over a range of prices; its geometric middle stands for it.
-    probes = np.concatenate([[np.inf], np.sqrt(prices[1:]) * np.sqrt(prices[:-1])])
+    probes = probes_for(prices)
     results = trainer.team.map(
         lambda _, index: _hold_out(trainer, folds[index], probes, strengths, float(prices[-1])),
         range(len(folds)),
     )
-    weight, sums = 0.0, np.zeros((len(probes), len(strengths), 2))
+    return pool(results, trainer.objective.total_weight, trainer.data.observations.total, root_loss)
+
+
+def probes_for(prices: Floats) -> Floats:
+    """Each subtree is the cheapest over a range of prices; its geometric middle stands for it."""
+    return np.concatenate([[np.inf], np.sqrt(prices[1:]) * np.sqrt(prices[:-1])])
+
+
+def pool(
+    results: Sequence[HeldOut], total_weight: float, n_observations: int, root_loss: float
+) -> tuple[Floats, Floats]:
+    """The loss over all folds, and its standard error."""
+    weight, sums = 0.0, np.zeros(1)
     for result in results:  # not the built-in sum, which rounds differently from Python 3.12 on
         weight += result.weight
-        sums += result.sums
+        sums = sums + result.sums
     if not weight:
         raise ValueError("cv holds out no row of positive weight; give folds with test rows.")
     mean, mean_square = sums.T / weight
     # Folds may hold out only some rows, or hold them out many times.
-    total_weight = trainer.objective.total_weight
-    n_rows = trainer.data.observations.total * min(weight / total_weight, 1.0)
+    n_rows = n_observations * min(weight / total_weight, 1.0)
     error = np.sqrt(np.maximum(mean_square - mean**2, 0) / n_rows)
     return np.maximum(mean, 0) * total_weight / root_loss, error * total_weight / root_loss
 
 
 def _hold_out(
     trainer: Trainer, fold: Fold, probes: Floats, strengths: Floats, lowest_price: float
-) -> _HeldOut:
+) -> HeldOut:
     objective = trainer.objective
     train, test, held_out = fold
     if not len(train) or not len(test):
-        return _HeldOut(0.0, np.zeros(1))
+        return HeldOut(0.0, np.zeros(1))
     times, counts = count_codes(train, len(objective.y)), trainer.data.observations.among(train)
     train_weights = test_weights = objective.weights
     if held_out is not None:
@@ -69,4 +79,4 @@ def _hold_out(
     sums = _prune.held_out_losses(
         tree, trainer.data.table, objective, test, test_weights, share * probes, strengths
     )
-    return _HeldOut(float(len(test) if test_weights is None else test_weights[test].sum()), sums)
+    return HeldOut(float(len(test) if test_weights is None else test_weights[test].sum()), sums)

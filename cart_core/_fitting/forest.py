@@ -27,7 +27,7 @@ _MAX_TARGET = 1e140
 _NODES_PER_THREAD = 100_000
 #: Nothing prunes a forest's trees, so a Poisson leaf may be without events only if that is no
 #: accident: this many were due, and chance gives none once in 150 times.
-_MIN_EXPECTED_EVENTS = 5.0
+MIN_EXPECTED_EVENTS = 5.0
 
 #: Grows all the trees in order, reporting the fraction done if it is given a function for that.
 GrowAll = Callable[[Bagging, Callable[[float], None] | None], list[Member]]
@@ -69,7 +69,7 @@ def train_forest(
             f"y reaches {largest:g}, but a forest adds up its trees' values and squared errors, "
             f"so it takes at most {_MAX_TARGET:g}. Divide y by a constant."
         )
-    data = data._replace(settings=data.settings._replace(min_expected_events=_MIN_EXPECTED_EVENTS))
+    data = data._replace(settings=data.settings._replace(min_expected_events=MIN_EXPECTED_EVENTS))
     objective, bags = Objective(data), None
     if bootstrap:
         n_draws = _count_draws(parameters["max_samples"], data.observations.total)
@@ -84,7 +84,7 @@ def train_forest(
     credit = np.maximum(np.sum([member.gains for member in members], axis=0), 0)
     root_impurities = tuple(member.root_impurity for member in members)
     shrinkage, idle = choose_shrinkage(bagging, members)
-    trees = _finish_all(bagging, members, shrinkage, idle)
+    trees = finish_all(bagging, members, shrinkage, idle)
     forest = Forest(
         data.schema,
         data.target,
@@ -107,7 +107,7 @@ def train_forest(
     return forest
 
 
-def _finish_all(
+def finish_all(
     bagging: Bagging, members: list[Member], shrinkage: float, idle: float | None
 ) -> tuple[Tree, ...]:
     """Empties `members`, so that each tree's memory is freed as it is finished."""

@@ -113,6 +113,14 @@ class Objective:
         elif self.y_unit != 1:
             values *= self.y_unit
 
+    def undo_predictions(self, values: Floats) -> Floats:
+        """Predictions as a grown tree would hold them."""
+        values = values / self.y_unit
+        if self._severities is not None:
+            values *= self._severities
+            values /= values.sum(axis=1, keepdims=True)
+        return values if self._places is None else values.take(self._places.argsort(), axis=1)
+
 
 def _unit_of(values: Floats) -> float:
     """The power of two at or just below the largest magnitude."""

@@ -39,15 +39,19 @@ def train_tree(
     data = read_training_set(
         parameters, X, y, sample_weight, groups if n_folds else None, classifies
     )
-    folds: Sequence[Fold]
-    if n_folds is None:
-        folds = given_folds(parameters["cv"], X, y, groups, data.n_rows, data.kept)
-    else:
-        folds = deal_folds(n_folds, data.observations, data.groups, data.strata, data.settings.seed)
+    folds = make_folds(parameters["cv"], n_folds, data, X, y, groups)
     if not data.verbose:
         return fit_model(data, folds, None)
     with progress_bar("Fitting") as progress:
         return fit_model(data, folds, progress)
+
+
+def make_folds(
+    cv: Any, n_folds: int | None, data: TrainingSet, X: Any, y: Any, groups: Any
+) -> Sequence[Fold]:
+    if n_folds is None:
+        return given_folds(cv, X, y, groups, data.n_rows, data.kept)
+    return deal_folds(n_folds, data.observations, data.groups, data.strata, data.settings.seed)
 
 
 def fit_model(

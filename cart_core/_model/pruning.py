@@ -100,7 +100,8 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
 def _checked_cp(model: Model, cp: Any, max_leaves: int | None) -> float:
     if isinstance(cp, str) and cp in CP_RULES:
         if "cv_error" not in model.cp_table:
-            raise ValueError(f"cp={cp!r} needs cross-validated errors. Refit with cp={cp!r}.")
+            remedy = "cv=10" if model.is_taught else f"cp={cp!r}"
+            raise ValueError(f"cp={cp!r} needs cross-validated errors. Refit with {remedy}.")
         price = choose_cp(model.cp_table, cp, max_leaves, model.n_observations)
     elif isinstance(cp, Real) and not isinstance(cp, bool) and 0 <= float(cp) < np.inf:
         price = float(cp)

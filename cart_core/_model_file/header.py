@@ -253,7 +253,7 @@ def _unpack_entry(form: Any, decoder: Decoder, is_alone: bool) -> TreeEntry:
     pruning = None
     if is_alone:
         columns, plain = _typed(form, "cp_columns", list), ["cp", "n_splits", "rel_error"]
-        known = columns in (plain, [*plain, "cv_error", "cv_std"])
+        known = columns in (plain, [*plain, "cv_error", "cv_std"], [*plain, "fidelity"])
         require(known, "its cp table has unknown columns")
         cp = None if form["cp"] is None else amount("cp")
         pruning = Pruning(cp, amount("root_risk"), size("cp_rows"), columns)

@@ -19,6 +19,7 @@ from .training import (
     unpack_observed_values,
     unpack_repeats,
     unpack_shrinkage,
+    unpack_taught,
     unpack_whole_features,
 )
 from .trees import pack_tree, unpack_tree
@@ -66,6 +67,7 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
             unpack_observed_values(header.training, trees[0]),
             unpack_whole_features(header.training, len(schema.features)),
             unpack_binary_features(header.training, len(schema.features)),
+            unpack_taught(header.training),
         )
     values = _unpack_gappy("oob_values", (forest.oob_rows, check.width), arrays)
     n_importances = len(schema.features) * forest.oob_importances

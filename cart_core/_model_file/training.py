@@ -27,6 +27,8 @@ def pack_training(model: Model | Forest) -> dict[str, Any]:
         form["whole_features"] = list(model.whole_features)
     if model.observed_values is not None:
         form["observed_values"] = model.observed_values.ravel().tolist()
+    if model.is_taught:
+        form["taught"] = True
     if model.binary_features:
         form["binary_features"] = list(model.binary_features)
     if model.class_rows is not None:
@@ -47,6 +49,12 @@ def unpack_shrinkage(form: dict[str, Any]) -> float:
     strength: float = form.get("shrinkage", 0.0)
     require(_are_within([strength], float, sys.float_info.max), "its shrinkage is malformed")
     return strength
+
+
+def unpack_taught(form: dict[str, Any]) -> bool:
+    is_taught: bool = form.get("taught", False)
+    require(type(is_taught) is bool, "it does not say whether it was taught")
+    return is_taught
 
 
 def unpack_binary_features(form: dict[str, Any], n_features: int) -> tuple[int, ...]:

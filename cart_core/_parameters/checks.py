@@ -20,6 +20,8 @@ from .settings import Settings
 
 _MAX_SURROGATES = 1000
 _MAX_COMPETITORS = 100
+#: This bounds the memory of a taught tree before it is pruned.
+_MAX_TAUGHT_LEAVES = 50_000
 _MAX_THREADS = 4096
 _MAX_LOOKAHEAD_VALUES = 100
 _MAX_COUNT = 2**31 - 1
@@ -141,11 +143,13 @@ def make_settings(
     prune_by: Any = _choice("prune_by", parameters["prune_by"], ("auto", "impurity", "error"))
     if prune_by == "auto":
         prune_by = "impurity" if target.loss_matrix is None else "error"
+    if (min_leaf := parameters["min_samples_leaf"]) is None and "teacher" in parameters:
+        min_leaf = 3 if parameters["teacher"] is None else 1 + n_rows // _MAX_TAUGHT_LEAVES
     return Settings(
         criterion=check_criterion(parameters["criterion"], target.kind),
         max_depth=_limit("max_depth", parameters["max_depth"]),
         min_samples_split=_rows("min_samples_split", parameters["min_samples_split"], 2, n_rows),
-        min_samples_leaf=_rows("min_samples_leaf", parameters["min_samples_leaf"], 1, n_rows),
+        min_samples_leaf=_rows("min_samples_leaf", min_leaf, 1, n_rows),
         min_weight_fraction_leaf=_weight_fraction(parameters["min_weight_fraction_leaf"]),
         max_surrogates=check_count(
             "max_surrogates", parameters["max_surrogates"], 0, _MAX_SURROGATES

@@ -51,6 +51,7 @@ def test_a_sample_has_the_parameters_that_it_was_fitted_with():
     for name, estimator, _ in samples():
         expected = estimator.get_params() | first_release
         old_defaults = {("cp", "auto"): "min", ("max_features", "most"): 1.0}
+        old_defaults["min_samples_leaf", None] = 3
         expected |= {
             key: old for (key, new), old in old_defaults.items() if expected.get(key) == new
         }

@@ -34,6 +34,7 @@ _PARAMETERS = (
     "class_weight",
     "repeats",
     "search",
+    "teacher",
 )
 _LONG_FIT_CELLS = 1_000_000
 
@@ -98,6 +99,9 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "copies: identical rows are one (default: from the table)",
     )
     tree.add_argument(
+        "--teacher", choices=("forest",), help="learn from a forest's predictions: a better tree"
+    )
+    tree.add_argument(
         "--trees", type=whole(1), default=None, metavar="N", help="grow a random forest of N trees"
     )
     tree.add_argument(
@@ -132,7 +136,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.levels import report_lost_columns
     from ..values.positive import read_positive
 
-    for option in ("max_leaves", "cp", "search", "report", "surrogates"):
+    for option in ("max_leaves", "cp", "search", "teacher", "report", "surrogates"):
         is_given = option in arguments if option in _PARAMETERS else getattr(arguments, option)
         if arguments.trees and is_given:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree. Drop --trees.")
@@ -149,7 +153,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.positive is not None:  # before the fit, which may be long
         positive = read_positive(arguments.positive, [np.unique(data.y)] * data.classifies)
     make = partial(make_estimator, arguments, data.classifies)
-    is_long = data.X.num_rows * data.X.num_columns * (arguments.trees or 1) > _LONG_FIT_CELLS
+    n_trees = arguments.trees or (100 if "teacher" in arguments else 1)
+    is_long = data.X.num_rows * data.X.num_columns * n_trees > _LONG_FIT_CELLS
     estimator = data.fit(make().set_params(verbose=shows_progress(is_long)))
     estimator.set_params(verbose=False)
     if (repeats := estimator.model_.repeats) is not None:
