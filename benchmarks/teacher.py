@@ -1,9 +1,8 @@
 """Taught trees against plain ones and scikit-learn's forest: held-out loss and CPU time.
 
-python benchmarks/teacher.py [all | tuning | "held out"]
+python benchmarks/teacher.py
 """
 
-import sys
 import time
 
 import numpy as np
@@ -42,9 +41,9 @@ def measure(table, model, X):
     return np.mean(losses), np.mean(times), np.mean(leaves)
 
 
-def main(part="all"):
+def main():
     results = {}
-    for table in load_all(part):
+    for table in load_all():
         tree = CARTClassifier if table.n_classes else CARTRegressor
         forest = RandomForestClassifier if table.n_classes else RandomForestRegressor
         numbers = pd.get_dummies(table.X).astype(float)
@@ -64,4 +63,4 @@ def main(part="all"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
