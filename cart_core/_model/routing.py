@@ -2,9 +2,9 @@
 
 1. If the primary split gives the row's value a side, the row goes there.
 2. If that value is missing, the first surrogate that gives a side decides.
-3. Otherwise the row takes the heavier side.
+3. Otherwise the row takes the fallback side.
 
-So a level that the primary split never saw takes the heavier side without asking the surrogates.
+So a level that the primary split never saw takes the fallback side without asking the surrogates.
 Rows here are encoded: a float per feature, as `Feature` describes.
 """
 
@@ -66,7 +66,7 @@ class Move(NamedTuple):
     node: int
     side: int
     child: int
-    #: The primary or the surrogate that decided; None if the row took the heavier side.
+    #: The primary or the surrogate that decided; None if the row took the fallback side.
     split: Split | None
 
 

@@ -35,7 +35,7 @@ NODE = np.dtype(
         ("depth", "i4"),
         ("n_surrogates", "u2"),
         ("n_competitors", "u1"),
-        ("heavier", "u1"),  # the side to which the primary sent more weight
+        ("heavier", "u1"),  # the fallback: more weight, or a better fit for missing rows
         ("weight", "f8"),
         ("impurity", "f8"),  # summed over the rows, as a share of the root's
         ("risk", "f8"),  # as a share of the root's
@@ -71,9 +71,9 @@ class GrownTree(NamedTuple):
 class Tree:
     """Nodes in preorder, with the splits and levels that they point to.
 
-    A row whose value is present follows the primary split, or takes the heavier side if the
+    A row whose value is present follows the primary split, or takes the fallback side if the
     primary gives it none. A row whose value is missing follows the first surrogate that gives it
-    a side, and else takes the heavier side.
+    a side, and else takes the fallback side.
     """
 
     nodes: NDArray[Any]
