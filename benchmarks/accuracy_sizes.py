@@ -54,13 +54,13 @@ def draw(means, n_tables):
                 COLOURS.get(name, GREY),
             )
             ax.plot(peers.SIZES, curve, "o-", color=colour, label=name, markersize=4)
-        for name, label in [
-            ("rpart default", "rpart's default tree"),
-            ("sklearn forest", "scikit-learn's forest"),
-            ("cart_core forest", "cart_core's forest"),
+        for name, label, x in [
+            ("rpart default", "rpart's default tree", 40),
+            ("sklearn forest", "scikit-learn's forest", 4),
+            ("cart_core forest", "cart_core's forest", 4),
         ]:
             ax.axhline(means[name], color=INK, linewidth=0.8, linestyle=":")
-            ax.annotate(label, (3.9, means[name]), (0, 2), textcoords="offset points", size=10)
+            ax.annotate(label, (x, means[name]), (0, 2), textcoords="offset points", size=10)
         ax.set_xscale("log")
         ax.set_xticks(peers.SIZES, map(str, peers.SIZES))
         ax.minorticks_off()

@@ -18,6 +18,10 @@ cdef void scan_bins(Search* search, Levels* levels) noexcept nogil:
     memset(levels.sides, LEFT, n_left)
 
 
+def ignore_progress(_):
+    pass
+
+
 def split_sums(
     criterion, const double[:, ::1] sums, const int32_t[::1] sizes, bint is_ordered,
     Py_ssize_t min_size,
@@ -33,7 +37,7 @@ def split_sums(
     cdef Search search
     cdef Levels levels
     cdef Candidate best
-    monitor = lambda _: None  # noqa: E731
+    monitor = ignore_progress
     cdef Interrupt interrupt = start_interrupt(monitor)
     if count < 2:
         return None
