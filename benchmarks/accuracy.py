@@ -7,12 +7,13 @@ build/accuracy. docs/accuracy.md has the method and the figures.
 """
 
 import argparse
+import warnings
 
 import accuracy_peers
 import accuracy_tables
 import numpy as np
 
-from cart_core import CARTClassifier, CARTRegressor
+from cart_core import CARTClassifier, CARTRegressor, LevelsWarning
 
 PLAIN = {"cp": "min", "shrinkage": 0, "missing_side": "surrogates", "round_cuts": False}
 N_LEVELS = 50
@@ -105,6 +106,8 @@ def splits_on_last_column(model):
 
 
 def compare_added_columns(tables):
+    # The added columns are meant to have rare and unseen levels.
+    warnings.simplefilter("ignore", LevelsWarning)
     print("Held-out loss with added columns, as a share of the loss without them")
     show("", ["id and noise", "worst table", "signal", "used: small", "used: large"])
     for criterion in CLASS_CRITERIA + REGRESSION_CRITERIA:
