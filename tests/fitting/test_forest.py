@@ -32,9 +32,10 @@ def test_draws_are_even_and_differ_by_seed():
 
 
 def test_a_member_is_the_single_tree_of_its_draws():
+    # A round cut also depends on the decimals of the column's other rows, drawn or not.
     X, y = table()
     forest = ForestRegressor(
-        3, min_level_size=1, max_surrogates=2, max_features=None, shrinkage=0
+        3, min_level_size=1, max_surrogates=2, max_features=None, shrinkage=0, round_cuts=False
     ).fit(X, y)
     for index, member in enumerate(forest.estimators_):
         alone = clone(member).fit(X, y, sample_weight=draws(forest, index, len(y)))

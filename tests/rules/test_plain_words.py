@@ -107,7 +107,8 @@ def test_women_are_21_percent_of_the_titanics_table_of_counts():
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*.pickle")), ids=lambda path: path.stem)
 def test_a_pickled_result_of_the_first_release_prints(path):
     result, recorded = pickle.loads(path.read_bytes()), path.with_suffix(".txt").read_text("utf-8")
-    text = re.sub(r", (cp='min'|repeats='rows').*\)", ")", f"{result}\n")  # the defaults of then
+    earlier_defaults = r", (min_samples_leaf=3|cp='min'|repeats='rows').*\)"
+    text = re.sub(earlier_defaults, ")", f"{result}\n")
     if path.stem in ("summary", "cp_table"):  # a printed cp is rounded up
         text, recorded = (re.sub(r"(?m)^ +\d\.\d+(e-\d+)?", "", each) for each in (text, recorded))
     if path.stem == "rules":  # the table of surrogates is now on request
