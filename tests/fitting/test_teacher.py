@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from cli_runs import customers, ok, run, save
+from export_cases import need_module
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
@@ -326,9 +327,10 @@ def test_distil_takes_anything_that_predicts():
         distil(X, Policy())
 
 
+@pytest.mark.engine
 @pytest.mark.parametrize(("library", "prefix"), [("xgboost", "XGB"), ("lightgbm", "LGBM")])
 def test_boosting_libraries(library, prefix):
-    kind = getattr(pytest.importorskip(library), f"{prefix}Classifier")
+    kind = getattr(need_module(library), f"{prefix}Classifier")
     options = {"enable_categorical": True} if prefix == "XGB" else {"verbose": -1}
     model, (X, y) = kind(n_estimators=20, n_jobs=1, **options), problem(gaps=True)
     assert CARTClassifier(teacher=model).fit(X, labels(y, 3)).score(X, labels(y, 3)) > 0.6
