@@ -25,19 +25,12 @@ from cart_core import (
 )
 from cart_core.metrics._evaluation import Sums, gather
 
-pyplot.switch_backend("agg")
 rng = np.random.default_rng(0)
 X = rng.normal(size=(600, 2))
 IS_RARE = X[:, 0] + rng.normal(size=600) > 1.7
 LOANS = np.where(IS_RARE, "bad", "good")
 WEIGHTS = rng.exponential(size=600)
 BALANCED = {"class_weight": "balanced"}
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 def tree(y, **options):

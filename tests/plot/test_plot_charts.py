@@ -14,18 +14,11 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, NotFittedError, plot
 from cart_core.datasets import load_titanic
 
-pyplot.switch_backend("agg")
 # Whether there is a font for Chinese depends on the machine.
 pytestmark = [pytest.mark.quick, pytest.mark.filterwarnings("ignore:Glyph .* missing from")]
 FULL = {"cp": None, "min_samples_leaf": 1}
 X, y = load_titanic(as_frame=True)
 TITANIC = CARTClassifier().fit(X, y)
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 def legend(ax):

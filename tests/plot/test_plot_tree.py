@@ -19,16 +19,9 @@ from cart_core import CARTClassifier, CARTRegressor, NotFittedError, plot
 from cart_core.datasets import load_titanic
 from cart_core.plot._text import rounded
 
-pyplot.switch_backend("agg")
 # Whether there is a font for Chinese depends on the machine.
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from")
 FULL = {"cp": None, "min_samples_leaf": 1}
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 def texts(ax, part):

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from cli_runs import ok, save
 from export_cases import need_module
-from matplotlib import pyplot
 from matplotlib.text import Text
 
 from cart_core import CARTClassifier, CARTRegressor, plot, report
@@ -17,18 +16,11 @@ from cart_core._model.cp_text import cp_text
 from cart_core.export import to_dot
 from cart_core.plot._names import shortened
 
-pyplot.switch_backend("agg")
 RESULTS = Path(__file__).parents[1] / "format_1" / "results"
 #: 200 ok and 5 fraud, of which 3 are among the 13 large amounts.
 AMOUNTS = {"amount": [900] * 13 + [10] * 192}
 FRAUD = ["fraud"] * 3 + ["ok"] * 10 + ["fraud"] * 2 + ["ok"] * 190
 QUESTION = "How satisfied were you with the {} of your most recent order?"
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 def details(model, **options):
