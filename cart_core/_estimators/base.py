@@ -6,7 +6,7 @@ Only what scoring needs is imported here; the rest is imported by the method tha
 import copyreg
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +23,10 @@ from .protocol import Estimator
 if TYPE_CHECKING:
     from .._model.forest import Forest
 
-Fitted = TypeVar("Fitted", bound="Model | Forest")
-Compiled = TypeVar("Compiled", bound=Scorer)
-Answer = TypeVar("Answer")
 Probabilities = NDArray[np.float64] | list[NDArray[np.float64]]
 
 
-class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
+class Predictor[Fitted: "Model | Forest", Compiled: Scorer](Estimator, _score.RowMethods):
     """Its whole fitted state is ``model_``, which `fit` replaces in one step."""
 
     # `__slots__` keeps the cache out of `__dict__`, so out of pickles too.
@@ -161,7 +158,7 @@ class Predictor(Estimator, _score.RowMethods, Generic[Fitted, Compiled]):
         """Refuse a row just as `predict_one` does, even if a subclass replaces that."""
         _score.RowMethods.predict_one(self, row)
 
-    def _answer(self, method: str, X: Any, compute: Callable[..., Answer]) -> Answer:
+    def _answer[Answer](self, method: str, X: Any, compute: Callable[..., Answer]) -> Answer:
         """`compute` from what `_prepare` gives; or for a Dask table, the lazy form of `method`."""
         try:
             prepared = self._prepare(X)

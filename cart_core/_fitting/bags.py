@@ -87,7 +87,7 @@ class Bags:
             times = times[self._item_of_row]
         judged_out = times[:: self._judged_step][: len(self.judged)] == 0
         if not self._is_counted:
-            out = times == 0
+            out: NDArray[Any] = times == 0
         elif (row_of_item := self._row_of_item) is not None:
             assert counts is not None
             n_drawn = count_codes(row_of_item[times > 0], len(counts))

@@ -48,7 +48,7 @@ def pool(
         sums = sums + result.sums
     if not weight:
         raise ValueError("cv holds out no row of positive weight; give folds with test rows.")
-    mean, mean_square = sums.T / weight
+    mean, mean_square = sums[..., 0].T / weight, sums[..., 1].T / weight
     # Folds may hold out only some rows, or hold them out many times.
     n_rows = n_observations * min(weight / total_weight, 1.0)
     error = np.sqrt(np.maximum(mean_square - mean**2, 0) / n_rows)

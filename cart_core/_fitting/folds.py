@@ -199,7 +199,7 @@ def _checked_folds(cv: Any, pairs: Iterable[Any], n_rows: int, kept: Indices | N
     for number, pair in enumerate(pairs):
         try:
             train, test = map(np.asarray, pair)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             remedy = f"Fold {number} is not a (train, test) pair of rows. {_FORMS}"
             raise invalid("cv", cv, remedy) from None
         train, test = (_fold_rows(cv, number, rows, n_rows, position) for rows in (train, test))

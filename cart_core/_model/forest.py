@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._support.cached import cached_property
 from .model import Repeats, Target
 from .schema import Schema
 from .tree import Tree, features_used_by

@@ -1,6 +1,7 @@
 """The fitted model: all that scoring, rules and exports read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 
 from .._core._score import first_cheapest
 from .._support.arrays import side_by_side
-from .._support.cached import cached_property
 from .cp_table import CpTable
 from .schema import Schema
 from .tree import Tree, features_used_by

@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from math import nan
 from typing import Any, Literal
 
-from .._support.cached import cached_property
 from .._support.spelling import USUAL_MISSING, Spelling, parse_number
 
 Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime", "duration"]

@@ -81,7 +81,7 @@ def encode_parameter(name: str, value: Any) -> Any:
         return {"described": f"{len(value)} given folds"}
     try:
         return _encode(value)
-    except (Unsupported, RecursionError):
+    except Unsupported, RecursionError:
         return {"described": _short_repr(value)}
 
 

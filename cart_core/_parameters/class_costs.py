@@ -158,7 +158,7 @@ def _numbers(value: Any, shape: tuple[int, ...]) -> Floats | None:
     """A new array of this shape with finite entries of 0 or more, if `value` is one."""
     try:
         array = np.array(value, np.float64, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     is_valid = array.shape == shape and np.isfinite(array).all() and (array >= 0).all()
     return array if is_valid else None

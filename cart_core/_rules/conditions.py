@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from .._model.model import Model
 from .._model.routing import Routing, Split
 from .._model.schema import OTHER, Feature
 from .._model.tree import IS_MISSING, LEFT, ORDERED, RIGHT, SUBSET
-from .._support.cached import cached_property
 from .._support.text import label, quote
 from .._table import decode_cut, format_cut
 from .._table.time import DAY

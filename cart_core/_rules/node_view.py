@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -11,7 +12,6 @@ from .._model.model import Model
 from .._model.routing import Routing, Split
 from .._model.schema import OTHER
 from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, SUBSET
-from .._support.cached import cached_property
 from .._support.text import count
 from .._table import decode_cut
 from .conditions import describe, levels_of

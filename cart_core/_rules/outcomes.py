@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Model
-from .._support.cached import cached_property
 from .._support.text import count, label, percent, quote
 
 _MAX_SHARES, _MAX_RIVALS = 6, 3

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 from .._model.model import Model
 from .._model.routing import Routing
 from .._model.tree import LEFT, RIGHT
-from .._support.cached import cached_property
 from .conditions import Condition, Visit, walk
 from .notes import Notes
 from .outcomes import Outcomes

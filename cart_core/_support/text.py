@@ -60,7 +60,10 @@ def aligned(lines: Sequence[Sequence[str]], indent: int) -> Iterator[str]:
         max([0, *[length for length in map(len, column) if length <= _MAX_ALIGNED]])
         for column in zip(*lines, strict=True)
     ]
-    return (" " * indent + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return (
+        " " * indent + "  ".join(map(str.ljust, line, widths, strict=True)).rstrip()
+        for line in lines
+    )
 
 
 def columns(lines: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
@@ -69,7 +72,7 @@ def columns(lines: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
         max(map(len, column)) if side == ">" else 0
         for column, side in zip(zip(*lines, strict=True), sides, strict=True)
     ]
-    return aligned([list(map(str.rjust, line, widths)) for line in lines], 2)
+    return aligned([list(map(str.rjust, line, widths, strict=True)) for line in lines], 2)
 
 
 def amount(value: float, digits: int = 4) -> str:

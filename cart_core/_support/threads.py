@@ -4,10 +4,6 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def count_threads(n_jobs: int | None, n_worthwhile: int) -> int:
@@ -54,7 +50,9 @@ class Team:
         if self._errors:
             raise _CancelledError
 
-    def map(self, work: Callable[[int, Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, work: Callable[[int, Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """`work(member, item)` for each item, where `member` numbers the thread from 0."""
         if self.size == 1 or len(items) < 2:
             return [work(0, item) for item in items]

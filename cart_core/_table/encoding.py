@@ -180,11 +180,11 @@ def _encode_coded(feature: Feature, column: Coded) -> NDArray[Any]:
         return _encode_objects(feature, column.objects().values)
     try:
         by_code = _encode_objects(feature, column.labels)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         # A label that no row has may be of any type.
         labels = zip(column.labels, column.counts().tolist(), strict=True)
         by_code = _encode_objects(feature, [label if n else None for label, n in labels])
-    return np.concatenate((by_code, _GAP)).take(column.codes)
+    return np.asarray(np.concatenate((by_code, _GAP)).take(column.codes))
 
 
 def _encode_objects(feature: Feature, values: Sequence[Any]) -> NDArray[Any]:
@@ -194,7 +194,7 @@ def _encode_objects(feature: Feature, values: Sequence[Any]) -> NDArray[Any]:
             return _look_up_levels(feature, values)
         if _is_own_encoding(feature) and _PLAIN_NUMBERS.issuperset(map(type, values)):
             return np.array(values, np.float64)
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         pass  # `encode_value` names the culprit
     dtype = np.float32 if has_levels else np.float64
     return np.fromiter(map(partial(encode_value, feature), values), dtype, len(values))

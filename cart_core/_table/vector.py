@@ -138,7 +138,9 @@ def _to_array(column: Column, what: str, zoned: bool) -> NDArray[Any]:
     if not isinstance(column, Coded):
         return _typed(column.values)
     has_gaps = bool((column.codes < 0).any())
-    return _typed([*column.labels, None] if has_gaps else column.labels).take(column.codes)
+    return np.asarray(
+        _typed([*column.labels, None] if has_gaps else column.labels).take(column.codes)
+    )
 
 
 def _in_zone(values: NDArray[Any], zone_name: str, what: str) -> NDArray[Any]:
@@ -153,7 +155,7 @@ def _in_zone(values: NDArray[Any], zone_name: str, what: str) -> NDArray[Any]:
         )
     zone = zone_named(zone_name)
     instants = [utc and utc.replace(tzinfo=UTC).astimezone(zone) for utc in whole.tolist()]
-    return np.fromiter(instants, object, len(instants)).take(codes)
+    return np.asarray(np.fromiter(instants, object, len(instants)).take(codes))
 
 
 def _typed(values: Sequence[Any]) -> NDArray[Any]:

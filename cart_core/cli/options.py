@@ -7,11 +7,10 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from textwrap import dedent
-from typing import TypeAlias
 
 from .._table.text_columns import is_clock_format
 
-Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -145,7 +144,7 @@ def _date_format(text: str) -> str:
     try:
         year = datetime.strptime(example.strftime(text), text).year
         is_valid = year == example.year or is_clock_format(text)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         is_valid = False
     if not is_valid:
         raise argparse.ArgumentTypeError(

@@ -29,7 +29,7 @@ def to_json(model: object, *, indent: int | None = None) -> str:
     document = {
         "format": "cart_core",
         "version": 1,
-        "inputs": list(map(_input, plan.inputs, plan.positions)),
+        "inputs": list(map(_input, plan.inputs, plan.positions, strict=True)),
         "outputs": list(map(_output, plan.outputs)),
         "trees": [{"nodes": _nodes(tree)} for tree in plan.trees],
     }

@@ -147,7 +147,7 @@ def make_plan(model: Model | Forest) -> Plan:
         nodes = tuple(_inner_node(routing, node, inputs) for node in range(len(tree.nodes)))
         trees.append(_tree_plan(nodes, tree, target))
     classes = [_built_in(output) for output in target.classes] or [()] * len(target.names)
-    outputs = tuple(map(Output, target.names, classes))
+    outputs = tuple(map(Output, target.names, classes, strict=True))
     features = tuple(model.schema.features[position] for position in positions)
     return Plan(features, positions, outputs, tuple(trees), isinstance(model, Forest))
 

@@ -29,7 +29,7 @@ class Labels(NamedTuple):
 
     def among(self, classes: Classes) -> Codes:
         """Each row's position in `classes`; -1 if its label is not there."""
-        return positions(self.distinct, classes).take(self.codes)
+        return np.asarray(positions(self.distinct, classes).take(self.codes))
 
 
 def as_classes(array: NDArray[Any]) -> Classes:

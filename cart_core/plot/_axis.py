@@ -71,7 +71,7 @@ class Scale:
         """Values that a model takes. A cell's lower edge gives a value inside the cell."""
         if self.has_levels:
             levels = np.fromiter(self.feature.levels, object)
-            return levels.take(np.ceil(encoded).astype(np.intp) - 1)
+            return np.asarray(levels.take(np.ceil(encoded).astype(np.intp) - 1))
         if self.feature.kind == "number":
             return encoded
         return np.fromiter((decode_cut(self.feature, value) for value in encoded.tolist()), object)

@@ -114,7 +114,8 @@ def _value_regions(ax: "Axes", plane: Plane, actual: Floats, name: str) -> None:
     predicted = plane.ask("predict")
     # A few extreme rows must not flatten the colours of the regions.
     low, high = np.quantile(actual, [0.02, 0.98], method="nearest")
-    norm = Normalize(min(low, predicted.min()), max(high, predicted.max()))
+    low, high = min(low, predicted.min()), max(high, predicted.max())
+    norm = Normalize(low, high)
     _regions(ax, plane, predicted, cmap="viridis", norm=norm)
     xs, ys = _points(plane)
     points = ax.scatter(
@@ -129,7 +130,7 @@ def _value_regions(ax: "Axes", plane: Plane, actual: Floats, name: str) -> None:
         zorder=3,
     )
     ends = {(0, 0): "neither", (1, 0): "min", (0, 1): "max", (1, 1): "both"}
-    beyond = ends[int(actual.min() < norm.vmin), int(actual.max() > norm.vmax)]
+    beyond = ends[int(actual.min() < low), int(actual.max() > high)]
     bar = ax.figure.colorbar(points, ax=ax, extend=beyond)
     bar.set_label(wrapped(f"{name} (regions: predicted; points: actual)", 60), **literal(name))
 

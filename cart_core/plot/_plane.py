@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from .._model.schema import LEVEL_KINDS
 from .._support.arrays import Floats
-from .._support.cached import cached_property
 from .._table import read
 from ._axis import Scale, rows_to_show
 from ._inputs import feature_names

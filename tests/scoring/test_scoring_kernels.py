@@ -47,7 +47,7 @@ print(_score.KERNELS)
 def plain_leaves(model, X):
     """Rows × trees."""
     features, trees = model.model_.schema.features, model.model_.trees
-    rows = [list(map(encode_value, features, row)) for row in X.tolist()]
+    rows = [list(map(encode_value, features, row, strict=True)) for row in X.tolist()]
     routings = [Routing(tree) for tree in trees]
     return np.array(
         [[[0, *(step.child for step in r.path(row))][-1] for r in routings] for row in rows]

@@ -1,7 +1,5 @@
 """``search="lookahead"``: grow the greedy tree and one found by rollout, and keep the cheaper."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 

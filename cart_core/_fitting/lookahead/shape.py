@@ -1,7 +1,5 @@
 """Chooses a tree's splits from the root down, and leaves all else about it to the grower."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 

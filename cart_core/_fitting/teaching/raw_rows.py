@@ -24,11 +24,13 @@ def make_raw(X: Any, table: Table, recipe: Recipe) -> Any:
         made = pd.concat([_take(source.iloc[:, i], rows) for i, rows in enumerate(sources)], axis=1)
         return made.set_axis(source.columns, axis=1)
     if isinstance(table, PolarsTable):
-        return type(source)(list(map(_take, source.get_columns(), sources)))
+        return type(source)(list(map(_take, source.get_columns(), sources, strict=True)))
     if isinstance(table, ArrowTable):
-        return source.from_arrays(list(map(_take, source.columns, sources)), schema=source.schema)
+        return source.from_arrays(
+            list(map(_take, source.columns, sources, strict=True)), schema=source.schema
+        )
     if isinstance(table, DictTable):
-        return dict(zip(X, map(_take, source, sources), strict=True))
+        return dict(zip(X, map(_take, source, sources, strict=True), strict=True))
     if isinstance(table, RecordsTable):
         cells = (
             [source[row].get(key) for row in rows.tolist()]

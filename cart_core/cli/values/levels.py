@@ -117,7 +117,7 @@ class LevelReader:
 
     def read(self, values: Any) -> Any:
         indices, cells, counts = _distinct(values)
-        labels = list(map(self._level, cells, counts))
+        labels = list(map(self._level, cells, counts, strict=True))
         pairs = zip(labels, counts, strict=True)
         self._n_present += sum(n_rows for label, n_rows in pairs if label is not None)
         if self._all_text:

@@ -76,7 +76,7 @@ def _reading(feature: Feature) -> tuple[Any, Any]:
     if feature.kind not in LEVEL_KINDS:
         return "zoned" if feature.timezone else feature.kind, ()
     sorts = [str(runtime._sort_of(level)) for level in feature.levels]
-    keys = map(runtime._level, sorts, feature.levels)
+    keys = map(runtime._level, sorts, feature.levels, strict=True)
     codes = {key: code for code, key in enumerate(keys, 1)}
     return tuple(sorted(set(sorts))), codes | alias_codes(feature)
 

@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.arrays import Floats
-from ..._support.cached import cached_property
 from .._classes import Classes, Labels
 from .._confusion import RATES, Confusion, share_right
 from .._errors import Errors, over_outputs

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from ..._model.model import Target
 from ..._model.unwrap import fitted_of
 from ..._support.arrays import Floats
-from ..._support.cached import cached_property
 from .._classes import Classes, as_classes, positions
 from .._interest import Tally, class_of_interest, refuse_positive, training_tallies
 
