@@ -40,6 +40,7 @@ class Sample:
         ids: NDArray[np.int32],
         weights: NDArray[np.float64] | None,
         counts: NDArray[np.int32] | None,
+        y: NDArray[np.float64] | None,
         monitor: Callable[[float], None],
         *,
         start: Start,

@@ -35,6 +35,8 @@ class Sample(NamedTuple):
     weights: Floats | None
     #: The observations of every row of the table, unless each is one.
     counts: Counts | None
+    #: The targets of every row of the table, if they are not the objective's.
+    y: Floats | None = None
 
 
 class Start(NamedTuple):

@@ -151,10 +151,10 @@ cdef class Sample:
 
     def __init__(
         self, Training training, const int32_t[::1] ids, const double[::1] weights,
-        const int32_t[::1] counts, monitor, *, start, given,
+        const int32_t[::1] counts, const double[:, ::1] y, monitor, *, start, given,
         bint keeps_details, bint samples_surrogates, bint takes_presort,
     ):
-        """`ids` ascend, with a weight for each. `counts` has an entry for every row of the table.
+        """`ids` ascend, with a weight for each. `counts` and any `y` cover the whole table.
 
         `takes_presort`, only for all rows, uses up the lists and spares a copy.
         """
@@ -182,11 +182,13 @@ cdef class Sample:
         if weights is not None:
             rows.weights = <double*>allocate(memory, n * sizeof(double))
             memcpy(rows.weights, &weights[0], n * sizeof(double))
+        if y is None:
+            y = training.y
         with nogil:
             memcpy(rows.ids, &ids[0], n * sizeof(int32_t))
             for slot in range(n):
                 for k in range(n_outputs):
-                    rows.y[slot * n_outputs + k] = training.y[ids[slot], k]
+                    rows.y[slot * n_outputs + k] = y[ids[slot], k]
         self.root = Pending(
             start=0, n_rows=n, first_segment=0, n_segments=training.presort.table.n_features,
             arena_top=0, depth=start.depth, parent=LEAF, side=0, given=SEARCHED, low=start.low,
