@@ -208,6 +208,26 @@ def test_the_heuristic_past_twelve_levels_is_close_to_the_best(criterion):
     assert min(shares) > 0.9
 
 
+@with_and_without_weights
+@pytest.mark.parametrize(
+    ("criterion", "target"),
+    [
+        *((criterion, {"n_classes": n}) for criterion in CLASS_CRITERIA for n in (3, 40)),
+        ("gini", {"n_outputs": 2, "n_classes": 20}),
+        ("squared_error", {"n_outputs": 3}),
+        ("poisson", {"n_outputs": 3}),
+    ],
+    ids=str,
+)
+def test_no_one_of_many_levels_would_gain_by_changing_sides(criterion, target, weighted):
+    problem = generate(1, criterion, 240, ["category"], n_levels=40, weighted=weighted, **target)
+    rows, found = np.arange(240), unfold(problem.fit(max_depth=1)).primary
+    assert found.score == pytest.approx(reference.improvement(problem, rows, found))
+    for level, side in found.levels.items():
+        moved = replace(found, levels={**found.levels, level: 1 - side})
+        assert reference.improvement(problem, rows, moved) <= found.score * (1 + 1e-9)
+
+
 def test_absolute_error_with_weights_that_swing_the_median():
     # Heavy rows alternate between the extremes, so each one drags the median across the light ones.
     random = np.random.default_rng(0)

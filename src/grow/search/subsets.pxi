@@ -4,33 +4,15 @@
 # 1958; Breiman et al. 1984, section 9.4). Otherwise every partition of a few levels is tried, and
 # more levels are sorted along several directions, whose best prefix is then improved locally.
 
-from libc.math cimport fabs
-from libc.string cimport memset
-from nodes cimport LEFT, RIGHT
 
-cdef enum:
-    MAX_EXHAUSTIVE_LEVELS = 12
-    MAX_AXES = 8  # components that are each tried against the rest
-    N_POWER_STEPS = 12
-    MAX_REFINEMENTS = 8
-
-
-cdef inline double project(
-    const Targets* targets, const double* sums, const double* direction
-) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef double length = 0
-    for k in range(1, targets.width + 1):
-        length += sums[k] * direction[k]
-    return length / sums[0] if sums[0] > 0 else 0
-
-
-cdef int try_direction(Search* search, Levels* levels) except -1 nogil:
-    """Try each prefix of the levels along `levels.direction`; tell whether one is the new best."""
+cdef int try_sorted_by_mean(Search* search, Levels* levels, int sign) except -1 nogil:
+    """Try each prefix of the levels, in the order of their last component's mean times `sign`."""
     cdef const Targets* targets = search.targets
+    cdef const double* sums
     cdef Py_ssize_t i, level, n_below = 0, n_left = 0
     for level in range(levels.count):
-        levels.keys[level] = project(targets, level_sums(levels, level), levels.direction)
+        sums = level_sums(levels, level)
+        levels.keys[level] = sign * sums[targets.width] / sums[0] if sums[0] > 0 else 0
     order_levels(levels)
     clear_sums(targets, levels.left)
     for i in range(levels.count - 1):
@@ -39,92 +21,8 @@ cdef int try_direction(Search* search, Levels* levels) except -1 nogil:
         n_below += levels.sizes[level]
         if gain_of(targets, levels.left, search.total) > search.floor:
             n_left = i + 1 if offer(search, levels.left, n_below) else n_left
-    # By levels and not by their sizes, since a level that only made rows hold has a size of 0.
-    for i in range(levels.count if n_left else 0):
-        levels.sides[slot_of(levels.order[i])] = LEFT if i < n_left else RIGHT
-    return n_left > 0
-
-
-cdef int try_axis(Search* search, Levels* levels, Py_ssize_t component, int sign) except -1 nogil:
-    clear_sums(search.targets, levels.direction)
-    levels.direction[component] = sign
-    return try_direction(search, levels)
-
-
-cdef void find_principal_direction(const Search* search, Levels* levels) noexcept nogil:
-    """The direction in which the levels' means vary most (Coppersmith, Hong and Hosking 1999)."""
-    cdef const Targets* targets = search.targets
-    cdef const double* total = search.total
-    cdef const double* sums
-    cdef double* image = levels.left
-    cdef double centre, length, largest
-    cdef Py_ssize_t k, level
-    for k in range(1, targets.width + 1):
-        levels.direction[k] = 1 / (k + 0.5)
-    for _ in range(N_POWER_STEPS):
-        clear_sums(targets, image)
-        centre = project(targets, total, levels.direction)
-        for level in range(levels.count):
-            sums = level_sums(levels, level)
-            length = project(targets, sums, levels.direction) - centre
-            combine_sums(targets, image, image, length, sums)
-        largest = 0
-        for k in range(1, targets.width + 1):
-            largest = max(largest, fabs(image[k]))
-        if not largest > 0:
-            return
-        for k in range(1, targets.width + 1):
-            levels.direction[k] = image[k] / largest
-
-
-cdef int refine(Search* search, Levels* levels) except -1 nogil:
-    """Re-sort along the line between the two sides' means, then move single levels."""
-    cdef const Targets* targets = search.targets
-    cdef Py_ssize_t level, sign, n_below
-    cdef bint is_better
-    for _ in range(MAX_REFINEMENTS):
-        sum_left_levels(targets, levels)
-        combine_sums(
-            targets, levels.direction, search.total, -search.total[0] / levels.left[0], levels.left
-        )
-        is_better = try_direction(search, levels)
-        sum_left_levels(targets, levels)
-        for level in range(levels.count):
-            sign = -1 if levels.sides[level] == LEFT else 1
-            n_below = search.best.n_below + sign * levels.sizes[level]
-            combine_sums(targets, levels.direction, levels.left, sign, level_sums(levels, level))
-            if offer(search, levels.direction, n_below):
-                combine_sums(targets, levels.left, levels.left, sign, level_sums(levels, level))
-                levels.sides[level] ^= 1
-                is_better = True
-        if not is_better:
-            break
-    return 0
-
-
-cdef int try_many_directions(
-    Search* search, Levels* levels, double charge, Interrupt* interrupt
-) except -1 nogil:
-    cdef Py_ssize_t k, width = search.targets.width
-    cdef Py_ssize_t n_axes = min(width, <Py_ssize_t>MAX_AXES)
-    cdef double floor = search.floor
-    cdef bint is_found
-    cdef Candidate before = search.best[0]
-    # A start below the floor may still be refined past it.
-    search.floor = -search.tolerance
-    memset(levels.sides, RIGHT, levels.count)
-    find_principal_direction(search, levels)
-    is_found = try_direction(search, levels)
-    # A heuristic, for speed: a column of noise gains far less than its charge, and refining seldom
-    # adds half as much again.
-    if not is_found or 1.5 * search.best.gain >= charge:
-        for k in range(n_axes):
-            is_found |= try_axis(search, levels, 1 + k * width // n_axes, 1)
-            poll(interrupt, 4 * levels.count * width)
-        if is_found:
-            refine(search, levels)
-    if not is_found or search.best.gain <= floor:
-        search.best[0], search.floor = before, floor
+    if n_left:
+        take_first(levels, n_left)
     return 0
 
 
@@ -134,6 +32,16 @@ cdef inline double gain_of_all_levels(const Search* search, const Levels* levels
     cdef const double* sums
     cdef double squares, excess, share, gain = 0, per_mass = 1 / total[0]
     cdef Py_ssize_t k, level
+    if levels.has_only_cells:
+        for level in range(levels.count):
+            squares = 0
+            for k in range(levels.first_cells[level], levels.first_cells[level + 1]):
+                squares += levels.cells[k].amount * levels.cells[k].amount
+            gain += squares / level_sums(levels, level)[0]
+        gain *= 1 + ROUNDING * levels.count  # the subtraction cancels
+        for k in range(1, search.targets.width + 1):
+            gain -= total[k] * total[k] * per_mass
+        return search.targets.scale * gain
     for level in range(levels.count):
         sums, squares = level_sums(levels, level), 0
         share = sums[0] * per_mass
@@ -157,8 +65,8 @@ cdef int scan_subsets(
         poll(interrupt, width << levels.count)
     elif width == 1 or width == 2 and search.targets.n_outputs == 1:
         # As in rpart: by the ascending share of the first class, or mean, or descending rate.
-        try_axis(
-            search, levels, width, -1 if has_classes or search.targets.measure != QUADRATIC else 1
+        try_sorted_by_mean(
+            search, levels, -1 if has_classes or search.targets.measure != QUADRATIC else 1
         )
     else:
         try_many_directions(search, levels, charge, interrupt)
