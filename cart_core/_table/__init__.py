@@ -18,7 +18,7 @@ from .values import encode_value
 if TYPE_CHECKING:
     from .cuts import decode_cut, format_cut
     from .learning import learn
-    from .vector import is_missing, read_columns, read_vector
+    from .vector import is_missing, read_coded, read_columns, read_vector
 
 __all__ = [
     "DaskTableError",
@@ -34,6 +34,7 @@ __all__ = [
     "is_missing",
     "learn",
     "read",
+    "read_coded",
     "read_columns",
     "read_vector",
     "warn_if_reordered",
@@ -45,7 +46,7 @@ __all__ = [
 _LAZY_NAMES = {
     "learn": ".learning",
     **dict.fromkeys(("decode_cut", "format_cut"), ".cuts"),
-    **dict.fromkeys(("is_missing", "read_columns", "read_vector"), ".vector"),
+    **dict.fromkeys(("is_missing", "read_coded", "read_columns", "read_vector"), ".vector"),
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .column import Column
+from .column import Column, Plain
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -25,6 +25,10 @@ class Table:
     def column(self, position: int) -> Column:
         """One column, sharing the source's memory where it can."""
         raise NotImplementedError
+
+    def plain_columns(self, positions: Sequence[int]) -> Sequence[Plain | None]:
+        """As `Objects.plain` for each, if the table is stored by row and one pass is quicker."""
+        return [None] * len(positions)
 
     def matrix(self) -> NDArray[Any] | None:
         """The whole table as one array of booleans, integers or floats, if that costs little."""

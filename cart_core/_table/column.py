@@ -1,14 +1,14 @@
 """The four library-neutral forms of a column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._codes import code_objects, code_small_numbers, count_codes
+from .._core._codes import code_objects, code_small_numbers, count_codes, read_array, read_values
 from .values import is_missing_value, unsupported
 
 #: Up to this many rows, Python values are quicker to encode than a call to a library's kernel.
@@ -92,11 +92,33 @@ class Coded:
 class Objects:
     """Python values of any type."""
 
-    values: Sequence[Any]
+    source: Sequence[Any] | NDArray[np.object_]
     #: As in `Coded`.
     declared: bool = False
 
+    @property
+    def values(self) -> Sequence[Any]:
+        source = self.source
+        if isinstance(source, np.ndarray):
+            source = self.source = list(source.tolist())
+        return source
+
+    def plain(self) -> "Plain | None":
+        """The column as numbers or as text, if it holds only the built-in types of one of them."""
+        source = self.source
+        if type(source) in (list, tuple):
+            (column,) = plain_columns(*read_values(self.values))
+        elif isinstance(source, np.ndarray):
+            (column,) = plain_columns(*read_array(source[:, None], (0,)))
+        else:
+            return None
+        if isinstance(column, Coded):
+            column.declared = self.declared
+        return column
+
     def take(self, rows: NDArray[np.intp]) -> "Objects":
+        if isinstance(self.source, np.ndarray):
+            return Objects(self.source[rows], self.declared)
         return Objects(list(map(self.values.__getitem__, rows.tolist())), self.declared)
 
     def coded(self, name: str) -> Coded:
@@ -106,12 +128,32 @@ class Objects:
             if any(value is not None and is_missing_value(value) for value in self.values):
                 # A decimal's signalling NaN has no hash.
                 values = [None if is_missing_value(value) else value for value in self.values]
-                return replace(self, values=values).coded(name)
+                return Objects(values, self.declared).coded(name)
             culprit = next((v for v in self.values if type(v).__hash__ is None), self.values[0])
             raise unsupported(name, culprit) from None
 
 
 Column = Numbers | Times | Coded | Objects
+#: What compiled code makes of Python values. The numbers no longer show their first types.
+Plain = Numbers | Coded
+
+
+def plain_columns(cells: NDArray[np.float64], contents: Sequence[Any]) -> list[Plain | None]:
+    """Wrap what a compiled reader of Python values gives."""
+    return list(map(_plain_column, cells, contents, strict=True))
+
+
+def _plain_column(cells: NDArray[np.float64], content: Any) -> Plain | None:
+    if content is float:
+        return Numbers(cells)
+    if content is bool:
+        return Numbers(cells == 1, np.isnan(cells))
+    return None if content is None else Coded(cells.view(np.int64), content)
+
+
+def is_object_array(values: NDArray[Any]) -> bool:
+    """Whether compiled code can read the Python values of this array in place."""
+    return type(values) is np.ndarray and values.dtype.kind == "O" and values.flags.aligned
 
 
 def numpy_column(values: NDArray[Any]) -> Column:
@@ -128,4 +170,4 @@ def numpy_column(values: NDArray[Any]) -> Column:
         return Numbers(np.asarray(values))
     if kind in "mM":
         return Times(np.asarray(values))
-    return Objects(values.tolist())
+    return Objects(values if is_object_array(values) else values.tolist())

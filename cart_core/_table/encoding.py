@@ -3,16 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from itertools import repeat
 from types import NoneType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._codes import encode_levels, look_up_labels
+from .._core._codes import encode_levels, look_up_labels, narrow_integers, take_floats
 from .._model.schema import LEVEL_KINDS, NUMERIC_KINDS, OTHER, Feature, Schema
 from .base import Table, is_core_ready
-from .column import FEW_ROWS, Coded, Column, Numbers, Objects, Times
+from .column import FEW_ROWS, Coded, Column, Numbers, Objects, Plain, Times
 from .encoded import Columns, Encoded
 from .lost_levels import describe_unseen, warn_of_unseen_levels
 from .sources.sparse import SparseTable, as_sparse
@@ -22,6 +23,8 @@ from .values import check_time, encode_value, family_of, wrong_type
 #: What the code -1 selects, at the end of a look-up table.
 _GAP = np.array([np.nan], np.float32)
 _PLAIN_NUMBERS = frozenset({float, int, bool, NoneType, np.float64, np.float32, np.int64})
+#: Fewer rows do not repay setting up a pass over them.
+_MIN_PLAIN_ROWS = 4
 
 
 def encode(table: Table, schema: Schema, used: Sequence[int], *, owner: str) -> Encoded:
@@ -47,8 +50,10 @@ def encode(table: Table, schema: Schema, used: Sequence[int], *, owner: str) -> 
     arrays: list[NDArray[Any] | None] = [None] * len(features)
     numbered: dict[int, NDArray[Any]] = {}
     unseen: list[str] = []
-    for i, position in zip(used, positions, strict=True):
-        feature, column = features[i], table.column(int(position))
+    plains = table.plain_columns(positions) if table.n_rows >= _MIN_PLAIN_ROWS else repeat(None)
+    for i, position, plain in zip(used, positions, plains, strict=False):
+        feature = features[i]
+        column = plain if plain and _serves(feature, plain) else table.column(int(position))
         if isinstance(column, Numbers) and _has_numbered_levels(feature, table.n_rows):
             numbered[i] = _encode_numbers(column)
         else:
@@ -64,6 +69,11 @@ def encode(table: Table, schema: Schema, used: Sequence[int], *, owner: str) -> 
     if unseen:
         warn_of_unseen_levels(unseen)
     return Columns(arrays, table.n_rows)
+
+
+def _serves(feature: Feature, plain: Plain) -> bool:
+    """Any other feature may have to show one of the numbers in a message, as it was given."""
+    return feature.kind in NUMERIC_KINDS or isinstance(plain, Coded)
 
 
 def _is_own_encoding(feature: Feature) -> bool:
@@ -108,7 +118,10 @@ def padded_names(given: tuple[str, ...], known: tuple[str, ...]) -> dict[str, in
 def encode_column(feature: Feature, column: Column) -> NDArray[Any]:
     """Encode a column as a float32 or float64 array that the core can read."""
     if isinstance(column, Objects):
-        return _encode_objects(feature, column.values)
+        plain = column.plain() if len(column.source) > FEW_ROWS else None
+        if not (plain and _serves(feature, plain)):
+            return _encode_objects(feature, column.values)
+        column = plain
     if isinstance(column, Coded) or feature.kind in LEVEL_KINDS:
         return _encode_coded(feature, column.coded(feature.name))
     if isinstance(column, Times):
@@ -127,6 +140,8 @@ def encode_column(feature: Feature, column: Column) -> NDArray[Any]:
 
 def as_floats(values: NDArray[Any]) -> NDArray[Any]:
     """Copy numbers to float32 where that is exact and worth the check, else to float64."""
+    if (narrowed := narrow_integers(values)) is not None:
+        return narrowed
     kind, size = values.dtype.kind, values.dtype.itemsize
     if kind == "f":
         narrow = size <= 4
@@ -184,13 +199,15 @@ def _encode_coded(feature: Feature, column: Coded) -> NDArray[Any]:
         # A label that no row has may be of any type.
         labels = zip(column.labels, column.counts().tolist(), strict=True)
         by_code = _encode_objects(feature, [label if n else None for label, n in labels])
-    return np.asarray(np.concatenate((by_code, _GAP)).take(column.codes))
+    by_code = np.concatenate((by_code, _GAP))
+    is_narrow = by_code.dtype == np.float32
+    return take_floats(by_code, column.codes) if is_narrow else by_code.take(column.codes)
 
 
 def _encode_objects(feature: Feature, values: Sequence[Any]) -> NDArray[Any]:
     has_levels = feature.kind in LEVEL_KINDS
     try:
-        if has_levels and len(values) > 8:
+        if has_levels:
             return _look_up_levels(feature, values)
         if _is_own_encoding(feature) and _PLAIN_NUMBERS.issuperset(map(type, values)):
             return np.array(values, np.float64)

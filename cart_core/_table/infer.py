@@ -42,6 +42,9 @@ def infer(
     counts: NDArray[np.int32] | None = None,
 ) -> tuple[Feature, Column]:
     """The column's feature, and the column in the form that is now quickest to encode."""
+    if isinstance(column, Objects) and not column.declared:
+        plain = column.plain()
+        column = plain if plain and (isinstance(plain, Coded) or not categorical) else column
     if not categorical:
         if isinstance(column, Numbers):
             check_numbers(name, column.present())
@@ -187,7 +190,8 @@ def _check_exact_numbers(name: str, values: Sequence[Any], types: Iterable[type]
 def _instants_feature(name: str, present: list[Any]) -> Feature:
     zoned = list(map(is_zoned, present))
     if all(zoned):
-        zones = {zone_name(value.tzinfo) for value in present}
+        # Not every zone has a hash.
+        zones = set(map(zone_name, {id(value.tzinfo): value.tzinfo for value in present}.values()))
         return Feature(name, "datetime", timezone=zones.pop() if len(zones) == 1 else "UTC")
     if any(zoned):
         raise ValueError(

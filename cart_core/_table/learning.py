@@ -61,8 +61,10 @@ def learn(
 
     features = []
     arrays: list[NDArray[Any] | None] = []
+    # The rows that are left out must not bear on a column's kind.
+    plain = table.plain_columns(range(table.n_columns)) if rows is None else None
     for position, name in enumerate(_names_or_default(table.names, table.n_columns)):
-        column = table.column(position)
+        column = (plain and position not in listed and plain[position]) or table.column(position)
         feature, column = infer(
             name,
             column if rows is None else column.take(rows),

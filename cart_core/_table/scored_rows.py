@@ -6,9 +6,10 @@ from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
+from .._core._codes import read_records
 from .._model.schema import Schema
 from .base import Table
-from .column import Column, Objects
+from .column import Column, Objects, Plain, plain_columns
 from .encoding import padded_names
 from .row import RowReader
 from .row_names import Names, row_type
@@ -91,6 +92,11 @@ class ScoredRecords(Table):
             if name not in row:
                 self._check_lack(i, position)
         return Objects(list(map(dict.get, self.spelt, repeat(name))))
+
+    def plain_columns(self, positions: Sequence[int]) -> Sequence[Plain | None]:
+        names = [self.schema.names[position] for position in positions]
+        keys = [self.keys.get(name, name) for name in names]
+        return plain_columns(*read_records(self.source, keys, False))
 
     def _check_lack(self, i: int, position: int) -> None:
         try:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._codes import code_objects, code_small_numbers, extremes
+from .._core._codes import code_objects, code_small_numbers, count_codes, extremes
 from .._model.model import Target
 from .._support.limits import MAX_CLASSES
 from .._support.text import short_repr
-from . import is_missing, read_columns, read_vector
+from . import is_missing, read_coded, read_columns, read_vector
 
 _NUMBER_TYPES = (float, int, Real, Decimal, np.bool_)
 
@@ -50,16 +50,30 @@ def name_outputs(names: tuple[str, ...] | None, n_outputs: int) -> tuple[str, ..
 
 def read_classes(y: Any, n_rows: int) -> tuple[Target, NDArray[np.int32]]:
     """The sorted classes of each output, and each row's position among them."""
+    if (coded := read_coded(y)) and len(coded[1]) == n_rows > 0:
+        labels, of_row, names = coded
+        is_used = count_codes(of_row, len(labels)) > 0
+        if labels.dtype.kind != "c" and not is_missing(labels[is_used]).any():
+            of_label = np.zeros((len(labels), 1), np.int32)
+            classes, of_label[is_used] = _find_classes([labels[is_used]])
+            return Target(name_outputs(names, 1), classes), of_label.take(of_row, axis=0)
     columns, names = read_columns(_given(y), "y")
     _check_outputs(columns, n_rows)
-    codes = np.empty((n_rows, len(columns)), np.int32)
+    classes, codes = _find_classes(columns)
+    return Target(name_outputs(names, len(columns)), classes), codes
+
+
+def _find_classes(
+    columns: list[NDArray[Any]],
+) -> tuple[tuple[NDArray[Any], ...], NDArray[np.int32]]:
+    codes = np.empty((len(columns[0]), len(columns)), np.int32)
     all_classes = []
     for output, column in enumerate(columns):
         classes, codes[:, output] = factorize("y", column)
         check_classes(classes)
         classes.setflags(write=False)
         all_classes.append(classes)
-    return Target(name_outputs(names, len(columns)), tuple(all_classes)), codes
+    return tuple(all_classes), codes
 
 
 def read_numbers(y: Any, n_rows: int) -> tuple[Target, NDArray[np.float64]]:

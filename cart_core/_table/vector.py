@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._codes import types_of
+from .._core._codes import extremes, types_of
 from .._support.arrays import side_by_side
-from .column import Coded, Column, Numbers, Times, numpy_column
+from .column import Coded, Column, Numbers, Objects, Times, numpy_column
 from .infer import may_be_rounded
 from .reading import is_sparse, read, refuse_lazy
 from .sources.python import any_column, library_of
@@ -19,6 +19,8 @@ from .values import LARGEST_EXACT_INTEGER, family_of, is_missing_value, show
 
 Names = tuple[str, ...] | None
 
+_LIBRARIES = ("pandas", "polars", "pyarrow")
+_COLUMN_TYPES = ("Series", "Categorical", "ChunkedArray", "StringArray", "LargeStringArray")
 #: Python can hold the instants between these in every time zone.
 _FIRST_DAY, _LAST_DAY = np.datetime64("0001-01-02"), np.datetime64("9999-12-31")
 
@@ -39,6 +41,34 @@ def read_columns(values: Any, what: str) -> tuple[list[NDArray[Any]], Names]:
     if isinstance(found, list):
         return [_checked(column, values, what) for column in found], names
     return list(found.T) if _checked(found, values, what).ndim == 2 else [found], names
+
+
+def read_coded(values: Any) -> tuple[NDArray[Any], NDArray[Any], Names] | None:
+    """One column of text or categories as `labels[codes]`, and its name, without building that.
+
+    None for anything else, and if a code is a gap. A label may be unused, repeated or missing.
+    """
+    names = dtype = None
+    if type(values) is np.ndarray:
+        if values.ndim != 1 or values.dtype.kind not in "OU":
+            return None
+        column, dtype = numpy_column(values), values.dtype
+    elif type(values) is list:
+        column, dtype = Objects(values), np.dtype(str)
+    elif library_of(values) in _LIBRARIES and type(values).__name__ in _COLUMN_TYPES:
+        column, names = any_column(values), _name_of(values)
+    else:
+        return None
+    coded = column.plain() if isinstance(column, Objects) else column
+    if not isinstance(coded, Coded) or extremes(coded.codes)[0] < 0:
+        return None
+    labels = _typed(coded.labels) if dtype is None else np.array(coded.labels, dtype)
+    return labels, coded.codes, names
+
+
+def _name_of(series: Any) -> Names:
+    name = getattr(series, "name", None)
+    return (str(name),) if isinstance(name, str) and name else None
 
 
 def _as_one_array(columns: list[NDArray[Any]]) -> NDArray[Any]:
@@ -88,10 +118,10 @@ def _convert(
         labels = [f"Column {name!r} of {what}" for name in table.names or range(table.n_columns)]
         columns = [_to_array(table.column(j), label, zoned) for j, label in enumerate(labels)]
         return columns, table.names
-    if library_of(values) in ("pandas", "polars", "pyarrow"):
-        name = getattr(values, "name", None)
-        names = (str(name),) if isinstance(name, str) and name else None
-        return _to_array(any_column(values), f"{what} ({name!r})" if names else what, zoned), names
+    if library_of(values) in _LIBRARIES:
+        names = _name_of(values)
+        label = f"{what} ({names[0]!r})" if names else what
+        return _to_array(any_column(values), label, zoned), names
     array = np.asanyarray(values)
     if np.ma.is_masked(array):
         return _to_array(numpy_column(array.ravel()), what, zoned).reshape(array.shape), None

@@ -2,21 +2,33 @@
 #
 # NumPy takes several calls for these jobs, and on a small table a call costs more than its loop.
 
+import numpy as np
+
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport PyObject
 from hints cimport isnan
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
+from libc.string cimport memset
 from table cimport data_of
 
 cnp.import_array()
+
+cdef enum:
+    FEW_CODES = 15
 
 ctypedef fused Number:
     int64_t
     float
     double
+
+ctypedef fused Code:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
 
 
 cdef inline cnp.ndarray empty(cnp.npy_intp n, int dtype):
@@ -29,6 +41,9 @@ cdef inline cnp.ndarray as_contiguous(values, int dtype):
 
 include "hashing.pxi"
 include "levels.pxi"
+include "texts.pxi"
+include "plain.pxi"
+include "arrow_text.pxi"
 
 
 cdef inline bint holds(cnp.ndarray values, int dtype) noexcept:
@@ -61,6 +76,22 @@ def extremes(cnp.ndarray values not None):
         if holds(values, cnp.NPY_INT64):
             return extremes_of(<int64_t*>data_of(values), n)
     return values.min().item(), values.max().item()
+
+
+def narrow_integers(cnp.ndarray values not None):
+    """A float32 copy of contiguous int64, or None if they are not that or may not all fit."""
+    if not (holds(values, cnp.NPY_INT64) and cnp.PyArray_ISONESEGMENT(values)):
+        return None
+    result_array = np.empty_like(values, np.float32)
+    cdef const int64_t* source = <int64_t*>data_of(values)
+    cdef float* result = <float*>data_of(result_array)
+    cdef Py_ssize_t i, n = cnp.PyArray_SIZE(values)
+    cdef uint64_t any_bits = 0
+    with nogil:
+        for i in range(n):
+            any_bits |= <uint64_t>source[i] + (1 << 24)
+            result[i] = <int32_t>source[i]
+    return None if any_bits >> 25 else result_array
 
 
 cdef Py_ssize_t copy_whole(
@@ -152,18 +183,78 @@ def types_of(values, *, bint skips_nan=False):
     return types
 
 
+cdef cnp.ndarray as_codes(codes):
+    """Contiguous signed integers, of their own width if they are that already."""
+    cdef bint is_signed = cnp.PyArray_Check(codes) and cnp.PyArray_ISSIGNED(codes)
+    return as_contiguous(codes, cnp.PyArray_TYPE(codes) if is_signed else cnp.NPY_INTP)
+
+
+cdef void add_counts(
+    const Code* codes, Py_ssize_t n, size_t n_codes, Py_ssize_t* counts
+) noexcept nogil:
+    cdef Py_ssize_t i, k, start = 0
+    cdef Py_ssize_t[FEW_CODES + 1][4] parts
+    # With few codes each increment would wait for the last, so rows take turns at four counters.
+    if n_codes <= FEW_CODES:
+        memset(parts, 0, sizeof(parts))
+        start = n - n % 4
+        for i in range(0, start, 4):
+            for k in range(4):
+                parts[min(<size_t>codes[i + k], <size_t>FEW_CODES)][k] += 1
+        for i in range(<Py_ssize_t>n_codes):
+            counts[i] = parts[i][0] + parts[i][1] + parts[i][2] + parts[i][3]
+    for i in range(start, n):
+        if <size_t>codes[i] < n_codes:
+            counts[codes[i]] += 1
+
+
 def count_codes(codes, cnp.npy_intp n_codes):
     """How often each code from 0 up to `n_codes` occurs. Others are ignored."""
-    cdef cnp.ndarray code_array = as_contiguous(codes, cnp.NPY_INTP)
-    cdef const size_t* source = <size_t*>data_of(code_array)
+    cdef cnp.ndarray code_array = as_codes(codes)
+    cdef const void* source = data_of(code_array)
     count_array = cnp.PyArray_ZEROS(1, &n_codes, cnp.NPY_INTP, False)
     cdef Py_ssize_t* counts = <Py_ssize_t*>data_of(count_array)
-    cdef Py_ssize_t i, n = cnp.PyArray_SIZE(code_array)
+    cdef Py_ssize_t n = cnp.PyArray_SIZE(code_array), width = cnp.PyArray_ITEMSIZE(code_array)
     with nogil:
-        for i in range(n):
-            if source[i] < <size_t>n_codes:
-                counts[source[i]] += 1
+        if width == 1:
+            add_counts(<int8_t*>source, n, n_codes, counts)
+        elif width == 2:
+            add_counts(<int16_t*>source, n, n_codes, counts)
+        elif width == 4:
+            add_counts(<int32_t*>source, n, n_codes, counts)
+        else:
+            add_counts(<int64_t*>source, n, n_codes, counts)
     return count_array
+
+
+cdef void copy_by_code(
+    const Code* codes, Py_ssize_t n, const float* values, size_t last, float* result
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        result[i] = values[min(<size_t>codes[i], last)]
+
+
+def take_floats(cnp.ndarray by_code not None, codes):
+    """`by_code[codes]` in float32, where -1 is the last. NumPy would first widen the codes."""
+    cdef cnp.ndarray code_array = as_codes(codes)
+    by_code = as_contiguous(by_code, cnp.NPY_FLOAT)
+    cdef const void* source = data_of(code_array)
+    cdef const float* values = <float*>data_of(by_code)
+    cdef Py_ssize_t n = cnp.PyArray_SIZE(code_array), width = cnp.PyArray_ITEMSIZE(code_array)
+    cdef size_t last = len(by_code) - 1
+    result_array = empty(n, cnp.NPY_FLOAT)
+    cdef float* result = <float*>data_of(result_array)
+    with nogil:
+        if width == 1:
+            copy_by_code(<int8_t*>source, n, values, last, result)
+        elif width == 2:
+            copy_by_code(<int16_t*>source, n, values, last, result)
+        elif width == 4:
+            copy_by_code(<int32_t*>source, n, values, last, result)
+        else:
+            copy_by_code(<int64_t*>source, n, values, last, result)
+    return result_array
 
 
 def split_rows(codes, Py_ssize_t code):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core._codes import code_arrow_text
 from ..base import Table, column_names
 from ..column import FEW_ROWS, Coded, Column, Numbers, Objects, Times
 
@@ -25,14 +26,16 @@ class ArrowTable(Table):
 
 def arrow_column(array: Any) -> Column:
     """Wrap an array, chunked or not."""
-    types = sys.modules["pyarrow"].types
-    dtype = array.type
+    pyarrow = sys.modules["pyarrow"]
+    types, dtype = pyarrow.types, array.type
     if types.is_floating(dtype):
         return Numbers(_to_numpy(array))
     if types.is_large_string(dtype) or types.is_string(dtype) or types.is_string_view(dtype):
         if len(array) <= FEW_ROWS:
             return Objects(array.to_pylist())
-        return _dictionary_column(array.dictionary_encode(null_encoding="encode"))
+        is_chunked = hasattr(array, "num_chunks")
+        coded = code_arrow_text(array if is_chunked else pyarrow.chunked_array([array]))
+        return Coded(*coded) if coded else Objects(array.to_pylist())
     if types.is_integer(dtype) or types.is_boolean(dtype):
         if not array.null_count:
             return Numbers(_to_numpy(array))

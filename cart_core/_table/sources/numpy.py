@@ -1,12 +1,14 @@
 """NumPy arrays as tables."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core._codes import read_array
 from ..base import Table, not_a_table
-from ..column import Column, numpy_column
+from ..column import Column, Plain, is_object_array, numpy_column, plain_columns
 
 
 class ArrayTable(Table):
@@ -23,6 +25,11 @@ class ArrayTable(Table):
 
     def column(self, position: int) -> Column:
         return numpy_column(self.source[:, position])
+
+    def plain_columns(self, positions: Sequence[int]) -> Sequence[Plain | None]:
+        if is_object_array(self.source):
+            return plain_columns(*read_array(self.source, positions))
+        return super().plain_columns(positions)
 
     def matrix(self) -> NDArray[Any] | None:
         array = self.source

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core._codes import code_arrow_text, code_hashes
 from ..base import Table
-from ..column import Coded, Column, Numbers, Objects, Times
+from ..column import FEW_ROWS, Coded, Column, Numbers, Objects, Times
 
 #: polars' kernels take about as long to start as Python takes to look up this many strings.
 _FEW_STRINGS = 2048
@@ -51,8 +52,10 @@ def polars_column(series: Any) -> Column:
         return Times(series.to_numpy(), getattr(dtype, "time_zone", None))
     if name == "Enum":
         return Coded(_physical_codes(series), dtype.categories.to_list(), ordered=True)
-    if name in ("String", "Categorical") and len(series) > _FEW_STRINGS:
-        return _text_column(series) if name == "String" else _categorical_column(series)
+    if name == "String" and len(series) > FEW_ROWS and (coded := code_arrow_text(series)):
+        return Coded(*coded)
+    if name == "Categorical" and len(series) > _FEW_STRINGS:
+        return _categorical_column(series)
     return Objects(series.to_list(), declared=name == "Categorical")
 
 
@@ -63,21 +66,7 @@ def _physical_codes(series: Any) -> NDArray[np.intp]:
     return np.asarray(physical.to_numpy(), np.intp)
 
 
-def _text_column(series: Any) -> Coded:
-    enum = sys.modules["polars"].Enum
-    # The first rows usually hold every label, which saves hashing the column twice.
-    labels = series.head(_FEW_STRINGS).unique().drop_nulls()
-    coded = series.cast(enum(labels), strict=False)
-    if coded.null_count() > series.null_count():
-        labels = series.unique().drop_nulls()
-        coded = series.cast(enum(labels))
-    return Coded(_physical_codes(coded), labels.to_list())
-
-
 def _categorical_column(series: Any) -> Coded:
     # Physical codes index a pool that other columns share, so renumber those that occur.
-    labels = series.unique().drop_nulls()
-    in_pool = _physical_codes(labels)
-    positions = np.full(in_pool.max(initial=0) + 2, -1)
-    positions[in_pool] = np.arange(len(labels))
-    return Coded(positions[_physical_codes(series)], labels.to_list(), declared=True)
+    codes, first_rows = code_hashes(_physical_codes(series))
+    return Coded(codes, series.gather(first_rows).to_list(), declared=True)

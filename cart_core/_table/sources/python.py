@@ -1,17 +1,18 @@
 """Tables made of Python containers: a dict of columns, a list of dicts, a list of rows."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, repeat
+from itertools import repeat
 from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core._codes import keys_of, read_records, read_rows, types_of
 from ..._model.schema import Schema
 from ..alignment import warn_if_reordered
 from ..base import Table, column_names, is_sequence, not_a_table
-from ..column import Column, Objects, numpy_column
+from ..column import Column, Objects, Plain, numpy_column, plain_columns
 from ..row import is_row
 from ..row_names import LOST, names_of, values_of
 from ..scored_rows import RowCheck, ScoredRecords, plain_rows, shared_names
@@ -22,6 +23,9 @@ from .pandas import pandas_column
 from .polars import polars_column
 
 _PLAIN_COLUMNS = frozenset({list, np.ndarray})
+_NUMBERS = frozenset({float, int})
+#: Compiled code reads a row's storage, so a subclass must not have changed what an index gives.
+_OWN_INDEXING = (list.__getitem__, tuple.__getitem__)
 
 
 def library_of(value: Any) -> str:
@@ -82,7 +86,7 @@ class RecordsTable(Table):
     def __init__(self, records: Sequence[Mapping[Any, Any]], *, plain: bool) -> None:
         self.source = records
         self.plain = plain
-        self.keys = list(dict.fromkeys(chain.from_iterable(records)))
+        self.keys = keys_of(records)
         self.n_rows, self.n_columns = len(records), len(self.keys)
         self.names = column_names(self.keys)
 
@@ -91,6 +95,12 @@ class RecordsTable(Table):
         if self.plain:
             return Objects(list(map(dict.get, self.source, repeat(key))))
         return Objects(list(map(methodcaller("get", key), self.source)))
+
+    def plain_columns(self, positions: Sequence[int]) -> Sequence[Plain | None]:
+        if not self.plain:
+            return super().plain_columns(positions)
+        keys = [self.keys[position] for position in positions]
+        return plain_columns(*read_records(self.source, keys, True))
 
 
 class RowsTable(Table):
@@ -110,16 +120,26 @@ class RowsTable(Table):
     def column(self, position: int) -> Column:
         return Objects(list(map(itemgetter(position), self.source)))
 
+    def plain_columns(self, positions: Sequence[int]) -> Sequence[Plain | None]:
+        if type(self.source[0]).__getitem__ not in _OWN_INDEXING:
+            return super().plain_columns(positions)
+        return plain_columns(*read_rows(self.source, positions, self.n_columns))
+
     def matrix(self) -> NDArray[Any] | None:
-        all_floats = set(map(type, chain.from_iterable(self.source))) == {float}
-        return np.array(self.source, np.float64) if all_floats else None
+        # The first row spares most other tables a pass.
+        first = self.source[0]
+        if type(first).__getitem__ not in _OWN_INDEXING or not types_of(first) <= _NUMBERS:
+            return None
+        cells, contents = read_rows(self.source, range(self.n_columns), self.n_columns)
+        return cells.T if contents.count(float) == self.n_columns else None
 
 
 def sequence_table(rows: Sequence[Any], schema: Schema | None, check: RowCheck | None) -> Table:
     """Wrap a list of dicts or of rows, as `read` describes."""
     if not rows:
         raise ValueError("Found a list with 0 sample(s) while a minimum of 1 is required.")
-    types = set(map(type, rows))
+    rows = rows if type(rows) is list else list(rows)
+    types = types_of(rows)
     if types <= {list, tuple}:
         return RowsTable(rows)
     if types == {np.ndarray} and len({(row.dtype, row.shape) for row in rows}) == 1:
