@@ -1,17 +1,19 @@
 """Held-out loss of the default tree beside other libraries', and with many-level columns added.
 
-    python benchmarks/accuracy.py [peers | levels]
+    python benchmarks/accuracy.py [peers | levels | large]
 
 The first run of `peers` needs R with rpart; the peers' predictions are then cached in
 build/accuracy. docs/accuracy.md has the method and the figures.
 """
 
 import argparse
+import itertools
 import warnings
 
 import accuracy_peers
 import accuracy_tables
 import numpy as np
+import real_tables
 
 from cart_core import CARTClassifier, CARTRegressor, LevelsWarning
 
@@ -19,6 +21,7 @@ PLAIN = {"cp": "min", "shrinkage": 0, "missing_side": "surrogates", "round_cuts"
 N_LEVELS = 50
 # With fewer rows, the added levels have under 8 training rows each, and many are pooled as rare.
 LARGE_ROWS = 500
+N_LARGE_SPLITS = 3
 CLASS_CRITERIA = ("gini", "entropy")
 REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
 
@@ -128,14 +131,43 @@ def compare_added_columns(tables):
         show(f"{criterion} ({len(noise)})", cells)
 
 
+def compare_with_ten_folds():
+    warnings.simplefilter("ignore", LevelsWarning)
+    print("The default on large tables, as a share of cv=10")
+    show("", ["held-out loss", "leaves"])
+    ratios = []
+    for table in real_tables.TABLES:
+        X, y = table.load()
+        kind, results = CARTClassifier if table.classifies else CARTRegressor, []
+        for seed, cv in itertools.product(range(N_LARGE_SPLITS), (None, 10)):
+            rows = np.random.default_rng(seed).permutation(len(y))
+            test, train = rows[: len(y) // 5], rows[len(y) // 5 :]
+            model = kind(cv=cv, random_state=seed, n_jobs=1).fit(X.iloc[train], y.iloc[train])
+            truth = y.iloc[test].to_numpy()
+            if table.classifies:
+                errors = model.predict_proba(X.iloc[test]) - (truth[:, None] == model.classes_)
+            else:
+                errors = model.predict(X.iloc[test]) - truth
+            results.append([(errors**2).sum(), model.get_n_leaves()])
+        ratios.append(geometric_mean(np.divide(results[::2], results[1::2])))
+        show(table.name, ratios[-1])
+    ratios, is_held_back = np.array(ratios), [table.is_held_back for table in real_tables.TABLES]
+    show(f"all ({len(ratios)})", geometric_mean(ratios))
+    show(f"held out of tuning ({sum(is_held_back)})", geometric_mean(ratios[is_held_back]))
+    show("worst table", ratios.max(axis=0))
+
+
 def main():
-    parts = {"peers": compare_with_peers, "levels": compare_added_columns}
+    parts = {
+        "peers": lambda: compare_with_peers(accuracy_tables.load_all()),
+        "levels": lambda: compare_added_columns(accuracy_tables.load_all()),
+        "large": compare_with_ten_folds,
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", nargs="?", choices=parts, help="run only this part")
     chosen = parser.parse_args().part
-    tables = accuracy_tables.load_all()
     for name in [chosen] if chosen else parts:
-        parts[name](tables)
+        parts[name]()
         print()
 
 

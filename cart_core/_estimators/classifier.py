@@ -34,7 +34,8 @@ class CARTClassifier(TreeEstimator, Classifier):
         not prune.
     cv : int, splitter or iterable of (train, test), optional
         The folds: a count (rpart's ``xval``), a scikit-learn splitter, or pairs of row positions
-        or masks. None means 10 folds if `cp` needs them. If you give a count, they are shuffled,
+        or masks. None means 10 folds if `cp` needs them; a large table gets 5 or 3, and a
+        ``cp_table_`` that ends well past the chosen size. If you give a count, they are shuffled,
         are stratified by class, keep `groups` together, and are fewer in a tiny table.
     prune_by : {"auto", "impurity", "error"}, default="auto"
         The risk that pruning weighs. "impurity" is the criterion's own, with held-out rows judged

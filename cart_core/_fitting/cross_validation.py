@@ -1,15 +1,20 @@
 """The held-out loss of each subtree in a pruning sequence."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core import _prune
-from .._core._codes import count_codes, drawn_rows
+from .._model.tree import GrownTree
 from .._support.arrays import Floats
 from .folds import Fold
-from .growth import Sample, Start, Trainer
+from .growth import Start, Trainer
+from .objective import Objective
+from .samples import HeldRows, Samples
+
+_N_SIZES_TRIED = 100
 
 
 class HeldOut(NamedTuple):
@@ -18,19 +23,75 @@ class HeldOut(NamedTuple):
     sums: Floats
 
 
-def cross_validate(
-    trainer: Trainer, folds: Sequence[Fold], prices: Floats, strengths: Floats, root_loss: float
-) -> tuple[Floats, Floats]:
-    """The loss and its standard error, as shares of `root_loss`.
+class _FoldTree(NamedTuple):
+    tree: GrownTree
+    held: HeldRows
+    #: What a price of the tree of all rows is multiplied by for this one.
+    scale: float
 
-    Each has a row for each strength of shrinkage, and a column for each descending price.
-    """
-    probes = probes_for(prices)
-    results = trainer.team.map(
-        lambda _, index: _hold_out(trainer, folds[index], probes, strengths, float(prices[-1])),
-        range(len(folds)),
-    )
-    return pool(results, trainer.objective.total_weight, trainer.data.observations.total, root_loss)
+
+class CrossValidation:
+    """Each fold's prices are its share of the weight times those of all rows, and the `markup`."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        samples: Samples,
+        folds: Sequence[Fold],
+        strengths: Floats,
+        markup: float = 1.0,
+    ) -> None:
+        self.folds, self.strengths = folds, strengths
+        self._trainer, self._samples, self._markup = trainer, samples, markup
+        self._first: _FoldTree | None = None
+
+    def errors(self, prices: Floats, root_loss: float) -> tuple[Floats, Floats]:
+        """The loss and its standard error, as shares of `root_loss`.
+
+        Each has a row for each strength of shrinkage, and a column for each descending price. The
+        folds' trees stop where pruning at the last price would undo their splits.
+        """
+        probes, lowest_price = probes_for(prices), float(prices[-1])
+
+        def hold_out(_: int, index: int) -> HeldOut:
+            if index == 0 and self._first is not None:
+                return self._judge(self._first, probes)
+            fold = self.folds[index]
+            if not len(fold.train) or not len(fold.test):
+                return HeldOut(0.0, np.zeros(1))
+            return self._judge(self._grow(fold, lowest_price), probes)
+
+        return self._pool(self._trainer.team.map(hold_out, range(len(self.folds))), root_loss)
+
+    def try_first_fold(self) -> tuple[dict[str, NDArray[Any]], Floats, Floats]:
+        """Grow it in full, and keep it. Gives some of its sizes, and its `errors` there."""
+        self._first = first = self._grow(self.folds[0], 0.0, is_alone=True)
+        sequence = _prune.pruning_sequence(first.tree.nodes.copy(), 0.0)
+        n_rows = len(sequence["cp"])
+        rows = np.unique(np.geomspace(1, n_rows, _N_SIZES_TRIED).round().astype(np.intp)) - 1
+        prices = sequence["cp"][rows] / first.scale
+        root_loss = loss_of_root(first.tree, self._trainer.objective)
+        errors, spreads = self._pool([self._judge(first, prices)], root_loss)
+        return {"cp": prices, "n_splits": sequence["n_splits"][rows]}, errors, spreads
+
+    def _grow(self, fold: Fold, lowest_price: float, *, is_alone: bool = False) -> _FoldTree:
+        trainer, sample = self._trainer, self._samples.grown_on(fold)
+        weight = len(sample.rows) if sample.weights is None else sample.weights.sum()
+        scale = float(weight) / trainer.objective.total_weight * self._markup
+        start = Start(trainer.data.settings.seed, price=scale * lowest_price)
+        if is_alone:
+            tree = trainer.grow(sample, start, is_alone=True)
+        else:
+            tree = trainer.search(sample, start)
+        _prune.set_complexities(tree.nodes)
+        return _FoldTree(tree, self._samples.held_out(fold), scale)
+
+    def _judge(self, grown: _FoldTree, probes: Floats) -> HeldOut:
+        return judge(grown.tree, grown.held, grown.scale * probes, self.strengths)
+
+    def _pool(self, results: Sequence[HeldOut], root_loss: float) -> tuple[Floats, Floats]:
+        n_observations = self._trainer.data.observations.total
+        return pool(results, self._trainer.objective.total_weight, n_observations, root_loss)
 
 
 def probes_for(prices: Floats) -> Floats:
@@ -55,28 +116,13 @@ def pool(
     return np.maximum(mean, 0) * total_weight / root_loss, error * total_weight / root_loss
 
 
-def _hold_out(
-    trainer: Trainer, fold: Fold, probes: Floats, strengths: Floats, lowest_price: float
-) -> HeldOut:
-    objective = trainer.objective
-    train, test, held_out = fold
-    if not len(train) or not len(test):
-        return HeldOut(0.0, np.zeros(1))
-    times, counts = count_codes(train, len(objective.y)), trainer.data.observations.among(train)
-    train_weights = test_weights = objective.weights
-    if held_out is not None:
-        assert counts is not None and objective.weights is not None
-        each, counts = objective.weights / counts, counts - held_out
-        train_weights, test_weights = each * counts, each * held_out
-    rows, weights = drawn_rows(times, train_weights)
-    share = float(len(rows) if weights is None else weights.sum()) / objective.total_weight
+def judge(tree: GrownTree, held: HeldRows, probes: Floats, strengths: Floats) -> HeldOut:
+    """`probes` are descending prices, in the units of the tree's complexities."""
+    return HeldOut(held.total_weight, _prune.held_out_losses(tree, *held, probes, strengths))
 
-    tree = trainer.search(
-        Sample(rows, weights, counts), Start(trainer.data.settings.seed, price=share * lowest_price)
-    )
-    _prune.set_complexities(tree.nodes)
-    test = np.ascontiguousarray(test, np.intp)
-    sums = _prune.held_out_losses(
-        tree, trainer.data.table, objective, test, test_weights, share * probes, strengths
-    )
-    return HeldOut(float(len(test) if test_weights is None else test_weights[test].sum()), sums)
+
+def loss_of_root(tree: GrownTree, objective: Objective) -> float:
+    """What the root of a tree of all rows loses on them, which is the unit of `cv_error`."""
+    if objective.is_judged_apart:
+        return objective.total_weight * float(tree.values[0] @ (1 - tree.values[0])) or 1.0
+    return float(tree.nodes["risk"][0]) or 1.0

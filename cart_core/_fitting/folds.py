@@ -12,7 +12,7 @@ from .observations import Counts, Observations
 
 Indices = NDArray[np.intp]
 
-_DEFAULT_N_FOLDS = 10
+DEFAULT_N_FOLDS = 10
 _MAX_SCATTERED_FOLDS = 1000
 _FORMS = "Use a count of 2 or more, a scikit-learn splitter, (train, test) pairs, or None."
 
@@ -51,7 +51,7 @@ def count_folds(cv: Any, *, needed: bool) -> int | None:
     `needed` says whether cp is to be chosen by cross-validation.
     """
     if cv is None:
-        return _DEFAULT_N_FOLDS if needed else 0
+        return DEFAULT_N_FOLDS if needed else 0
     if not is_whole(cv):
         return None
     if cv == 0 and needed:
@@ -87,6 +87,11 @@ def deal_folds(
     return Partition(
         n_folds, lambda fold: _share_rows(counts, count_codes(rows[fold_ids == fold], len(counts)))
     )
+
+
+def scatter_rows(n_rows: int, n_folds: int, seed: int) -> Sequence[Fold]:
+    """Send each row to a random fold. Among very many, it is as even as a shuffle, and quicker."""
+    return _by_row(frozen_stream(seed).randint(n_folds, size=n_rows, dtype=np.int32), n_folds)
 
 
 def given_folds(

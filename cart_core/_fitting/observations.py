@@ -26,10 +26,12 @@ class Observations:
     counts: Counts | None = None
     #: For copies, the observation that each row is.
     of_row: NDArray[np.intp] | None = None
+    #: A hash of each row of X, if each row is one observation and few of them differ.
+    patterns: NDArray[np.uint64] | None = None
 
     @classmethod
-    def of_rows(cls, n_rows: int) -> "Observations":
-        return cls("rows", n_rows, n_rows)
+    def of_rows(cls, n_rows: int, patterns: NDArray[np.uint64] | None = None) -> "Observations":
+        return cls("rows", n_rows, n_rows, patterns=patterns)
 
     @classmethod
     def of_copies(cls, of_row: NDArray[np.intp], firsts: NDArray[np.intp]) -> "Observations":

@@ -1,24 +1,45 @@
 """What a model keeps of its training rows, so that its rules can say what was observed."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import _prune
 from .._model.model import Model
 from .._model.tree import CUT, LEAF, GrownTree
-from .._scoring.scorer import TreeScorer
-from .._table.encoded import Encoded, by_row, stored_values
+from .._support.arrays import Floats
+from .._table.encoded import Encoded, stored_values
+from .objective import Objective
+from .training_set import TrainingSet
+
+
+def with_class_rows(
+    model: Model, data: TrainingSet, objective: Objective, shares: Floats | None
+) -> Model:
+    """Add the rows of each class in each node, unless its values show them.
+
+    `shares` are the values before any shrinkage; None if there was none.
+    """
+    if data.weights is None and objective.class_masses is None and data.settings.monotonic is None:
+        if shares is None:
+            return model
+        class_rows = np.rint(shares * model.tree.nodes["n_rows"][:, None]).astype(np.int64)
+    else:
+        leaves = _prune.find_leaves(model.tree, data.table, len(data.y))
+        class_rows = count_class_rows(model, data, leaves)
+    return dataclasses.replace(model, class_rows=class_rows)
 
 
 def count_class_rows(
-    model: Model, table: Encoded, y: NDArray[Any], sizes: NDArray[np.int32] | None
+    model: Model, data: TrainingSet, leaves: NDArray[np.intp]
 ) -> NDArray[np.int64]:
-    """Nodes × classes. `sizes` says how many rows each row of a table of counts stands for."""
+    """Nodes × classes, from each row's leaf. A row of a table of counts stands for many."""
     n_nodes, width = model.tree.values.shape
-    leaves = TreeScorer(model.tree, len(model.schema.features)).leaves(by_row(table), 1)
-    cells = leaves * width + y + np.cumsum([0, *map(len, model.target.classes)])[:-1]
-    each = None if sizes is None else sizes.repeat(y.shape[1])
+    sizes = data.observations.counts if data.observations.kind == "counts" else None
+    cells = leaves[:, None] * width + data.y + np.cumsum([0, *map(len, model.target.classes)])[:-1]
+    each = None if sizes is None else sizes.repeat(data.y.shape[1])
     at_leaves = np.bincount(cells.ravel(), each, n_nodes * width).astype(np.int64)
     return model.tree.sum_leaves(at_leaves.reshape(n_nodes, width))
 

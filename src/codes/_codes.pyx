@@ -44,6 +44,7 @@ include "levels.pxi"
 include "texts.pxi"
 include "plain.pxi"
 include "arrow_text.pxi"
+include "sums.pxi"
 
 
 cdef inline bint holds(cnp.ndarray values, int dtype) noexcept:

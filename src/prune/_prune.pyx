@@ -21,6 +21,7 @@ cdef inline cnp.ndarray zeros(cnp.npy_intp n, int dtype):
 
 
 include "shrinkage.pxi"
+include "chains.pxi"
 include "descent.pxi"
 include "held_out.pxi"
 include "held_out_credit.pxi"

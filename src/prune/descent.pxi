@@ -2,15 +2,16 @@
 #
 # Going by node keeps the branches on the kinds of split and column predictable.
 
-from libc.stdint cimport int32_t
+from hints cimport prefetch
 from libc.string cimport memcpy
 cimport numpy as cnp
-from nodes cimport LEAF, Node, Split, route
-from table cimport Table, data_of, open_table
+from nodes cimport LEAF, NO_SIDE, Node, Split, route, side_of
+from table cimport Column, Table, column_of, data_of, value_at
 
 cdef enum:
     # The child with fewer rows goes first, so each waiting node has over twice the next one's.
     MAX_WAITING = 40
+    ROWS_AHEAD = 16
 
 
 cdef struct Reached:
@@ -22,10 +23,8 @@ cdef struct Reached:
 
 cdef struct Descent:
     PlainTree tree
-    Table table
+    Router router
     Py_ssize_t* rows
-    const Py_ssize_t* listed  # if not NULL, `rows` holds places in this list of rows
-    Py_ssize_t* spare
     const double* strengths
     Py_ssize_t n_strengths
     double* states  # for each waiting node and strength
@@ -34,21 +33,30 @@ cdef struct Descent:
 
 
 cdef object start_descent(Descent* descent, tree, encoded, objective, row_array, strength_array):
-    """The descent is valid while the returned memory lives. The arrays are contiguous."""
-    cdef Py_ssize_t k, n_rows = len(row_array)
-    descent.tree = open_tree(tree, objective)
+    """The descent is valid while the returned memory lives. The arrays are contiguous.
+
+    Without an `objective`, it has no values, and only the `router` knows the tree.
+    """
+    cdef Py_ssize_t n_rows = len(row_array)
+    descent.tree.n_values = 0
+    if objective is not None:
+        descent.tree = open_tree(tree, objective)
     descent.strengths, descent.n_strengths = <double*>data_of(strength_array), len(strength_array)
-    positions = zeros(2 * n_rows, cnp.NPY_INTP)
+    rows = cnp.PyArray_NewCopy(row_array, cnp.NPY_CORDER)
     states = zeros(
         (MAX_WAITING + 1) * descent.n_strengths * state_size(&descent.tree), cnp.NPY_DOUBLE
     )
-    descent.rows, descent.states = <Py_ssize_t*>data_of(positions), <double*>data_of(states)
-    descent.spare, descent.listed = descent.rows + n_rows, NULL
-    memcpy(descent.rows, data_of(row_array), n_rows * sizeof(Py_ssize_t))
+    descent.rows, descent.states = <Py_ssize_t*>data_of(rows), <double*>data_of(states)
+    go_to_root(descent, n_rows)
+    return rows, states, open_router(&descent.router, tree, encoded, n_rows)
+
+
+cdef void go_to_root(Descent* descent, Py_ssize_t n_rows) noexcept nogil:
+    """A second descent finds the rows in order."""
+    cdef Py_ssize_t k
     descent.waiting[0], descent.n_waiting = Reached(0, 0, n_rows, 0), n_rows > 0
     for k in range(descent.n_strengths):
         start_state(&descent.tree, state_at(descent, 0, k))
-    return positions, states, open_table(&descent.table, encoded, False)
 
 
 cdef inline double* state_at(const Descent* descent, Py_ssize_t place, Py_ssize_t k) noexcept nogil:
@@ -61,28 +69,48 @@ cdef inline Reached next_node(Descent* descent) noexcept nogil:
     return descent.waiting[descent.n_waiting]
 
 
-cdef Py_ssize_t send_rows(Descent* descent, const Reached* reached) noexcept nogil:
+cdef Py_ssize_t send_rows(
+    Router* router, Py_ssize_t at, Py_ssize_t* rows, Py_ssize_t n_rows
+) noexcept nogil:
     """Move the rows that go left to the front, keeping the order, and return their number."""
-    cdef const PlainTree* tree = &descent.tree
-    cdef Py_ssize_t* rows = descent.rows + reached.start
-    cdef Py_ssize_t* spare = descent.spare
-    cdef const Py_ssize_t* listed = descent.listed
-    cdef Py_ssize_t i, row, n_right = 0, n_rows = reached.n_rows
-    cdef const Node* node = tree.nodes + reached.node
+    if not router.n_left[at]:
+        send_down_chain(router, at, rows, n_rows)
+    if router.n_left[at]:
+        return router.n_left[at] - 1
+    cdef Py_ssize_t* spare = router.spare
+    cdef const Py_ssize_t* listed = router.listed
+    cdef Py_ssize_t i, row, n_right = 0
+    cdef const Node* node = router.nodes + at
+    # Copies, which the compiler knows that no write to the rows can change.
+    cdef Split primary = router.splits[node.first_split]
+    cdef Table table = router.table
+    cdef Column column = column_of(&table, primary.feature)
+    cdef Py_ssize_t n_fetched = 0 if listed or table.indptr else n_rows
+    cdef int side
+    for i in range(min(ROWS_AHEAD, n_fetched)):
+        prefetch(column.origin + rows[i] * column.stride)
     for i in range(n_rows):
+        if i + ROWS_AHEAD < n_fetched:
+            prefetch(column.origin + rows[i + ROWS_AHEAD] * column.stride)
         row = rows[i]
         rows[i - n_right] = spare[n_right] = row
         row = listed[row] if listed else row
-        n_right += route(node, tree.splits, tree.levels, &descent.table, row)
+        side = side_of(&primary, router.levels, value_at(&table, row, primary.feature))
+        if side == NO_SIDE:
+            side = route(node, router.splits, router.levels, &router.table, row)
+        n_right += side
     memcpy(rows + n_rows - n_right, spare, n_right * sizeof(Py_ssize_t))
+    router.n_left[at] = 1 + n_rows - n_right
     return n_rows - n_right
 
 
 cdef Py_ssize_t go_below(Descent* descent, const Reached* reached, Py_ssize_t note) noexcept nogil:
     """Let the children that have rows wait their turn, and return the left one's rows."""
-    cdef const Node* node = descent.tree.nodes + reached.node
-    cdef Py_ssize_t k, place = descent.n_waiting, n_left = send_rows(descent, reached)
-    cdef Py_ssize_t n_right = reached.n_rows - n_left
+    cdef const Node* node = descent.router.nodes + reached.node
+    cdef Py_ssize_t n_left = send_rows(
+        &descent.router, reached.node, descent.rows + reached.start, reached.n_rows
+    )
+    cdef Py_ssize_t k, place = descent.n_waiting, n_right = reached.n_rows - n_left
     cdef Py_ssize_t left = place + (n_left < n_right), right = place + (n_left >= n_right)
     memcpy(
         state_at(descent, MAX_WAITING, 0), state_at(descent, place, 0),
@@ -99,6 +127,25 @@ cdef Py_ssize_t go_below(Descent* descent, const Reached* reached, Py_ssize_t no
     return n_left
 
 
+def find_leaves(tree, encoded, Py_ssize_t n_rows):
+    """The leaf of every row of the table."""
+    cdef Descent descent
+    row_array = cnp.PyArray_Arange(0, n_rows, 1, cnp.NPY_INTP)
+    _memory = start_descent(&descent, tree, encoded, None, row_array, zeros(0, cnp.NPY_DOUBLE))
+    cdef Py_ssize_t* leaves = <Py_ssize_t*>data_of(row_array)
+    cdef Py_ssize_t i
+    cdef Reached reached
+    with nogil:
+        while descent.n_waiting:
+            reached = next_node(&descent)
+            if descent.router.nodes[reached.node].left != LEAF:
+                go_below(&descent, &reached, 0)
+                continue
+            for i in range(reached.start, reached.start + reached.n_rows):
+                leaves[descent.rows[i]] = reached.node
+    return row_array
+
+
 def add_leaf_values(tree, encoded, objective, row_array, place_array, strength_array, sum_array):
     """For the rows at some places in `row_array`, add up their values and the sum of their squares.
 
@@ -106,7 +153,7 @@ def add_leaf_values(tree, encoded, objective, row_array, place_array, strength_a
     """
     cdef Descent descent
     _memory = start_descent(&descent, tree, encoded, objective, place_array, strength_array)
-    descent.listed = <Py_ssize_t*>data_of(row_array)
+    descent.router.listed = <Py_ssize_t*>data_of(row_array)
     cdef double* all_sums = <double*>data_of(sum_array)
     cdef Py_ssize_t i, k, j, n_values = descent.tree.n_values
     cdef Reached reached
@@ -115,7 +162,7 @@ def add_leaf_values(tree, encoded, objective, row_array, place_array, strength_a
     with nogil:
         while descent.n_waiting:
             reached = next_node(&descent)
-            if descent.tree.nodes[reached.node].left != LEAF:
+            if descent.router.nodes[reached.node].left != LEAF:
                 go_below(&descent, &reached, 0)
                 continue
             for i in range(reached.start, reached.start + reached.n_rows):

@@ -2,10 +2,14 @@
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
-from losses cimport BRIER_LOSS, ERROR_COST, Loss, loss_of
+from libc.string cimport memcpy
+from losses cimport BRIER_LOSS, ERROR_COST, SQUARED_LOSS, Loss, loss_of
 cimport numpy as cnp
 from nodes cimport LEAF, TIE, Node, cheapest_class
 from table cimport data_of
+
+cdef enum:
+    N_MOMENTS = 5  # a squared loss, squared again, is of the fourth degree
 
 
 cdef struct Truth:
@@ -66,25 +70,134 @@ cdef inline double row_loss(
     return loss
 
 
-cdef inline void sum_losses(
-    const Truth* truth, const double* values, const Py_ssize_t* rows, Py_ssize_t n_rows,
-    double* memo, double* sums,
+cdef inline void add_loss(
+    const Truth* truth, const double* y, double weight, const double* values, const double* memo,
+    double* sums,
 ) noexcept nogil:
-    """Σ w·loss and Σ w·loss² of some rows at one node."""
+    cdef double loss = row_loss(truth, y, values, memo)
+    if truth.class_masses:
+        loss *= truth.class_masses[<Py_ssize_t>y[0]]
+    sums[0] += weight * loss
+    sums[1] += weight * loss * loss
+
+
+cdef struct NodeRows:
+    # The held-out rows at one node. Where a few sums can stand for them, each row is read once,
+    # and a node adds up its children's.
+    const Py_ssize_t* rows
+    Py_ssize_t n_rows
+    const double* centre  # the node's plain values
+    double* sums  # the moments Σ w·(y − centre)ⁱ, or the classes' weights
+
+
+cdef inline Py_ssize_t count_sums(const Truth* truth) noexcept nogil:
+    if truth.n_outputs > 1:
+        return 0
+    if truth.loss == SQUARED_LOSS:
+        return N_MOMENTS
+    return truth.n_values if truth.loss >= BRIER_LOSS else 0
+
+
+cdef inline NodeRows rows_at(
+    const Descent* descent, const Reached* reached, double* sums, Py_ssize_t n_sums
+) noexcept nogil:
+    return NodeRows(
+        rows=descent.rows + reached.start, n_rows=reached.n_rows,
+        centre=descent.tree.values + reached.node * descent.tree.n_values,
+        sums=sums + reached.node * n_sums,
+    )
+
+
+cdef inline void weigh_classes(const Truth* truth, NodeRows* held) noexcept nogil:
+    cdef Py_ssize_t i, row
+    for i in range(held.n_rows):
+        row = held.rows[i]
+        held.sums[<Py_ssize_t>truth.y[row]] += truth.weights[row] if truth.weights else 1
+
+
+cdef inline void sum_moments(const Truth* truth, NodeRows* held) noexcept nogil:
+    cdef double[N_MOMENTS] moments = [0, 0, 0, 0, 0]
+    cdef Py_ssize_t i, degree
+    cdef double term, deviation
+    for i in range(held.n_rows):
+        term = truth.weights[held.rows[i]] if truth.weights else 1
+        deviation = truth.y[held.rows[i]] - held.centre[0]
+        for degree in range(N_MOMENTS):
+            moments[degree] += term
+            term *= deviation
+    memcpy(held.sums, moments, sizeof(moments))
+
+
+cdef inline double moment_about(const double* m, Py_ssize_t degree, double shift) noexcept nogil:
+    """Σ w·(y − centre + shift) to the `degree`, by the binomial theorem."""
+    cdef double total = 0, n_ways = 1
     cdef Py_ssize_t i
-    cdef const double* y
-    cdef double loss, weighted, total = 0, squares = 0
+    for i in range(degree + 1):
+        total = total * shift + n_ways * m[i]
+        n_ways = n_ways * (degree - i) / (i + 1)
+    return total
+
+
+cdef void sum_nodes(
+    Descent* descent, const Truth* truth, Py_ssize_t n_nodes, double lowest_price, double* sums
+) noexcept nogil:
+    """Fill in the `sums` of the nodes that `lowest_price` keeps, and go back to the root."""
+    cdef Py_ssize_t n_strengths = descent.n_strengths, n_rows = descent.waiting[0].n_rows
+    cdef Py_ssize_t at, child, side, k, n_sums = count_sums(truth)
+    cdef const double* values = descent.tree.values
+    cdef const Node* node
+    cdef Reached reached
+    cdef NodeRows held
+    descent.n_strengths = 0
+    while descent.n_waiting:
+        reached = next_node(descent)
+        node, held = descent.tree.nodes + reached.node, rows_at(descent, &reached, sums, n_sums)
+        if node.left != LEAF and node.complexity > lowest_price * (1 + TIE):
+            go_below(descent, &reached, 0)
+        elif truth.loss == SQUARED_LOSS:
+            sum_moments(truth, &held)
+        else:
+            weigh_classes(truth, &held)
+    for at in range(n_nodes - 1, -1, -1):
+        for side in range(2 if descent.router.n_left[at] else 0):
+            child = descent.tree.nodes[at].right if side else descent.tree.nodes[at].left
+            if truth.loss == SQUARED_LOSS:
+                for k in range(N_MOMENTS):
+                    sums[at * n_sums + k] += moment_about(
+                        sums + child * n_sums, k, values[child] - values[at]
+                    )
+            else:
+                for k in range(n_sums):
+                    sums[at * n_sums + k] += sums[child * n_sums + k]
+    descent.n_strengths = n_strengths
+    go_to_root(descent, n_rows)
+
+
+cdef inline void sum_losses(
+    const Truth* truth, const NodeRows* held, const double* values, double* memo, double* result
+) noexcept nogil:
+    """Σ w·loss and Σ w·loss² of a node's rows, if it predicts `values`."""
+    cdef double[2] sums = [0, 0]
+    cdef double label, shift
+    cdef Py_ssize_t i, row
     if truth.loss == BRIER_LOSS or truth.loss == ERROR_COST:
         prepare_node(truth, values, memo)
-    for i in range(n_rows):
-        y = truth.y + rows[i] * truth.n_outputs
-        loss = row_loss(truth, y, values, memo)
-        if truth.class_masses:
-            loss *= truth.class_masses[<Py_ssize_t>y[0]]
-        weighted = truth.weights[rows[i]] * loss if truth.weights else loss
-        total += weighted
-        squares += weighted * loss
-    sums[0], sums[1] = total, squares
+    if count_sums(truth) and truth.loss == SQUARED_LOSS:
+        shift = held.centre[0] - values[0]
+        sums[0], sums[1] = moment_about(held.sums, 2, shift), moment_about(held.sums, 4, shift)
+    elif count_sums(truth):
+        for i in range(truth.n_values):
+            label = i
+            if held.sums[i]:
+                add_loss(truth, &label, held.sums[i], values, memo, sums)
+    else:
+        for i in range(held.n_rows):
+            row = held.rows[i]
+            add_loss(
+                truth, truth.y + row * truth.n_outputs, truth.weights[row] if truth.weights else 1,
+                values, memo, sums,
+            )
+    result[0], result[1] = sums[0], sums[1]
 
 
 cdef inline Py_ssize_t first_price_below(
@@ -110,25 +223,28 @@ def held_out_losses(tree, encoded, objective, row_array, weight_array, price_arr
     cdef Truth truth = open_truth(objective, weight_array)
     cdef const double* prices = <double*>data_of(price_array)
     cdef Py_ssize_t k, last, n_prices = len(price_array), width = 2 * descent.n_strengths
-    memo_array = zeros(truth.n_outputs, cnp.NPY_DOUBLE)
-    cdef double* memo = <double*>data_of(memo_array)
+    cdef Py_ssize_t n_nodes = len(tree.nodes), n_sums = count_sums(&truth)
+    scratch = zeros(truth.n_outputs + n_nodes * n_sums, cnp.NPY_DOUBLE)
+    cdef double* memo = <double*>data_of(scratch)
+    cdef double* node_sums = memo + truth.n_outputs
+    cdef NodeRows held
     result = zeros((n_prices + 1) * width, cnp.NPY_DOUBLE)
     cdef double* totals = <double*>data_of(result)
     cdef double[2] sums
     cdef Reached reached
     cdef const Node* node
     with nogil:
+        if n_sums:
+            sum_nodes(&descent, &truth, n_nodes, prices[n_prices - 1], node_sums)
         # A node is a leaf from the price at which its parent splits to that at which it does.
         while descent.n_waiting:
             reached = next_node(&descent)
             node, last = descent.tree.nodes + reached.node, n_prices
             if node.left != LEAF:
                 last = first_price_below(node.complexity, prices, n_prices)
+            held = rows_at(&descent, &reached, node_sums, n_sums)
             for k in range(descent.n_strengths if last > reached.note else 0):
-                sum_losses(
-                    &truth, state_at(&descent, descent.n_waiting, k), descent.rows + reached.start,
-                    reached.n_rows, memo, sums,
-                )
+                sum_losses(&truth, &held, state_at(&descent, descent.n_waiting, k), memo, sums)
                 totals[reached.note * width + 2 * k] += sums[0]
                 totals[reached.note * width + 2 * k + 1] += sums[1]
                 totals[last * width + 2 * k] -= sums[0]

@@ -37,7 +37,7 @@ def held_out_credit(tree, encoded, objective, row_array, weight_array):
         &descent, tree, encoded, objective, row_array, zeros(0, cnp.NPY_DOUBLE)
     )
     cdef Truth truth = open_truth(objective, weight_array)
-    result = zeros(descent.table.n_features, cnp.NPY_DOUBLE)
+    result = zeros(descent.router.table.n_features, cnp.NPY_DOUBLE)
     cdef double* credit = <double*>data_of(result)
     cdef Reached reached
     cdef const Node* node

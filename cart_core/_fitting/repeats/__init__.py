@@ -18,6 +18,7 @@ from ..._table.encoded import Encoded
 from ..observations import Observations
 from .cells import (
     Codes,
+    are_few,
     are_whole,
     hashed,
     starts_distinctly,
@@ -40,7 +41,7 @@ def count_observations(
 
     `is_categorical` says that every column is.
     """
-    found = None
+    found = patterns = None
     if repeats == "counts":
         found = None if weights is None else given_counts(weights)
     elif repeats == "copies":
@@ -52,7 +53,9 @@ def count_observations(
         if weights is not None and may_count and (task != Summary.RATES or are_whole(y)):
             found = find_counts(hashed(unpooled(), y, groups), weights, task, is_categorical)
         if found is None and may_repeat:
-            found = find_copies(hashed(table, y, groups))
+            rows = hashed(table, y, groups)
+            found = find_copies(rows)
+            patterns = rows.patterns if are_few(rows.patterns) else None
     if found is None or found.total == len(y):
-        return Observations.of_rows(len(y))
+        return Observations.of_rows(len(y), patterns)
     return found

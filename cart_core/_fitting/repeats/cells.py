@@ -20,6 +20,8 @@ MIN_MIXING = 1 / 3
 MIN_COPIED = 0.01
 #: With fewer distinct values or cells, their spacing or a common factor tells nothing.
 MIN_DISTINCT = 20
+#: Growth merges equal rows if that leaves so many times fewer.
+MIN_MERGED = 3
 #: The rows that the decision looks at in a large table.
 _N_JUDGED = 4096
 _N_FIRST_COLUMNS = 2
@@ -82,7 +84,11 @@ def hashed(table: Encoded, y: NDArray[Any], groups: Codes | None) -> HashedRows:
     patterns = hash_rows(table)
     if groups is not None:
         patterns += _hash(groups, _GROUP)
-    return HashedRows(table, patterns, _hash(y, _TARGET))
+    return HashedRows(table, patterns, hash_targets(y))
+
+
+def hash_targets(y: NDArray[Any]) -> Hashes:
+    return _hash(y, _TARGET)
 
 
 def _hash(values: NDArray[Any], first_column: int) -> Hashes:
@@ -94,6 +100,14 @@ def sample_patterns(patterns: Hashes) -> Codes | None:
     if len(patterns) <= 2 * _N_JUDGED:
         return None
     return np.flatnonzero(patterns < np.uint64(2**64 * _N_JUDGED // len(patterns)))
+
+
+def are_few(patterns: Hashes) -> bool:
+    """Whether a large table seems worth merging, though each pattern may need two rows."""
+    if (sample := sample_patterns(patterns)) is None:
+        return False
+    sizes = np.bincount(code_hashes(patterns[sample])[0])
+    return bool(MIN_MERGED * np.minimum(sizes, 2).sum() <= _N_JUDGED)
 
 
 def are_whole(values: Floats) -> bool:
@@ -108,7 +122,7 @@ def chances_of(table: Encoded, weights: Floats | None) -> Chances:
     for feature in range(count_columns(table)):
         rows, values = stored_values(table, feature)
         # A last zero stands for those that a sparse column leaves out.
-        values = np.append(values, 0.0)
+        values = np.concatenate((values, [0.0]), dtype=np.float64)
         codes, firsts = code_hashes(hash_rows(values[:, None]))
         each = np.ones(len(values) - 1) if weights is None else weights[rows]
         shares = (

@@ -24,7 +24,7 @@ from .forest_teacher import guide_forest
 from .given_teacher import asking, positions_among, probabilities_of
 from .held_out import held_out_errors
 from .lesson import Progress, as_values, learn_from, stage
-from .tree import at_faithful_size, loss_of_root, reachable_rows
+from .tree import at_faithful_size, reachable_rows, real_root_loss
 
 _N_FOLDS = 5
 #: From so many rows, one fold tells the fidelity well enough.
@@ -100,9 +100,9 @@ def distil_model(
             table, judged = reachable_rows(tree), _as_judged(data)
             judge, rest = Objective(judged), stage(progress, own_share, 1)
             errors, _ = held_out_errors(teach_answers, data, judge, folds, table["cp"], rest)
-            unit = judge.total_weight * len(classes) if classes else loss_of_root(judged, judge)
+            unit = judge.total_weight * len(classes) if classes else real_root_loss(judged, judge)
             tree = dataclasses.replace(
-                tree, cp_table=CpTable(table | {"fidelity": 1 - errors / (unit or 1.0)})
+                tree, cp_table=CpTable(table | {"fidelity": 1 - errors / unit})
             )
     return at_faithful_size(tree, data, _NOISE)
 

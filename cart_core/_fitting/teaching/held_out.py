@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..._core import _prune
 from ..._core._codes import count_codes
 from ..._model.model import Model
 from ..._model.tree import GrownTree
 from ..._support.arrays import Floats
 from ..._table.encoded import take_rows
-from ..cross_validation import HeldOut, pool, probes_for
+from ..cross_validation import judge, pool, probes_for
 from ..folds import Fold
 from ..objective import Objective
 from ..observations import Observations
+from ..samples import Samples
 from ..training_set import TrainingSet
 from .lesson import Progress, stage
 
@@ -30,7 +30,7 @@ def held_out_errors(
 ) -> tuple[Floats, Floats]:
     """The `objective`'s loss at each of the descending `cps`, summed over as much weight as all
     rows have, and its standard error."""
-    probes, results = probes_for(cps), []
+    probes, samples, results = probes_for(cps), Samples(data, objective), []
     for index, fold in enumerate(folds):
         if not len(fold.train) or not len(fold.test):
             continue
@@ -38,14 +38,7 @@ def held_out_errors(
         tree = teach(_training_part(data, fold), part).tree
         values = objective.undo_predictions(tree.values)
         grown = GrownTree(tree.nodes, tree.splits, tree.levels, values)
-        test, weights = np.ascontiguousarray(fold.test, np.intp), objective.weights
-        if fold.held_out is not None:
-            assert weights is not None and data.observations.counts is not None
-            weights = weights * fold.held_out / data.observations.counts
-        sums = _prune.held_out_losses(
-            grown, data.table, objective, test, weights, probes, np.zeros(1)
-        )
-        results.append(HeldOut(float(len(test) if weights is None else weights[test].sum()), sums))
+        results.append(judge(grown, samples.held_out(fold), probes, np.zeros(1)))
     errors, spreads = pool(results, objective.total_weight, data.observations.total, 1.0)
     return errors[0], spreads[0]
 

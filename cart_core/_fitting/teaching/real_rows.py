@@ -4,19 +4,17 @@ import dataclasses
 
 import numpy as np
 
+from ..._core import _prune
 from ..._model.model import Model
 from ..._model.tree import LEAF, Tree
-from ..._scoring.scorer import TreeScorer
 from ..._support.arrays import Floats
-from ..._table.encoded import by_row
 from ..observed import count_class_rows
 from ..training_set import TrainingSet
 
 
 def with_real_rows(model: Model, data: TrainingSet) -> Model:
     tree, observations = model.tree, data.observations
-    scorer = TreeScorer(tree, len(model.schema.features))
-    leaves = scorer.leaves(by_row(data.table), data.settings.n_jobs)[:, 0]
+    leaves = _prune.find_leaves(tree, data.table, len(data.y))
     nodes, splits = tree.nodes.copy(), tree.splits.copy()
 
     def sum_by_node(amounts: Floats | None) -> Floats:
@@ -34,9 +32,7 @@ def with_real_rows(model: Model, data: TrainingSet) -> Model:
         splits["n_rows"] = np.rint(splits["n_rows"] * growth)
     model = dataclasses.replace(model, tree=dataclasses.replace(tree, nodes=nodes, splits=splits))
     if model.target.classes:
-        sizes = observations.counts if observations.kind == "counts" else None
-        rows = count_class_rows(model, data.table, data.y, sizes)
-        return dataclasses.replace(model, class_rows=rows)
+        return dataclasses.replace(model, class_rows=count_class_rows(model, data, leaves))
     # As shares of the whole, so that no sum overflows.
     shares = (1 if data.weights is None else data.weights) / nodes["weight"][0]
     sums = np.column_stack([sum_by_node(output * shares) for output in data.y.T])

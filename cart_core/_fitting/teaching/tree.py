@@ -1,17 +1,18 @@
 """From the arguments of `fit` to a taught model, and the choice of its size."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from ..._core import _prune
 from ..._model.cp_table import CpTable
 from ..._model.model import Model
 from ..._model.pruning import choose_cp, count_rows_within, prune
 from ..._support.progress import progress_bar
+from ..cross_validation import loss_of_root
 from ..folds import count_folds
 from ..growth import Start, Trainer
 from ..objective import Objective
@@ -63,7 +64,7 @@ def train_taught_tree(
             table["cp"],
             stage(progress, own_share, 1),
         )
-    root_loss = loss_of_root(data, objective) or 1.0
+    root_loss = real_root_loss(data, objective)
     table |= {"cv_error": errors / root_loss, "cv_std": spreads / root_loss}
     model = dataclasses.replace(model, cp_table=CpTable(table))
     if not isinstance(cp, str):
@@ -93,13 +94,7 @@ def at_faithful_size(model: Model, data: TrainingSet, noise: float) -> Model:
     return pruned_at(model, float(model.cp_table["cp"][row]))
 
 
-def loss_of_root(data: TrainingSet, objective: Objective) -> float:
-    """What a plain tree's root loses on the real rows, which is the unit of its errors too."""
-    unsplit = data._replace(settings=data.settings._replace(min_samples_split=2**31 - 1))
-    trainer = Trainer(unsplit, objective, 1)
-    root = trainer.grow(trainer.all_rows(), Start(0), is_alone=True)
-    rows = np.arange(len(data.y))
-    sums = _prune.held_out_losses(
-        root, data.table, objective, rows, objective.weights, np.full(1, np.inf), np.zeros(1)
-    )
-    return float(sums[0, 0, 0])
+def real_root_loss(data: TrainingSet, objective: Objective) -> float:
+    """The unit of a plain tree's errors. A taught root has the teacher's values instead."""
+    trainer = Trainer(data, objective, 1)
+    return loss_of_root(trainer.grow(trainer.all_rows(), Start(0, price=math.inf)), objective)
