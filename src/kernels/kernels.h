@@ -25,6 +25,9 @@ typedef struct {
 
 /* For each pattern of four entries that stay, the shuffles that put either side first. */
 static int32_t cart_shuffles[16][2][8];
+/* The same for the bytes of four 32-bit lanes, and the number that stay. */
+static int32_t cart_byte_shuffles[16][2][4];
+static uint8_t cart_n_staying[16];
 
 /* Call once, before any kernel. Returns the name of the versions in use. */
 static const char *cart_prepare_kernels(void) {
@@ -32,12 +35,68 @@ static const char *cart_prepare_kernels(void) {
         int counts[2] = {0, 0};
         for (int lane = 0; lane < 4; lane++) {
             int side = !(pattern >> lane & 1);
-            cart_shuffles[pattern][side][counts[side]++] = 2 * lane;
-            cart_shuffles[pattern][side][counts[side]++] = 2 * lane + 1;
+            int place = counts[side]++;
+            cart_shuffles[pattern][side][2 * place] = 2 * lane;
+            cart_shuffles[pattern][side][2 * place + 1] = 2 * lane + 1;
+            cart_byte_shuffles[pattern][side][place] = 0x03020100 + 0x04040404 * lane;
         }
+        cart_n_staying[pattern] = (uint8_t)counts[0];
     }
     return cart_choose_kernels();
 }
+
+#if CART_VECTORS
+/* Writes one side of four entries first, and anything after them. */
+CART_FOUR static inline void cart_store_side_four(
+    uint64_t *target, cart_ints_four slots, cart_ints_four ranks, size_t pattern, int side) {
+    cart_ints_four places = *(const cart_ints_four *)cart_byte_shuffles[pattern][side];
+    cart_store_entries_four(
+        target, cart_shuffle_bytes_four(slots, places), cart_shuffle_bytes_four(ranks, places));
+}
+
+/* Takes `n` entries, a multiple of 4. */
+CART_FOUR static ptrdiff_t cart_partition_four(
+    const cart_division division, uint64_t *entries, ptrdiff_t n, uint64_t *moved) {
+    const unsigned flip = division.keeps_right ? 15 : 0;
+    uint64_t *kept = entries;
+    for (const uint64_t *four = entries; four < entries + n; four += 4) {
+        cart_fetch_ahead(four);
+        cart_ints_four slots =
+            cart_look_up_four((const int32_t *)division.new_slots, four, 4, 0, 0);
+        cart_ints_four ranks = cart_halves_four(four, 1);
+        size_t pattern = cart_bits_four(slots < (int32_t)division.middle) ^ flip;
+        size_t n_staying = cart_n_staying[pattern];
+        cart_store_side_four(kept, slots, ranks, pattern, 0);
+        cart_store_side_four(moved, slots, ranks, pattern, 1);
+        kept += n_staying, moved += 4 - n_staying;
+    }
+    return kept - entries;
+}
+
+typedef double cart_pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef int64_t cart_pair_bits __attribute__((vector_size(16)));
+
+CART_FOUR static void cart_sum_blocks_four(
+    const uint64_t *entries, ptrdiff_t n_blocks, const double *values, double *sums) {
+    for (ptrdiff_t block = 0; block < n_blocks; block++, entries += CART_BLOCK) {
+        cart_pair halves[2];
+        cart_fetch_ahead(entries);
+        cart_fetch_ahead(entries + 8);
+        for (int half = 0; half < 2; half++) {
+            cart_pair pairs[4], sizes[4];
+            for (int i = 0; i < 4; i++) {
+                const uint64_t *two = entries + 4 * i + 2 * half;
+                pairs[i] = (cart_pair){values[(uint32_t)two[0]], values[(uint32_t)two[1]]};
+                sizes[i] = (cart_pair)((cart_pair_bits)pairs[i] & INT64_MAX);
+            }
+            cart_pair total = (pairs[0] + pairs[1]) + (pairs[2] + pairs[3]);
+            cart_pair travel = (sizes[0] + sizes[1]) + (sizes[2] + sizes[3]);
+            halves[half] = (cart_pair){total[0], travel[0]} + (cart_pair){total[1], travel[1]};
+        }
+        *(cart_pair *)(sums + 2 * block) = halves[0] + halves[1];
+    }
+}
+#endif
 
 #if CART_X86
 /* These two take `n` entries, a multiple of their width, after `n_done` of which `n_kept` stayed.
@@ -137,6 +196,12 @@ CART_AVX2 static void cart_sum_blocks_avx2(
 static inline ptrdiff_t cart_partition(
     const cart_division division, uint64_t *entries, ptrdiff_t n, uint64_t *moved) {
     ptrdiff_t i = 0, n_kept = 0;
+#if CART_VECTORS
+    if (cart_kernels == CART_WITH_FOUR && n >= 8) {
+        i = n & ~(ptrdiff_t)3;
+        n_kept = cart_partition_four(division, entries, i, moved);
+    }
+#endif
 #if CART_X86
     if (cart_kernels == CART_WITH_AVX512 && n >= 16) {
         i = n & ~(ptrdiff_t)15;
@@ -160,6 +225,12 @@ static inline ptrdiff_t cart_partition(
 /* For each block of entries, writes the sum of their slots' values, and of the absolute values. */
 static inline void cart_sum_blocks(
     const uint64_t *entries, ptrdiff_t n_blocks, const double *values, double *sums) {
+#if CART_VECTORS
+    if (cart_kernels == CART_WITH_FOUR) {
+        cart_sum_blocks_four(entries, n_blocks, values, sums);
+        return;
+    }
+#endif
 #if CART_X86
     if (cart_kernels >= CART_WITH_AVX2) {
         cart_sum_blocks_avx2(entries, n_blocks, values, sums);

@@ -1,22 +1,7 @@
-/* The few vector operations that the screen needs, for CART_WIDTH lanes of 32 bits: 8 with AVX2, or
- * 16 with AVX-512. Arithmetic uses the compiler's own vector operators. Included once per width. */
+/* The few vector operations that the kernels need, at each width of width.h. Arithmetic uses the
+ * compiler's own vector operators. */
 
-#undef ints
-#undef floats
-#undef choice
-#undef LANEWISE
-#undef WIDE
-#if CART_WIDTH == 16
-#define WIDE(name) cart_##name##_avx512
-#define LANEWISE CART_AVX512 static inline __attribute__((always_inline))
-#define choice __mmask16
-#else
-#define WIDE(name) cart_##name##_avx2
-#define LANEWISE CART_AVX2 static inline __attribute__((always_inline))
-#define choice ints
-#endif
-#define ints WIDE(ints)
-#define floats WIDE(floats)
+#include "width.h"
 
 typedef int32_t ints __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
 typedef float floats __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
@@ -27,6 +12,12 @@ typedef uint32_t WIDE(wrapping) __attribute__((vector_size(4 * CART_WIDTH)));
 LANEWISE ints WIDE(plus)(ints a, ints b) { return (ints)((WIDE(wrapping))a + (WIDE(wrapping))b); }
 LANEWISE ints WIDE(times)(ints a, int32_t b) { return (ints)((WIDE(wrapping))a * (uint32_t)b); }
 LANEWISE ints WIDE(minus)(ints a, ints b) { return (ints)((WIDE(wrapping))a - (WIDE(wrapping))b); }
+
+#if CART_WIDTH < 16
+LANEWISE choice WIDE(above)(ints a, ints b) { return a > b; }
+LANEWISE choice WIDE(equal)(ints a, ints b) { return a == b; }
+LANEWISE choice WIDE(reaches)(floats a, floats b) { return a >= b; }
+#endif
 
 #if CART_WIDTH == 16
 
@@ -109,12 +100,9 @@ LANEWISE ints WIDE(look_up)(
         _mm512_setzero_si512(), (__mmask16)_bzhi_u32(~0u, (unsigned)n), (__m512i)places, table, 4);
 }
 
-#else
+#elif CART_WIDTH == 8
 
 LANEWISE ints WIDE(count_up)(void) { return (ints){0, 1, 2, 3, 4, 5, 6, 7}; }
-LANEWISE choice WIDE(above)(ints a, ints b) { return a > b; }
-LANEWISE choice WIDE(equal)(ints a, ints b) { return a == b; }
-LANEWISE choice WIDE(reaches)(floats a, floats b) { return a >= b; }
 LANEWISE unsigned WIDE(bits)(choice chosen) { return (unsigned)_mm256_movemask_ps((__m256)chosen); }
 LANEWISE floats WIDE(larger)(floats a, floats b) { return _mm256_max_ps(a, b); }
 LANEWISE floats WIDE(inverse)(floats a) { return _mm256_rcp_ps(a); }
@@ -183,5 +171,78 @@ LANEWISE ints WIDE(look_up)(
     return (ints){table[places[0]], table[places[1]], table[places[2]], table[places[3]],
                   table[places[4]], table[places[5]], table[places[6]], 0};
 }
+
+#else
+
+#if CART_NEON
+LANEWISE unsigned WIDE(bits)(choice chosen) {
+    return (unsigned)vaddvq_s32(chosen & (ints){1, 2, 4, 8});
+}
+LANEWISE floats WIDE(larger)(floats a, floats b) { return vmaxq_f32(a, b); }
+LANEWISE ints WIDE(shuffle_bytes)(ints a, ints places) {
+    return (ints)vqtbl1q_u8((uint8x16_t)a, (uint8x16_t)places);
+}
+
+/* The estimate has 8 bits, and the screen's bound needs x86's 12. A Newton step gives 16. */
+LANEWISE floats WIDE(inverse)(floats a) {
+    floats estimate = vrecpeq_f32(a);
+    return estimate * vrecpsq_f32(a, estimate);
+}
+#else
+LANEWISE unsigned WIDE(bits)(choice chosen) { return (unsigned)_mm_movemask_ps((__m128)chosen); }
+LANEWISE floats WIDE(larger)(floats a, floats b) { return _mm_max_ps(a, b); }
+LANEWISE floats WIDE(inverse)(floats a) { return _mm_rcp_ps(a); }
+LANEWISE ints WIDE(shuffle_bytes)(ints a, ints places) {
+    return (ints)_mm_shuffle_epi8((__m128i)a, (__m128i)places);
+}
+#endif
+
+/* Four lanes of `a` (0 to 3) and `b` (4 to 7). */
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ints){__VA_ARGS__})
+#endif
+
+LANEWISE ints WIDE(count_up)(void) { return (ints){0, 1, 2, 3}; }
+LANEWISE ints WIDE(pick)(choice chosen, ints a, ints b) { return (chosen & a) | (~chosen & b); }
+LANEWISE ints WIDE(shift_in)(ints a, ints before) { return SHUFFLE(before, a, 3, 4, 5, 6); }
+LANEWISE ints WIDE(spread_last)(ints a) { return SHUFFLE(a, a, 3, 3, 3, 3); }
+
+LANEWISE float WIDE(largest)(floats a) {
+    a = WIDE(larger)(a, SHUFFLE(a, a, 2, 3, 0, 1));
+    return WIDE(larger)(a, SHUFFLE(a, a, 1, 0, 3, 2))[0];
+}
+
+LANEWISE ints WIDE(halves)(const uint64_t *entries, int half) {
+    ints first = *(const ints *)entries, second = *(const ints *)(entries + 2);
+    return half ? SHUFFLE(first, second, 1, 3, 5, 7) : SHUFFLE(first, second, 0, 2, 4, 6);
+}
+
+/* The reverse of `halves`. */
+LANEWISE void WIDE(store_entries)(uint64_t *entries, ints low, ints high) {
+    *(ints *)entries = SHUFFLE(low, high, 0, 4, 1, 5);
+    *(ints *)(entries + 2) = SHUFFLE(low, high, 2, 6, 3, 7);
+}
+
+LANEWISE ints WIDE(running_sum)(ints a) {
+    const ints zero = {0};
+    a = WIDE(plus)(a, WIDE(shift_in)(a, zero));
+    return WIDE(plus)(a, SHUFFLE(zero, a, 2, 3, 4, 5));
+}
+
+LANEWISE ints WIDE(look_up)(
+    const int32_t *table, const uint64_t *entries, ptrdiff_t n, int32_t start, int32_t n_rows) {
+    if (n >= CART_WIDTH) {
+        return (ints){
+            table[(uint32_t)entries[0]], table[(uint32_t)entries[1]], table[(uint32_t)entries[2]],
+            table[(uint32_t)entries[3]]};
+    }
+#define AT(i) table[n > i ? (uint32_t)entries[i] : (uint32_t)start]
+    return (ints){AT(0), AT(1), AT(2), 0};
+#undef AT
+}
+
+#undef SHUFFLE
 
 #endif

@@ -37,21 +37,29 @@ typedef struct {
 /* The estimates that one list leaves, in whole vectors. */
 #define cart_room_for(last) (((last) | 15) + 1)
 
-#if CART_X86
-#define CART_WIDTH 8
-#define CART_TARGET CART_AVX2
+#if CART_VECTORS
+#define CART_WIDTH 4
 #include "lanes.h"
 #include "screen_lanes.h"
 #undef CART_WIDTH
-#undef CART_TARGET
-#define CART_WIDTH 16
-#define CART_TARGET CART_AVX512
+#endif
+
+#if CART_X86
+#define CART_WIDTH 8
 #include "lanes.h"
 #include "screen_lanes.h"
+#undef CART_WIDTH
+#define CART_WIDTH 16
+#include "lanes.h"
+#include "screen_lanes.h"
+#undef CART_WIDTH
 #define CART_WIDEST(name) \
-    (cart_kernels == CART_WITH_AVX512 ? cart_##name##_avx512 : cart_##name##_avx2)
+    (cart_kernels == CART_WITH_AVX512 ? cart_##name##_avx512 : CART_UP_TO_8(name))
 /* Wide vectors would be half empty. */
-#define CART_FITTING(name, stretch) ((stretch)->last < 8 ? cart_##name##_avx2 : CART_WIDEST(name))
+#define CART_FITTING(name, stretch) ((stretch)->last < 8 ? CART_UP_TO_8(name) : CART_WIDEST(name))
+#elif CART_NEON
+#define CART_WIDEST(name) cart_##name##_four
+#define CART_FITTING(name, stretch) cart_##name##_four
 #else
 #define CART_WIDEST(name) cart_no_screen
 #define CART_FITTING(name, stretch) cart_no_screen

@@ -71,7 +71,7 @@ LANEWISE float WIDE(estimate_list)(
     ints places = WIDE(plus)(WIDE(count_up)() - stretch.first, zero + INT32_MIN);
     ints carried[CART_MAX_CLASSES], carried_mass = zero + stretch.left[0];
     ints carried_amount = zero + stretch.left[1];
-    ints ranks = zero + (int32_t)~(entries[0] >> 32);
+    ints ranks = zero + (int32_t) ~(entries[0] >> 32);
     floats top = nothing;
     if (!is_weighted) {
         carried_mass = WIDE(plus)(carried_mass, WIDE(times)(WIDE(count_up)(), screen.unit_mass));
@@ -80,7 +80,7 @@ LANEWISE float WIDE(estimate_list)(
     for (int32_t i = 0; i <= stretch.last; i += CART_WIDTH, entries += CART_WIDTH) {
         if (screen.n_rows > 128) {
             cart_fetch_ahead(entries);
-            cart_fetch_ahead(entries + CART_WIDTH / 2);
+            if (CART_WIDTH > 4) cart_fetch_ahead(entries + CART_WIDTH / 2);
         }
         ints earlier = ranks, mass = carried_mass;
         ranks = WIDE(halves)(entries, 1);
@@ -197,7 +197,7 @@ CART_TARGET static void WIDE(narrow)(cart_stretch *stretch, float least) {
     for (int32_t i = 0; i <= stretch->last; i += CART_WIDTH) {
         uint32_t found =
             WIDE(bits)(WIDE(reaches)(*(const floats *)(stretch->gains + i), least - (floats){0}));
-        int32_t lowest = found ? i + (int32_t)_tzcnt_u32(found) : INT32_MAX;
+        int32_t lowest = found ? i + __builtin_ctz(found | 1u << 31) : INT32_MAX;
         first = lowest < first ? lowest : first;
         last = found ? i + 31 - __builtin_clz(found | 1) : last;
     }

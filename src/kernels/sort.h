@@ -21,35 +21,35 @@ typedef struct {
 
 enum { CART_PRESENT, CART_NONZERO, CART_MISSING };
 
+#if CART_VECTORS
+#define CART_WIDTH 4
+#include "sort_lanes.h"
+#undef CART_WIDTH
+
+CART_FOUR static ptrdiff_t cart_renumber_sample_four(
+    const uint64_t *source, ptrdiff_t n, const uint32_t *new_slots, uint64_t *target) {
+    ptrdiff_t count = 0;
+    for (const uint64_t *end = source + n; source < end; source += 4) {
+        cart_fetch_ahead(source);
+        cart_ints_four slots = cart_look_up_four((const int32_t *)new_slots, source, 4, 0, 0);
+        size_t pattern = cart_bits_four(slots != (int32_t)CART_NO_SLOT);
+        cart_store_side_four(target + count, slots, cart_halves_four(source, 1), pattern, 0);
+        count += cart_n_staying[pattern];
+    }
+    return count;
+}
+#endif
+
 #if CART_X86
+#define CART_WIDTH 8
+#include "sort_lanes.h"
+#undef CART_WIDTH
+
 /* Writes the entries whose bits are set in `pattern` first, and returns their number. */
 CART_AVX2 static inline int cart_store_chosen(uint64_t *target, __m256i four, int pattern) {
     __m256i shuffle = _mm256_loadu_si256((const __m256i *)cart_shuffles[pattern]);
     _mm256_storeu_si256((__m256i *)target, _mm256_permutevar8x32_epi32(four, shuffle));
     return __builtin_popcount((unsigned)pattern);
-}
-
-CART_AVX2 static void cart_summarise_avx2(
-    const double *values, ptrdiff_t n, cart_summary *summary) {
-    const __m256d sign = _mm256_set1_pd(-0.0), rounder = _mm256_set1_pd(CART_ROUNDER);
-    __m256d low = _mm256_set1_pd(INFINITY), high = -low, fractions = _mm256_setzero_pd();
-    __m256i n_zeros = _mm256_setzero_si256(), n_missing = n_zeros;
-    for (ptrdiff_t i = 0; i < n; i += 4) {
-        __m256d four = _mm256_loadu_pd(values + i), size = _mm256_andnot_pd(sign, four);
-        low = _mm256_min_pd(four, low);
-        high = _mm256_max_pd(four, high);
-        n_zeros -= _mm256_castpd_si256(_mm256_cmp_pd(four, sign, _CMP_EQ_OQ));
-        n_missing -= _mm256_castpd_si256(_mm256_cmp_pd(four, four, _CMP_UNORD_Q));
-        fractions =
-            _mm256_or_pd(fractions, _mm256_cmp_pd(size + rounder - rounder, size, _CMP_NEQ_OQ));
-    }
-    for (int lane = 0; lane < 4; lane++) {
-        summary->low = low[lane] < summary->low ? low[lane] : summary->low;
-        summary->high = high[lane] > summary->high ? high[lane] : summary->high;
-        summary->n_zeros += n_zeros[lane];
-        summary->n_missing += n_missing[lane];
-    }
-    summary->has_fractions = _mm256_movemask_pd(fractions) != 0;
 }
 
 CART_AVX2 static ptrdiff_t cart_list_slots_avx2(
@@ -66,29 +66,6 @@ CART_AVX2 static ptrdiff_t cart_list_slots_avx2(
         slots += _mm256_set1_epi64x(4);
     }
     return count;
-}
-
-/* Does `n` entries, a multiple of 64, and reads one more. */
-CART_AVX2 static ptrdiff_t cart_rank_by_position_avx2(
-    uint64_t *entries, ptrdiff_t n, uint32_t first_rank, uint32_t *edges) {
-    __m256i ranks = _mm256_slli_epi64(_mm256_setr_epi64x(0, 1, 2, 3) + first_rank, 32);
-    ptrdiff_t n_edges = 0;
-    for (ptrdiff_t start = 0; start < n; start += 64) {
-        uint64_t like_next = 0;
-        for (int i = 0; i < 64; i += 4) {
-            uint64_t *at = entries + start + i;
-            __m256i four = _mm256_loadu_si256((const __m256i *)at);
-            __m256i alike = _mm256_cmpeq_epi32(four, _mm256_loadu_si256((const __m256i *)(at + 1)));
-            like_next |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(alike)) << i;
-            _mm256_storeu_si256((__m256i *)at, _mm256_blend_epi32(ranks, four, 0x55));
-            ranks += _mm256_set1_epi64x((int64_t)4 << 32);
-        }
-        uint64_t changes = like_next ^ (like_next << 1 | (uint64_t)(n_edges & 1));
-        for (; changes; changes &= changes - 1) {
-            edges[n_edges++] = (uint32_t)(start + __builtin_ctzll(changes));
-        }
-    }
-    return n_edges;
 }
 
 CART_AVX2 static inline __m256 cart_spread_slot(const uint32_t *new_slots, uint64_t entry) {
@@ -123,9 +100,9 @@ CART_AVX2 static ptrdiff_t cart_renumber_sample_avx2(
 static inline cart_summary cart_summarise(const double *values, ptrdiff_t n) {
     cart_summary summary = {INFINITY, -INFINITY, 0, 0, 0};
     ptrdiff_t i = 0;
-#if CART_X86
-    if (cart_kernels >= CART_WITH_AVX2)
-        cart_summarise_avx2(values, i = n & ~(ptrdiff_t)3, &summary);
+#if CART_VECTORS
+    if (cart_kernels != CART_PORTABLE)
+        CART_UP_TO_8(summarise)(values, i = n & ~(ptrdiff_t)3, &summary);
 #endif
     for (ptrdiff_t j = i; j < n && !summary.has_fractions; j++) {
         double size = fabs(values[j]);
@@ -166,10 +143,10 @@ static inline ptrdiff_t cart_list_slots(
 static inline ptrdiff_t cart_rank_by_position(
     uint64_t *entries, ptrdiff_t n, uint32_t first_rank, uint32_t *edges) {
     ptrdiff_t i = 0, n_edges = 0;
-#if CART_X86
-    if (cart_kernels >= CART_WITH_AVX2) {
-        n_edges =
-            cart_rank_by_position_avx2(entries, i = (n - 1) & ~(ptrdiff_t)63, first_rank, edges);
+#if CART_VECTORS
+    if (cart_kernels != CART_PORTABLE) {
+        i = (n - 1) & ~(ptrdiff_t)63;
+        n_edges = CART_UP_TO_8(rank_by_position)(entries, i, first_rank, edges);
     }
 #endif
     for (int was_like_next = n_edges & 1; i < n; i++) {
@@ -186,6 +163,11 @@ static inline ptrdiff_t cart_rank_by_position(
 static inline ptrdiff_t cart_renumber_sample(
     const uint64_t *source, ptrdiff_t n, const uint32_t *new_slots, uint64_t *target) {
     ptrdiff_t i = 0, count = 0;
+#if CART_VECTORS
+    if (cart_kernels == CART_WITH_FOUR) {
+        count = cart_renumber_sample_four(source, i = n & ~(ptrdiff_t)3, new_slots, target);
+    }
+#endif
 #if CART_X86
     if (cart_kernels >= CART_WITH_AVX2) {
         count = cart_renumber_sample_avx2(source, i = n & ~(ptrdiff_t)3, new_slots, target);

@@ -17,6 +17,8 @@ from problems import CRITERIA, MIXED, generate
 from cart_core._core import _grow
 
 N_MODELS = 150
+# A processor that has one of a row has those before it.
+FAMILIES = [["sse4", "avx2", "avx512"], ["neon"]]
 
 
 def awkward_problem(rng):
@@ -69,8 +71,7 @@ def files_grown_by(kernels, folder):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    if done.stdout.strip() != kernels:
-        pytest.skip(f"this processor has no {kernels} kernels")
+    assert done.stdout.strip() == kernels
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
@@ -79,8 +80,10 @@ def portable_files(tmp_path_factory):
     return files_grown_by("portable", tmp_path_factory.mktemp("portable"))
 
 
-@pytest.mark.parametrize("kernels", ["avx2", "avx512"])
+@pytest.mark.parametrize("kernels", [name for family in FAMILIES for name in family])
 def test_vector_kernels_grow_the_same_files(kernels, portable_files, tmp_path):
+    if not any(_grow.KERNELS in row[row.index(kernels) :] for row in FAMILIES if kernels in row):
+        pytest.skip(f"this processor has no {kernels} kernels")
     files = files_grown_by(kernels, tmp_path)
     assert len(files) == N_MODELS
     assert [name for name, content in files.items() if portable_files[name] != content] == []
