@@ -8,16 +8,27 @@
 #ifndef CART_WALK_H
 #define CART_WALK_H
 
+#include <float.h>
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "dispatch.h"
+
+#ifdef __GNUC__
+#define CART_WALK_INLINE static inline __attribute__((always_inline))
+#else
+#define CART_WALK_INLINE static inline
+#endif
 
 #define CART_ROW_GROUP 128 /* rows that leave the root together */
 #define CART_LANES (2 * CART_ROW_GROUP + 8)
 #define CART_TOP_HEIGHT 7
 #define CART_TOP_WIDTH 64 /* the AVX-512 kernel loads this many nodes at once, so pad the array */
 #define CART_TOP_OPERANDS 8
+#define CART_BUSY_NODES 63
+#define CART_BUSY_COLUMNS 32
 #define CART_ROOT 1
 #define CART_NEEDS_EXACT 2 /* a third answer, beside left (0) and right (1) */
 
@@ -30,8 +41,28 @@
 #define CART_INDEX_BITS 29
 #define CART_INDEX_MASK ((1u << CART_INDEX_BITS) - 1)
 
-/* Values and cuts are both rounded to float32. Rounding keeps their order unless it makes them
- * equal, and then the row needs the exact split. With a NaN cut, every row does. */
+/* The bits of a float64 that a float32 has room for. */
+#define CART_NARROW_BITS (~(uint64_t)0 << (DBL_MANT_DIG - FLT_MANT_DIG))
+
+/* Rounds towards zero. The sum makes a signalling NaN quiet, so that it is still NaN afterwards. */
+static inline float cart_narrow(double x) {
+    uint64_t bits;
+    x += 0.0;
+    memcpy(&bits, &x, sizeof bits);
+    bits &= CART_NARROW_BITS;
+    memcpy(&x, &bits, sizeof bits);
+    return (float)x;
+}
+
+/* Many rows equal a cut such as 30. No smaller value is narrowed up to that, so the float before it
+ * divides the rows alike, and few of them tie with it. */
+static inline float cart_narrow_cut(double cut) {
+    float narrowed = cart_narrow(cut);
+    return narrowed == cut && FLT_MIN < cut && cut <= FLT_MAX ? nextafterf(narrowed, 0) : narrowed;
+}
+
+/* Values and cuts are both narrowed to float32. That keeps their order unless it makes them equal,
+ * and then the row needs the exact split. With a NaN cut, every row does. */
 typedef union {
     float cut;
     uint32_t right_codes; /* bit c is the side of the level with code c, for codes below 32 */
@@ -52,6 +83,33 @@ typedef struct {
     uint32_t tested[CART_TOP_HEIGHT];    /* bit i is set if that depth tests operands[i] */
 } cart_tree_top;
 
+/* The *busy nodes* are the root and its descendants that a good share of the rows reach. Among
+ * them a row's *state* is a byte: 0 at the root, and then `cart_undecided_at` the last busy node
+ * that it reached, with a bit for the outcome if there was one. */
+#define CART_LOW 1
+#define CART_HIGH (-128)
+enum { CART_BY_CUT, CART_BY_CODE, CART_BY_GAP };
+
+typedef struct {
+    uint64_t codes; /* bit c is set if the code c is high */
+    float cut;      /* finite, and not -0 */
+    int8_t kind, column;
+    int8_t state;    /* of the rows that are at this node */
+    int8_t for_gaps; /* their outcome, or 0 */
+} cart_busy_node;
+
+typedef struct {
+    int n_nodes, n_columns;
+    int many_arrive;     /* enough rows reach a leaf that they should not take up lanes */
+    uint32_t with_codes; /* bit i is set if a node tests column i by code */
+    int32_t operands[CART_BUSY_COLUMNS];   /* of each column */
+    cart_busy_node nodes[CART_BUSY_NODES]; /* a parent is before its children */
+    int32_t places[256];                   /* the packed node of each state */
+    int32_t leaves[256];                   /* and its id if it is a leaf, else -1 */
+} cart_busy_nodes;
+
+static inline int cart_undecided_at(int busy_node) { return 2 * busy_node + 2; }
+
 /* The rows that are on their way down a tree. A value is at `columns[operand] + offsets[lane]`. */
 typedef struct {
     int32_t places[CART_LANES]; /* the node that each row has reached */
@@ -62,18 +120,20 @@ typedef struct {
     int32_t needs_exact[CART_LANES];
 } cart_lanes;
 
-/* The cache lines that a later row group will read. Each turn (a call of `cart_fetch`) prefetches
- * `n_each` of them, because one burst would hold up the current rows. They go to the L2 cache,
- * which can have more requests in flight than L1. */
+/* The cache lines that the next few row groups will read. Each turn (a call of `cart_fetch`)
+ * prefetches `n_each` of them, because a burst would hold up the current rows. They go to the L2
+ * cache, which can have more requests in flight than L1. */
+#define CART_GROUPS_AHEAD 4
 typedef struct {
     const size_t *lines; /* their addresses, less `shift` */
     size_t shift;
-    ptrdiff_t n_lines, n_each, n_turns;
+    ptrdiff_t n_lines, n_fetched, n_each, n_turns;
 } cart_lookahead;
 
 typedef struct {
     const cart_packed_node *packed;
     const char *const *columns;
+    int32_t spacing; /* from each operand's column to the next; 0 if that varies or is too far */
     int operand_bits;
     int is_float32;
     cart_lookahead ahead;
@@ -109,35 +169,69 @@ static inline int cart_unusual_side(const cart_packed_node *node, float x) {
     return CART_NEEDS_EXACT;
 }
 
+/* Gives `n` lanes to the rows from `row`, which are `stride` bytes apart. */
+static inline void cart_fill_lanes(
+    cart_lanes *lanes, ptrdiff_t first, int32_t n, int32_t row, int32_t stride) {
+    for (int32_t i = 0; i < n; i++) {
+        lanes->rows[first + i] = row + i;
+        lanes->offsets[first + i] = (row + i) * stride;
+    }
+}
+
 static inline void cart_fetch(cart_lookahead *ahead) {
 #ifdef __GNUC__
-    ptrdiff_t line = ahead->n_turns++ * ahead->n_each, end = line + ahead->n_each;
-    for (end = end < ahead->n_lines ? end : ahead->n_lines; line < end; line++) {
+    ptrdiff_t line = ahead->n_fetched, end = line + ahead->n_each;
+    if (!ahead->n_lines) return;
+    ahead->n_turns++;
+    ahead->n_fetched = end = end < ahead->n_lines ? end : ahead->n_lines;
+    for (; line < end; line++)
         __builtin_prefetch((const void *)(ahead->lines[line] + ahead->shift), 0, 2);
-    }
 #endif
 }
 
-typedef struct {
-    cart_packed_node packed[CART_LANES];
-    float values[CART_LANES];
-} cart_loaded;
+/* Moves on by one row group. The pace would fetch all but the last group's lines in as many turns
+ * as there have just been, so that more turns or fewer leave none out. */
+static inline void cart_look_further(cart_lookahead *ahead, size_t shift) {
+    ptrdiff_t in_group = ahead->n_lines / CART_GROUPS_AHEAD, n_turns = ahead->n_turns + 1;
+    ahead->n_fetched = ahead->n_fetched > in_group ? ahead->n_fetched - in_group : 0;
+    ahead->n_each = (ahead->n_lines - in_group - ahead->n_fetched + n_turns / 2) / n_turns;
+    if (ahead->n_each < 0) ahead->n_each = 0;
+    ahead->shift = shift;
+    ahead->n_turns = 0;
+}
 
-static inline void cart_load_lanes(
-    cart_walk *walk, ptrdiff_t first, ptrdiff_t end, int is_float32, cart_loaded *loaded) {
-    const cart_packed_node *packed = walk->packed;
-    const char *const *columns = walk->columns;
-    const uint32_t operand_mask = cart_operand_of(UINT32_MAX, walk->operand_bits);
-    for (; first < end; first += 8) {
-        if (!(first & 8)) cart_fetch(&walk->ahead);
-        for (int i = 0; i < 8; i++) {
-            const cart_packed_node *node = packed + walk->lanes.places[first + i];
-            const char *cell = columns[node->link & operand_mask] + walk->lanes.offsets[first + i];
-            loaded->packed[first + i] = *node;
-            loaded->values[first + i] =
-                is_float32 ? *(const float *)cell : (float)*(const double *)cell;
+/* Calls a function with constants for its last two arguments, `is_spaced` and `is_float32`. */
+#define CART_SPECIALISED(f, walk, ...)                                                            \
+    (walk->spacing ? (walk->is_float32 ? f(walk, __VA_ARGS__, 1, 1) : f(walk, __VA_ARGS__, 1, 0)) \
+                   : (walk->is_float32 ? f(walk, __VA_ARGS__, 0, 1) : f(walk, __VA_ARGS__, 0, 0)))
+
+/* The address of a lane's value. `cells` has its offset from `columns[0]` if the columns are evenly
+ * spaced, and else its operand. */
+static inline const char *cart_cell(
+    const char *const *columns, const char *origin, const int32_t *cells, const int32_t *offsets,
+    ptrdiff_t lane, int is_spaced) {
+    return is_spaced ? origin + cells[lane] : columns[cells[lane]] + offsets[lane];
+}
+
+CART_WALK_INLINE void cart_load_values(
+    cart_walk *walk, ptrdiff_t first, ptrdiff_t end, const int32_t *cells, float *values,
+    int is_spaced, int is_float32) {
+    const char *const *columns = walk->columns, *origin = columns[0];
+    double wide[CART_LANES];
+    for (ptrdiff_t eight = first; eight < end; eight += 8) {
+        if (!(eight & 8)) cart_fetch(&walk->ahead);
+        for (ptrdiff_t lane = eight; lane < eight + 8; lane++) {
+            const char *cell =
+                cart_cell(columns, origin, cells, walk->lanes.offsets, lane, is_spaced);
+            if (is_float32) {
+                values[lane] = *(const float *)cell;
+            } else {
+                wide[lane] = *(const double *)cell;
+            }
         }
     }
+    for (ptrdiff_t lane = first; !is_float32 && lane < end; lane++)
+        values[lane] = cart_narrow(wide[lane]);
 }
 
 /* Loads, comparisons and unusual cases have a loop each, so that compilers vectorise the second. */
@@ -146,33 +240,92 @@ static ptrdiff_t cart_take_steps_portably(cart_walk *walk, ptrdiff_t first, ptrd
     int32_t *places = walk->lanes.places, *needs_exact = walk->lanes.needs_exact;
     int32_t is_unusual[CART_LANES], any_is_unusual = 0;
     ptrdiff_t n_unusual = 0, n_exact = 0;
-    cart_loaded loaded;
-    if (walk->is_float32) {
-        cart_load_lanes(walk, first, end, 1, &loaded);
-    } else {
-        cart_load_lanes(walk, first, end, 0, &loaded);
+    const ptrdiff_t padded_end = first + (end - first + 7) / 8 * 8;
+    const int32_t spacing = walk->spacing, *offsets = walk->lanes.offsets;
+    const cart_packed_node *packed = walk->packed;
+    cart_packed_node nodes[CART_LANES];
+    int32_t cells[CART_LANES];
+    float values[CART_LANES];
+    for (ptrdiff_t eight = first; eight < end; eight += 8) {
+        for (int i = 0; i < 8; i++) nodes[eight + i] = packed[places[eight + i]];
     }
+    for (ptrdiff_t lane = first; lane < padded_end; lane++) {
+        int32_t operand = (int32_t)cart_operand_of(nodes[lane].link, operand_bits);
+        cells[lane] = spacing ? operand * spacing + offsets[lane] : operand;
+    }
+    CART_SPECIALISED(cart_load_values, walk, first, end, cells, values);
     for (ptrdiff_t lane = first; lane < end; lane++) {
-        uint32_t link = loaded.packed[lane].link;
-        float x = loaded.values[lane], cut = loaded.packed[lane].test.cut;
+        uint32_t link = nodes[lane].link;
+        float x = values[lane], cut = nodes[lane].test.cut;
         int32_t next = (int32_t)cart_left_of(link, operand_bits) + (x > cut);
         any_is_unusual |= is_unusual[lane] = (link >= CART_HAS_CODES) | ((x < cut) == (x > cut));
         places[lane] = next > places[lane] ? next : places[lane];
     }
     for (ptrdiff_t lane = first; any_is_unusual && lane < end; lane++) {
         needs_exact[n_unusual] = (int32_t)lane;
-        n_unusual += is_unusual[lane] & (loaded.packed[lane].link != 0);
+        n_unusual += is_unusual[lane] & (nodes[lane].link != 0);
     }
     for (ptrdiff_t i = 0; i < n_unusual; i++) {
         int32_t lane = needs_exact[n_exact] = needs_exact[i];
-        int side = cart_unusual_side(loaded.packed + lane, loaded.values[lane]);
+        int side = cart_unusual_side(nodes + lane, values[lane]);
         places[lane] = (places[lane] & ~1) | (side & 1);
         n_exact += side == CART_NEEDS_EXACT;
     }
     return n_exact;
 }
 
+#if CART_X86 || (defined(__AARCH64EL__) && defined(__GNUC__))
+#define CART_HAS_BUSY_NODES 1
+#if !CART_X86
+#include <arm_neon.h>
+#endif
+
+/* The group's values in one column as contiguous float32: in place if possible, else in `copy`. */
+CART_WALK_INLINE const float *cart_as_floats(
+    cart_walk *walk, const char *column, ptrdiff_t stride, int is_float32, float *copy) {
+    typedef float four_floats __attribute__((vector_size(16)));
+    typedef double two_doubles __attribute__((vector_size(16)));
+    if (is_float32 && stride == sizeof(float)) return (const float *)column;
+    for (int lane = 0; lane < CART_ROW_GROUP; lane += 32) {
+        const char *a = column + lane * stride;
+        const double *wide = (const double *)a;
+        double gathered[32];
+        if (lane & 32) cart_fetch(&walk->ahead);
+        if (is_float32) {
+            for (int i = 0; i < 32; i += 4, a += 4 * stride) {
+                four_floats values = {
+                    *(const float *)a, *(const float *)(a + stride),
+                    *(const float *)(a + 2 * stride), *(const float *)(a + 3 * stride)};
+                memcpy(copy + lane + i, &values, sizeof values);
+            }
+            continue;
+        }
+        if (stride != sizeof(double)) {
+            for (int i = 0; i < 32; i += 2, a += 2 * stride) {
+                two_doubles values = {*(const double *)a, *(const double *)(a + stride)};
+                memcpy(gathered + i, &values, sizeof values);
+            }
+            wide = gathered;
+        }
+        for (int i = 0; i < 32; i++) copy[lane + i] = cart_narrow(wide[i]);
+    }
+    return copy;
+}
+
+/* Every x86-64 and ARM64 processor has vectors of 16 bytes. */
+#define WIDTH 16
+#define NAMED(name) cart_##name##_16
+#define TARGET
+#include "walk_busy.h"
+#else
+#define CART_HAS_BUSY_NODES 0
+#endif
+
 #if CART_X86
+#define WIDTH 32
+#define NAMED(name) cart_##name##_32
+#define TARGET CART_AVX2
+#include "walk_busy.h"
 #include "walk_avx2.h"
 #include "walk_avx512.h"
 #endif
@@ -184,18 +337,65 @@ static const char *cart_prepare_kernels(void) {
     return cart_choose_kernels();
 }
 
+/* The steps that `cart_cross_top` would take. */
+static inline int cart_top_height(const cart_tree_top *top, ptrdiff_t stride) {
+    /* With wider rows the time goes to fetching them, and this kernel gains nothing. */
+    return cart_kernels >= CART_WITH_AVX512 && stride <= 128 ? top->height : 0;
+}
+
 /* Takes a full row group, with rows `stride` bytes apart, through the top of the tree if this
  * processor can. Returns the number of steps that it took. */
 static inline int cart_cross_top(
     cart_walk *walk, const cart_tree_top *top, ptrdiff_t first, ptrdiff_t stride) {
 #if CART_X86
-    /* With wider rows the time goes to fetching them, and this kernel gains nothing. */
-    if (cart_kernels >= CART_WITH_AVX512 && stride <= 128) {
-        cart_cross_top_avx512(walk, top, first, stride);
-        return top->height;
-    }
+    if (cart_top_height(top, stride)) cart_cross_top_avx512(walk, top, first, stride);
 #endif
-    return 0;
+    return cart_top_height(top, stride);
+}
+
+/* The share of the rows from which testing them all at a node costs less than a step for those. */
+static inline double cart_busy_share(void) {
+    return !CART_HAS_BUSY_NODES ? 2 : cart_kernels >= CART_WITH_AVX2 ? 0.04 : 0.06;
+}
+
+/* Takes the full row group from `row` past the busy nodes. A row that arrives goes to `leaves`, and
+ * the others get the lanes from `first`. Returns the end of those. */
+static inline ptrdiff_t cart_pass_busy_nodes(
+    cart_walk *walk, const cart_busy_nodes *busy, int32_t row, int32_t stride, ptrdiff_t first,
+    int32_t *leaves) {
+    uint8_t states[CART_ROW_GROUP];
+    cart_lanes *lanes = &walk->lanes;
+    ptrdiff_t end = first;
+#if CART_X86
+    (cart_kernels >= CART_WITH_AVX2 ? cart_pass_busy_nodes_32 : cart_pass_busy_nodes_16)(
+        walk, busy, row * stride, stride, states);
+#elif CART_HAS_BUSY_NODES
+    cart_pass_busy_nodes_16(walk, busy, row * stride, stride, states);
+#else
+    memset(states, 0, sizeof states);
+#endif
+    if (!busy->many_arrive) {
+        for (ptrdiff_t eight = 0; eight < CART_ROW_GROUP; eight += 8) {
+            for (ptrdiff_t i = eight; i < eight + 8; i++)
+                lanes->places[first + i] = busy->places[states[i]];
+        }
+        cart_fill_lanes(lanes, first, CART_ROW_GROUP, row, stride);
+        return first + CART_ROW_GROUP;
+    }
+    leaves += row;
+    for (ptrdiff_t eight = 0; eight < CART_ROW_GROUP; eight += 8) {
+        for (ptrdiff_t i = eight; i < eight + 8; i++) {
+            int32_t leaf = leaves[i] = busy->leaves[states[i]];
+            lanes->rows[end] = (int32_t)i;
+            end += (uint32_t)leaf >> 31;
+        }
+    }
+    for (ptrdiff_t lane = first; lane < end; lane++) {
+        lanes->places[lane] = busy->places[states[lanes->rows[lane]]];
+        lanes->rows[lane] += row;
+        lanes->offsets[lane] = lanes->rows[lane] * stride;
+    }
+    return end;
 }
 
 /* Moves the lanes from `first` to `end` one step down, unless they are at a leaf, and returns how

@@ -50,42 +50,56 @@ CART_AVX2_INLINE void cart_eight_nodes(
     *links = (__m256i)_mm256_shuffle_ps(a, b, 0xDD);
 }
 
-CART_AVX2_INLINE __m128
-cart_four_floats(const void *a, const void *b, const void *c, const void *d, int is_float32) {
+CART_AVX2_INLINE __m128 cart_four_values(
+    const char *const *columns, const char *origin, const int32_t *cells, const int32_t *offsets,
+    ptrdiff_t lane, int is_spaced, int is_float32) {
+    const void *a = cart_cell(columns, origin, cells, offsets, lane, is_spaced);
+    const void *b = cart_cell(columns, origin, cells, offsets, lane + 1, is_spaced);
+    const void *c = cart_cell(columns, origin, cells, offsets, lane + 2, is_spaced);
+    const void *d = cart_cell(columns, origin, cells, offsets, lane + 3, is_spaced);
     if (is_float32) {
         return _mm_setr_ps(
             *(const float *)a, *(const float *)b, *(const float *)c, *(const float *)d);
     }
-    return _mm256_cvtpd_ps(_mm256_setr_pd(
-        *(const double *)a, *(const double *)b, *(const double *)c, *(const double *)d));
-}
-
-CART_AVX2_INLINE __m128 cart_four_values(
-    const cart_packed_node *packed, const char *const *columns, uint32_t operand_mask,
-    const int32_t *places, const int32_t *offsets, int is_float32) {
-    const void *a = columns[packed[places[0]].link & operand_mask] + offsets[0];
-    const void *b = columns[packed[places[1]].link & operand_mask] + offsets[1];
-    const void *c = columns[packed[places[2]].link & operand_mask] + offsets[2];
-    const void *d = columns[packed[places[3]].link & operand_mask] + offsets[3];
-    return cart_four_floats(a, b, c, d, is_float32);
+    __m256d wide = _mm256_setr_pd(
+        *(const double *)a, *(const double *)b, *(const double *)c, *(const double *)d);
+    /* As `cart_narrow` does. */
+    return _mm256_cvtpd_ps((__m256d)((__m256i)(wide + 0.0) & (long long)CART_NARROW_BITS));
 }
 
 CART_AVX2_INLINE ptrdiff_t
-cart_step_eights(cart_walk *walk, ptrdiff_t lane, ptrdiff_t end, int is_float32) {
+cart_step_eights(cart_walk *walk, ptrdiff_t first, ptrdiff_t end, int is_spaced, int is_float32) {
     const cart_packed_node *packed = walk->packed;
-    const char *const *columns = walk->columns;
-    const uint32_t operand_mask = cart_operand_of(UINT32_MAX, walk->operand_bits);
+    const char *const *columns = walk->columns, *origin = columns[0];
+    const __m256i operand_mask =
+        _mm256_set1_epi32((int)cart_operand_of(UINT32_MAX, walk->operand_bits));
     const __m256i operand_bits = _mm256_set1_epi32(walk->operand_bits);
+    const __m256i spacing = _mm256_set1_epi32(walk->spacing);
     cart_lanes *lanes = &walk->lanes;
+    int32_t all_tests[CART_LANES], all_links[CART_LANES], cells[CART_LANES];
     ptrdiff_t n_exact = 0;
-    for (; lane < end; lane += 8) {
-        int32_t *places = lanes->places + lane, *offsets = lanes->offsets + lane;
+    for (ptrdiff_t lane = first; lane < end; lane += 8) {
         __m256i tests, links;
+        if (!(lane & 24)) cart_fetch(&walk->ahead);
+        cart_eight_nodes(packed, lanes->places + lane, &tests, &links);
+        __m256i cell = links & operand_mask;
+        if (is_spaced) {
+            cell = _mm256_add_epi32(
+                _mm256_mullo_epi32(cell, spacing), cart_load_eight(lanes->offsets + lane));
+        }
+        cart_store_eight(all_tests + lane, tests);
+        cart_store_eight(all_links + lane, links);
+        cart_store_eight(cells + lane, cell);
+    }
+    for (ptrdiff_t lane = first; lane < end; lane += 8) {
+        int32_t *places = lanes->places + lane;
         if (!(lane & 8)) cart_fetch(&walk->ahead);
-        cart_eight_nodes(packed, places, &tests, &links);
+        __m256i tests = cart_load_eight(all_tests + lane),
+                links = cart_load_eight(all_links + lane);
         __m256 x = _mm256_setr_m128(
-            cart_four_values(packed, columns, operand_mask, places, offsets, is_float32),
-            cart_four_values(packed, columns, operand_mask, places + 4, offsets + 4, is_float32));
+            cart_four_values(columns, origin, cells, lanes->offsets, lane, is_spaced, is_float32),
+            cart_four_values(
+                columns, origin, cells, lanes->offsets, lane + 4, is_spaced, is_float32));
         /* Each condition below is its lane's sign bit. A link's sign bit is CART_HAS_CODES, and
          * shifting the link left by 1 or 2 brings the other flags there. */
         __m256i goes_right = (__m256i)_mm256_cmp_ps(x, (__m256)tests, _CMP_GT_OQ);
@@ -113,8 +127,7 @@ cart_step_eights(cart_walk *walk, ptrdiff_t lane, ptrdiff_t end, int is_float32)
 }
 
 CART_AVX2 static ptrdiff_t cart_take_steps_avx2(cart_walk *walk, ptrdiff_t first, ptrdiff_t end) {
-    return walk->is_float32 ? cart_step_eights(walk, first, end, 1)
-                            : cart_step_eights(walk, first, end, 0);
+    return CART_SPECIALISED(cart_step_eights, walk, first, end);
 }
 
 CART_AVX2 static ptrdiff_t cart_sweep_avx2(
@@ -125,6 +138,7 @@ CART_AVX2 static ptrdiff_t cart_sweep_avx2(
     ptrdiff_t n_kept = first, n_arrived = 0;
     for (ptrdiff_t lane = first; lane < end; lane += 8) {
         __m256i tests, links, rows = cart_load_eight(lanes->rows + lane);
+        if (!(lane & 8)) cart_fetch(&walk->ahead);
         __m256i places = cart_load_eight(lanes->places + lane);
         __m256i offsets = cart_load_eight(lanes->offsets + lane);
         cart_eight_nodes(packed, lanes->places + lane, &tests, &links);

@@ -4,24 +4,6 @@
 #ifndef CART_WALK_AVX512_H
 #define CART_WALK_AVX512_H
 
-/* The group's values in one column as contiguous float32: in place if possible, else in `copy`. */
-CART_AVX2_INLINE const float *cart_as_floats(
-    cart_walk *walk, const char *column, ptrdiff_t stride, int is_float32, float *copy) {
-    if (is_float32 && stride == sizeof(float)) return (const float *)column;
-    for (int lane = 0; lane < CART_ROW_GROUP; lane += 32) {
-        cart_fetch(&walk->ahead);
-        for (int i = lane; i < lane + 32; i += 4) {
-            const char *a = column + i * stride;
-            _mm_store_ps(
-                copy + i,
-                !is_float32 && stride == sizeof(double)
-                    ? _mm256_cvtpd_ps(_mm256_loadu_pd((const double *)a))
-                    : cart_four_floats(a, a + stride, a + 2 * stride, a + 3 * stride, is_float32));
-        }
-    }
-    return copy;
-}
-
 /* A row that `x > cut` does not decide stays where it is, for `cart_take_steps` to move later. */
 CART_AVX512 static void cart_cross_top_avx512(
     cart_walk *walk, const cart_tree_top *top, ptrdiff_t first, ptrdiff_t stride) {

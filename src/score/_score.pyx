@@ -9,6 +9,7 @@ import_datetime()
 
 KERNELS = prepare_kernels().decode()
 
+include "busy_nodes.pxi"
 include "compiled_tree.pxi"
 include "blocks.pxi"
 include "batch.pxi"

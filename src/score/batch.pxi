@@ -10,7 +10,10 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 cimport numpy as cnp
 from nodes cimport LEAF, NO_SIDE, Node, route, side_by_surrogates
-from walk cimport ROW_GROUP, ROOT, Lanes, Lookahead, Walk, cross_top, sweep, take_steps
+from walk cimport (
+    ROW_GROUP, ROOT, Lanes, Walk, cross_top, fill_lanes, look_further, pass_busy_nodes, sweep,
+    take_steps, top_height,
+)
 from table cimport Table, data_of, open_table, value_at
 
 cdef enum:
@@ -18,6 +21,7 @@ cdef enum:
     WALKS_PER_SIGNAL_CHECK = 1 << 21
     LEAVES_AHEAD = 32
     STEPS_PER_SWEEP = 3
+    MAX_BUSY_STRIDE = 512  # in wider rows, a column that a row does not need is a cache miss
 
 
 cdef struct Destination:
@@ -102,34 +106,45 @@ cdef inline Py_ssize_t descend(
 
 
 cdef void walk_block(
-    CompiledTree tree, const Table* table, const Blocks* blocks, const Destination* to,
+    CompiledTree tree, const Table* table, Blocks* blocks, const Destination* to,
     Py_ssize_t start, Py_ssize_t n, int32_t* leaves, bint fetches,
 ) noexcept nogil:
     """Each row group takes its first steps alone, then joins the rows left from earlier groups."""
-    cdef Py_ssize_t n_new, n_steps, n_started = 0, n_busy = 0
-    cdef int32_t i, stride = blocks.stride
+    cdef Py_ssize_t lane, end, n_new, n_steps, row = 0, n_held = 0
+    cdef int32_t stride = blocks.stride
+    cdef const Busy* busy = &tree.busy
+    cdef bint passes_busy_nodes = (
+        busy.mean_depth > top_height(&tree.top, stride) and max(stride, -stride) <= MAX_BUSY_STRIDE
+    )
     cdef Walk walk
     walk.packed, walk.operand_bits = tree.packed, tree.operand_bits
-    walk.columns, walk.is_float32 = blocks.columns, blocks.is_float32
-    walk.ahead = Lookahead(blocks.lines, 0, blocks.n_lines if fetches else 0, 0, ROW_GROUP // 2)
-    while n_started < n or n_busy:
-        if n_started == n or n_busy > ROW_GROUP // 2:
-            n_busy = descend(tree, table, start, &walk, 0, n_busy, STEPS_PER_SWEEP, leaves)
+    walk.columns, walk.spacing, walk.is_float32 = blocks.columns, blocks.spacing, blocks.is_float32
+    walk.ahead = blocks.ahead
+    if not fetches:
+        walk.ahead.n_lines = 0
+    while row < n or n_held:
+        if row == n or n_held > ROW_GROUP // 2:
+            n_held = descend(tree, table, start, &walk, 0, n_held, STEPS_PER_SWEEP, leaves)
             continue
-        n_new = min(n - n_started, <Py_ssize_t>ROW_GROUP)
-        for i in range(n_new):
-            walk.lanes.places[n_busy + i] = ROOT
-            walk.lanes.rows[n_busy + i] = <int32_t>n_started + i
-            walk.lanes.offsets[n_busy + i] = (<int32_t>n_started + i) * stride
-        n_started += n_new
-        # Spread the prefetching over as many turns as the last group gave.
-        walk.ahead.n_each = walk.ahead.n_lines // max(walk.ahead.n_turns, 1) + 1
-        walk.ahead.shift = <size_t>blocks.columns[0] + (n_started + ROW_GROUP) * blocks.stride
-        walk.ahead.n_turns = 0
-        n_steps = tree.n_first_steps
-        if n_new == ROW_GROUP:
-            n_steps -= cross_top(&walk, &tree.top, n_busy, stride)
-        n_busy = descend(tree, table, start, &walk, n_busy, n_busy + n_new, n_steps, leaves)
+        n_new = min(n - row, <Py_ssize_t>ROW_GROUP)
+        if walk.ahead.n_lines:
+            look_further(&walk.ahead, <size_t>blocks.columns[0] + (row + n_new) * blocks.stride)
+        if n_new == ROW_GROUP and passes_busy_nodes:
+            end = pass_busy_nodes(&walk, &busy.nodes, row, stride, n_held, leaves)
+            n_steps = busy.n_next_steps
+        else:
+            end, n_steps = n_held + n_new, tree.n_first_steps
+            fill_lanes(&walk.lanes, n_held, n_new, row, stride)
+            for lane in range(n_held, end):
+                walk.lanes.places[lane] = ROOT
+            if n_new == ROW_GROUP:
+                n_steps -= cross_top(&walk, &tree.top, n_held, stride)
+        if end - n_held > ROW_GROUP // 4:
+            end = descend(tree, table, start, &walk, n_held, end, n_steps, leaves)
+        n_held = end
+        row += n_new
+    if fetches:
+        blocks.ahead = walk.ahead
     if to.size == 8:  # a constant size compiles to plain moves
         emit_block(to, 8, start, n, leaves)
     elif to.size == 16:
@@ -182,7 +197,7 @@ cdef int score(
                     n_unchecked = 0
                     with gil:
                         PyErr_CheckSignals()
-            leave_block(&blocks, &table, start, n)
+            leave_block(&blocks)
             start += n
     return 0
 

@@ -3,9 +3,9 @@
 
 import numpy as np
 
-from libc.stdint cimport INT32_MAX
-from libc.string cimport memset
-from walk cimport ROW_GROUP, PackedNode
+from libc.stdint cimport INT32_MAX, int32_t
+from libc.string cimport memcpy, memset
+from walk cimport GROUPS_AHEAD, ROW_GROUP, Lookahead, PackedNode, narrow
 from table cimport Column, Table, column_of, column_value, data_of
 
 cdef enum:
@@ -14,20 +14,27 @@ cdef enum:
     MAX_TILE_BYTES = 1 << 24
     MAX_BLOCK = 1 << 17
     TREE_BLOCK = 1 << 11  # long enough that the lanes are seldom short of rows
+    ROWS_PER_COPY = 512
     BYTES_PER_STEP = 256  # prefetching this many takes as long as the cache miss of one step
     MAX_FETCHED_ROW = 2048  # in bytes
+
+
+cdef struct Filled:
+    # A value of a sparse row: its position in the table's data, and in the tile.
+    Py_ssize_t stored, cell
 
 
 cdef struct Blocks:
     Py_ssize_t n_rows  # in a full block
     const char** columns  # where each operand's values start, in the current block
     Py_ssize_t stride  # from row to row
+    int32_t spacing  # as in walk.h
     bint is_float32
     float* tile
     Py_ssize_t tile_height
-    Py_ssize_t* filled  # the cells of the tile that sparse rows have written
-    size_t* lines  # the cache lines of a row group, as offsets from its first value
-    Py_ssize_t n_lines
+    Filled* filled
+    Py_ssize_t n_filled
+    Lookahead ahead
 
 
 cdef Py_ssize_t rows_per_block(tuple trees, Py_ssize_t row_bytes) noexcept:
@@ -50,27 +57,46 @@ cdef bint is_uniform(CompiledTree tree, const Table* table) except -1:
     return are_alike
 
 
+cdef bint repays_tile(tuple trees, Column column) noexcept:
+    """Each tree would gather the columns of its busy nodes anew. A tile does that once for all."""
+    cdef CompiledTree tree = trees[0]
+    if column.is_float32 and column.stride == sizeof(float):
+        return False
+    return len(trees) > 1 and len(trees) * tree.busy.nodes.n_columns > 2 * tree.n_features
+
+
+cdef int32_t spacing_of(const Blocks* blocks, Py_ssize_t n_operands) noexcept:
+    cdef const char** columns = blocks.columns
+    cdef Py_ssize_t operand, spacing = columns[1] - columns[0] if n_operands > 1 else 1
+    for operand in range(2, n_operands):
+        if columns[operand] - columns[operand - 1] != spacing:
+            return 0
+    if abs(spacing) * n_operands + abs(blocks.stride) * blocks.n_rows > INT32_MAX:
+        return 0
+    return spacing
+
+
 cdef object list_lines(Blocks* blocks, CompiledTree tree, Py_ssize_t n_rows):
     """List the cache lines to prefetch for each row group, unless that would not pay.
 
     A row-major table is one stream of memory, and a column-major one has a stream for each column.
     """
     cdef Py_ssize_t stream, line
-    cdef Py_ssize_t n_each = (ROW_GROUP * blocks.stride + CACHE_LINE - 1) // CACHE_LINE
+    cdef Py_ssize_t n_each = GROUPS_AHEAD * ROW_GROUP * blocks.stride // CACHE_LINE
     cdef Py_ssize_t n_streams = tree.n_features if blocks.stride <= 8 else 1
     cdef Py_ssize_t row_bytes = blocks.stride * n_streams
     if row_bytes > min(BYTES_PER_STEP * tree.mean_depth, MAX_FETCHED_ROW):
         return None
     if row_bytes * n_rows <= CACHED_BYTES:
         return None
-    blocks.n_lines = n_streams * n_each
-    lines = np.empty(blocks.n_lines, np.uintp)
-    blocks.lines = <size_t*>data_of(lines)
+    line_array = np.empty(n_streams * n_each, np.uintp)
+    cdef size_t* lines = <size_t*>data_of(line_array)
+    blocks.ahead = Lookahead(lines, 0, n_streams * n_each, 0, 0, ROW_GROUP)
     for stream in range(n_streams):
         origin = <size_t>blocks.columns[stream] - <size_t>blocks.columns[0]
         for line in range(n_each):
-            blocks.lines[stream * n_each + line] = origin + line * CACHE_LINE
-    return lines
+            lines[line * n_streams + stream] = origin + line * CACHE_LINE
+    return line_array
 
 
 cdef Py_ssize_t most_stored(
@@ -89,21 +115,22 @@ cdef object open_blocks(
 ):
     """Returns the memory that `blocks` points to."""
     cdef CompiledTree tree = trees[0]
-    cdef Py_ssize_t operand, n_operands = tree.n_features + 1  # the last is for untested columns
+    cdef Py_ssize_t operand, n_operands = tree.n_features
     cdef Py_ssize_t row_bytes = n_operands * sizeof(float)
     cdef Py_ssize_t n_rows = end - start
     cdef Column first
     columns, filled = np.empty(n_operands, np.uintp), None
     memset(blocks, 0, sizeof(Blocks))
     blocks.columns = <const char**>data_of(columns)
-    if not table.indptr and is_uniform(tree, table):
-        first = column_of(table, tree.features[0])
+    first = column_of(table, tree.features[0])
+    if not table.indptr and is_uniform(tree, table) and not repays_tile(trees, first):
         blocks.stride, blocks.is_float32 = first.stride, first.is_float32
         blocks.n_rows = min(
             rows_per_block(trees, row_bytes if first.is_float32 else 2 * row_bytes), n_rows,
             INT32_MAX // max(abs(first.stride), 1),
         )
         enter_block(blocks, tree, table, start, 0)
+        blocks.spacing = spacing_of(blocks, n_operands)
         return columns, list_lines(blocks, tree, table.n_rows)
     blocks.stride, blocks.is_float32 = sizeof(float), True
     blocks.n_rows = min(
@@ -113,61 +140,70 @@ cdef object open_blocks(
     blocks.tile_height = (blocks.n_rows + 15) // 16 * 16 | 16
     tile = (np.zeros if table.indptr else np.empty)(n_operands * blocks.tile_height, np.float32)
     if table.indptr:
-        filled = np.empty(most_stored(table, start, end, blocks.n_rows) + 1, np.intp)
-        blocks.filled = <Py_ssize_t*>data_of(filled)
+        filled = np.empty(most_stored(table, start, end, blocks.n_rows) * sizeof(Filled), "u1")
+        blocks.filled = <Filled*>data_of(filled)
     blocks.tile = <float*>data_of(tile)
     for operand in range(n_operands):
         blocks.columns[operand] = <char*>(blocks.tile + operand * blocks.tile_height)
+    blocks.spacing = spacing_of(blocks, n_operands)
     return columns, tile, filled, list_lines(blocks, tree, blocks.n_rows)
 
 
 cdef inline void copy_column(Column column, Py_ssize_t n, float* copy) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(n):
-        copy[i] = <float>column_value(column, i)
+    if column.is_float32 and column.stride == sizeof(float):
+        memcpy(copy, column.origin, n * sizeof(float))
+    elif not column.is_float32 and column.stride == sizeof(double):  # so that it is vectorised
+        for i in range(n):
+            copy[i] = narrow((<const double*>column.origin)[i])
+    else:
+        for i in range(n):
+            copy[i] = narrow(column_value(column, i))
 
 
 cdef inline void spread_rows(
-    const Blocks* blocks, CompiledTree tree, const Table* table, Py_ssize_t start, Py_ssize_t n
+    Blocks* blocks, CompiledTree tree, const Table* table, Py_ssize_t start, Py_ssize_t n
 ) noexcept nogil:
-    """Copy sparse rows to the tile, and note in `filled` which cells to clear afterwards.
-
-    It is one loop over all the values, since the end of a loop for each row would be mispredicted.
-    So `filled[i]` first counts the rows that start at value i.
-    """
-    cdef Py_ssize_t i, first = table.indptr[start], n_stored = table.indptr[start + n] - first
-    cdef Py_ssize_t row = 0, height = blocks.tile_height
-    cdef Py_ssize_t* filled = blocks.filled
-    memset(filled, 0, (n_stored + 1) * sizeof(Py_ssize_t))
-    for i in range(1, n):
-        filled[table.indptr[start + i] - first] += 1
-    for i in range(n_stored):
-        row += filled[i]
-        filled[i] = row + height * tree.operands[table.indices[first + i]]
-        blocks.tile[filled[i]] = <float>table.data[first + i]
+    """Copy to the tile those values of sparse rows that are in a tested column."""
+    cdef Py_ssize_t i, row, n_filled = 0, untested = tree.n_features
+    cdef const int32_t* operands = tree.operands
+    cdef const int32_t* indices = table.indices
+    cdef Filled* filled = blocks.filled
+    for row in range(n):
+        for i in range(table.indptr[start + row], table.indptr[start + row + 1]):
+            filled[n_filled] = Filled(i, row)
+            n_filled += operands[indices[i]] != untested
+    for i in range(n_filled):
+        filled[i].cell += blocks.tile_height * operands[indices[filled[i].stored]]
+        blocks.tile[filled[i].cell] = narrow(table.data[filled[i].stored])
+    blocks.n_filled = n_filled
 
 
 cdef void enter_block(
     Blocks* blocks, CompiledTree tree, const Table* table, Py_ssize_t start, Py_ssize_t n
 ) noexcept nogil:
-    cdef Py_ssize_t operand
+    cdef Py_ssize_t operand, row = 0
     cdef Column column
     if table.indptr:
         spread_rows(blocks, tree, table, start, n)
         return
-    for operand in range(tree.n_features):
-        column = column_of(table, tree.features[operand])
-        column.origin += start * column.stride
-        if blocks.tile:
-            copy_column(column, n, <float*>blocks.columns[operand])
-        else:
-            blocks.columns[operand] = column.origin
+    if not blocks.tile:
+        for operand in range(tree.n_features):
+            column = column_of(table, tree.features[operand])
+            blocks.columns[operand] = column.origin + start * column.stride
+        return
+    while row < n:  # few rows at a time, so that row-major ones stay in the cache between columns
+        for operand in range(tree.n_features):
+            column = column_of(table, tree.features[operand])
+            column.origin += (start + row) * column.stride
+            copy_column(
+                column, min(n - row, <Py_ssize_t>ROWS_PER_COPY),
+                <float*>blocks.columns[operand] + row,
+            )
+        row += ROWS_PER_COPY
 
 
-cdef void leave_block(
-    const Blocks* blocks, const Table* table, Py_ssize_t start, Py_ssize_t n
-) noexcept nogil:
+cdef void leave_block(const Blocks* blocks) noexcept nogil:
     cdef Py_ssize_t i
-    if table.indptr:
-        for i in range(table.indptr[start + n] - table.indptr[start]):
-            blocks.tile[blocks.filled[i]] = 0
+    for i in range(blocks.n_filled):
+        blocks.tile[blocks.filled[i].cell] = 0

@@ -10,16 +10,9 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from nodes cimport CUT, IS_MISSING, LEAF, NO_SIDE, ORDERED, RIGHT, SUBSET, Node, Split, side_of
 from walk cimport (
     GAP_GOES_RIGHT, GAP_NEEDS_EXACT, HAS_CODES, INDEX_BITS, ROOT, TOP_HEIGHT, TOP_OPERANDS,
-    TOP_WIDTH, PackedNode, TreeTop, operand_of,
+    TOP_WIDTH, PackedNode, TreeTop, narrow_cut, operand_of,
 )
 from table cimport data_of
-
-
-cdef struct ExactSplit:
-    # One for each pair of children: where to find their parent's full split.
-    uint64_t right_codes  # bit c is the side of the level with code c, for codes below 64
-    int32_t node_id
-    int32_t split_id
 
 
 @cython.final
@@ -35,6 +28,7 @@ cdef class CompiledTree:
     cdef PackedNode* packed
     cdef ExactSplit* exact_splits
     cdef TreeTop top
+    cdef Busy busy
     cdef int operand_bits
     cdef const Py_ssize_t* features
     cdef const int32_t* operands
@@ -65,6 +59,9 @@ cdef class CompiledTree:
             raise ValueError(f"A tree of {tree.n_leaves:,} leaves is too large to score.")
         self.compile(<int32_t*>data_of(node_ids))
         self.find_top()
+        find_busy_nodes(
+            &self.busy, self.nodes, self.splits, self.packed, self.exact_splits, self.operand_bits
+        )
 
     cdef void compile(self, int32_t* node_ids) noexcept nogil:
         """Lay the nodes out breadth first, which keeps the busy top of the tree together."""
@@ -96,7 +93,7 @@ cdef class CompiledTree:
         if split.kind == IS_MISSING:
             result.test.cut = INFINITY
         elif split.kind == CUT:
-            result.test.cut = <float>split.cut
+            result.test.cut = narrow_cut(split.cut)
         else:
             for code in range(64):
                 side = side_of(split, self.levels, code)

@@ -26,7 +26,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 cimport numpy as cnp
 from nodes cimport NO_SIDE, Node, Split, side_of
-from walk cimport ROOT, NEEDS_EXACT, PackedNode, is_plain, left_of, operand_of, unusual_side
+from walk cimport ROOT, NEEDS_EXACT, PackedNode, is_plain, left_of, narrow, operand_of, unusual_side
 from table cimport Column, column_value, data_of, is_readable, open_column
 
 
@@ -97,7 +97,7 @@ cdef inline int32_t sortable_bits(float value) noexcept:
 
 
 cdef inline Key key_of(double value) noexcept:
-    return Key(sortable_bits(<float>value), <float>value)
+    return Key(sortable_bits(narrow(value)), narrow(value))
 
 
 cdef inline int64_t days_since_epoch(object day) noexcept:

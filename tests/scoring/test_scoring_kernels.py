@@ -60,6 +60,8 @@ def awkward_rows(model, X, dtype, random):
     splits = np.concatenate([tree.splits for tree in model.model_.trees])
     limits = np.finfo(dtype)
     extremes = [np.nan, np.inf, -np.inf, 0.0, -0.0, limits.max, limits.min, limits.tiny / 4, 2.5]
+    if dtype is np.float64:  # R's NA, which is a NaN only by its lowest bits
+        extremes.append(np.uint64(0x7FF0_0000_0000_07A2).view(dtype))
     for feature, column in enumerate(X.T):
         # The first splits are the top of the tree, which most rows pass.
         cuts = splits["cut"][splits["feature"] == feature].astype(dtype)
@@ -82,14 +84,23 @@ def fitted_models(random):
     for feature, n_levels in enumerate((5, 40, 90)):
         ranks = X[:, feature].argsort().argsort() * n_levels // len(X)
         levels[:, feature] = random.permutation(n_levels)[ranks] + 0 * gaps[:, feature]
+    counts = random.poisson(0.04, (3000, 40)) * 1.0
     rare = np.arange(len(X)) == 0
     cases = {
         "stump": (CARTRegressor(cp=None, max_depth=1), X, y),
         "few features": (CARTRegressor(cp=None, max_depth=9), X[:, :3], X[:, :3].sum(axis=1)),
         "deep": (CARTClassifier(cp=None, min_samples_leaf=1), X, classes),
+        "whole numbers": (CARTRegressor(cp=None, max_depth=7), np.rint(2 * X[:, :4]), y),
+        "chain": (CARTRegressor(cp=None, max_depth=70), counts, counts.any(axis=1) * 1.0),
+        "gap at the root": (
+            CARTRegressor(cp=None, max_depth=4),
+            gaps,
+            y + 9 * np.isnan(gaps[:, 3]),
+        ),
         "gaps": (CARTRegressor(cp=None, max_surrogates=0), gaps, y + np.isnan(gaps[:, 3])),
         "surrogates": (CARTRegressor(cp=None), gaps, y),
         "levels": (CARTRegressor(cp=None, categorical_features=[0, 1, 2]), levels, y),
+        "small trees": (ForestRegressor(n_estimators=9, max_depth=4), X[:, :4], y),
         "forest": (ForestClassifier(n_estimators=3), gaps, classes),
         "forest with lone leaves": (ForestRegressor(n_estimators=35), X[:200], 1.0 * rare[:200]),
     }
