@@ -132,7 +132,9 @@ def test_measures_of_probabilities(n_classes, w):
 def test_calibration():
     y, _, p = classified(2)
     curve = metrics.calibration_curve(y, p, n_bins=5)
-    np.testing.assert_allclose(curve[:2], calibration_curve(y, p[:, 1], n_bins=5))
+    np.testing.assert_allclose(
+        curve[:2], calibration_curve(y, p[:, 1], n_bins=5, strategy="uniform")
+    )
     repeats = (2 * WEIGHTS).astype(int)
     repeated = metrics.calibration_curve(y.repeat(repeats), p.repeat(repeats, axis=0))
     np.testing.assert_allclose(metrics.calibration_curve(y, p, WEIGHTS), repeated)

@@ -203,7 +203,9 @@ def test_roc_and_calibration_agree_with_scikit_learn():
     np.testing.assert_allclose(ax.lines[0].get_data(), expected)
     assert legend(ax)[0] == f"1 (AUC {roc_auc_score(y, scores, sample_weight=weights):.3f})"
     line = plot.calibration(model, X, y, n_bins=4).lines[0]
-    np.testing.assert_allclose(line.get_data()[::-1], calibration_curve(y, scores, n_bins=4))
+    np.testing.assert_allclose(
+        line.get_data()[::-1], calibration_curve(y, scores, n_bins=4, strategy="uniform")
+    )
 
 
 def test_roc_leaves_out_a_class_with_no_rows():

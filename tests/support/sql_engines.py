@@ -194,6 +194,8 @@ class Spark(Engine):
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.session.timeZone": SESSION_ZONE,
+            # The default codec loads a native library, and may pick that of another C library.
+            "spark.sql.parquet.compression.codec": "none",
             "spark.sql.warehouse.dir": str(folder),
             # Else the optimizer scores a small table itself, and generates no code.
             "spark.sql.execution.arrow.localRelationThreshold": "0",

@@ -125,10 +125,8 @@ def chances_of(table: Encoded, weights: Floats | None) -> Chances:
         values = np.concatenate((values, [0.0]), dtype=np.float64)
         codes, firsts = code_hashes(hash_rows(values[:, None]))
         each = np.ones(len(values) - 1) if weights is None else weights[rows]
-        shares = (
-            np.bincount(codes, np.append(each, total - each.sum() if len(each) < n_rows else 0))
-            / total
-        )
+        left_out = total - each.sum() if len(each) < n_rows else 0.0
+        shares = np.bincount(codes, np.concatenate((each, [left_out]))) / total
         distinct = values[firsts[shares > 0]]
         most_distinct = max(most_distinct, len(distinct))
         log_possible += np.log(len(distinct))
