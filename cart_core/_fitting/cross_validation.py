@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import _prune
-from .._model.tree import GrownTree
+from .._model.tree import LEAF, GrownTree
 from .._support.arrays import Floats
 from .folds import Fold
 from .growth import Start, Trainer
@@ -15,6 +15,8 @@ from .objective import Objective
 from .samples import HeldRows, Samples
 
 _N_SIZES_TRIED = 100
+#: Apart from its rows, a node costs as much to split as so many rows do.
+_ROWS_PER_NODE = 200.0
 
 
 class HeldOut(NamedTuple):
@@ -73,6 +75,15 @@ class CrossValidation:
         root_loss = loss_of_root(first.tree, self._trainer.objective)
         errors, spreads = self._pool([self._judge(first, prices)], root_loss)
         return {"cp": prices, "n_splits": sequence["n_splits"][rows]}, errors, spreads
+
+    def work_left_at(self, price: float) -> float:
+        """About what share of the first fold's growth a stop at this price would have left."""
+        assert self._first is not None
+        nodes, n_rows = self._first.tree.nodes, len(self._trainer.data.y)
+        rows = nodes["n_rows"] * min(n_rows / nodes["n_rows"][0], 1.0)  # counts show more
+        work = (nodes["left"] != LEAF) * (rows + _ROWS_PER_NODE)
+        is_grown = nodes["risk"] > 2 * price * self._first.scale
+        return float(work[is_grown].sum() / (work.sum() or 1))
 
     def _grow(self, fold: Fold, lowest_price: float, *, is_alone: bool = False) -> _FoldTree:
         trainer, sample = self._trainer, self._samples.grown_on(fold)

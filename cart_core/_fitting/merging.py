@@ -17,7 +17,7 @@ from .folds import Fold, Indices
 from .growth import Sample
 from .objective import Objective
 from .observations import Counts, Observations
-from .repeats.cells import MIN_MERGED, hash_targets
+from .repeats.cells import MIN_MERGED, code_cells
 from .samples import HeldRows, Samples
 from .training_set import TrainingSet
 
@@ -31,7 +31,7 @@ def merge_rows(data: TrainingSet, objective: Objective) -> Samples:
         return rows  # their random draws depend on the number of rows
     if settings.criterion.summary == Summary.MEANS and data.y.shape[1] == 1:
         return _Pairs(rows, *code_hashes(patterns))
-    cells, firsts = code_hashes(patterns + hash_targets(data.y))
+    cells, firsts = code_cells(patterns, data.y)
     return _Cells(rows, cells, firsts) if MIN_MERGED * len(firsts) <= len(cells) else rows
 
 

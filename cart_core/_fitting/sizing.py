@@ -24,6 +24,8 @@ _MAX_CP = 1e100
 _REACH, _MIN_LEAVES_REACHED = 4, 100
 #: That was far enough if the table lists so many times the leaves that all folds choose.
 _ENOUGH_REACH = 1.25
+#: A stop that leaves more of the work, as in a chain, is not worth the risk of growing twice.
+_MAX_WORK_LEFT = 0.85
 #: What a split gains from noise does not fall with the rows, so few folds at their own share of a
 #: price would choose too few leaves. At these multiples of it, they choose as many as ten do.
 _MARKUPS = {3: 1.25, 5: 1.125}
@@ -65,7 +67,8 @@ def _lowest_useful_price(trainer: Trainer, validation: CrossValidation) -> float
     table, _ = _with_errors(trainer, sequence, errors, spreads, validation.strengths)
     leaves, cp = table["n_splits"] + 1, _final_cp(trainer, table, 0)
     reach = max(_REACH * int(leaves[np.argmax(table["cp"] == cp)]), _MIN_LEAVES_REACHED)
-    return float(table["cp"][min(count_rows_within(table, reach), len(leaves) - 1)])
+    price = float(table["cp"][min(count_rows_within(table, reach), len(leaves) - 1)])
+    return price if validation.work_left_at(price) < _MAX_WORK_LEFT else 0.0
 
 
 def _choose(

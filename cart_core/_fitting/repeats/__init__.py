@@ -11,7 +11,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._core._codes import code_hashes
 from ..._parameters.criteria import Summary
 from ..._support.arrays import Floats
 from ..._table.encoded import Encoded
@@ -20,6 +19,7 @@ from .cells import (
     Codes,
     are_few,
     are_whole,
+    code_cells,
     hashed,
     starts_distinctly,
 )
@@ -46,7 +46,7 @@ def count_observations(
         found = None if weights is None else given_counts(weights)
     elif repeats == "copies":
         rows = hashed(unpooled(), y, groups)
-        found = Observations.of_copies(*code_hashes(rows.patterns + rows.targets))
+        found = Observations.of_copies(*code_cells(rows.patterns, y))
     elif repeats == "auto":
         may_repeat = not starts_distinctly(table)
         may_count = weights is not None and (may_repeat or are_whole(weights))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..._core._codes import code_hashes, count_codes, extremes, hash_rows
 from ..._support.arrays import Floats
-from ..._table.encoded import Encoded, count_columns, count_rows, stored_values, take_rows
+from ..._table.encoded import Encoded, Sparse, count_columns, count_rows, stored_values, take_rows
 
 Codes = NDArray[np.intp]
 Hashes = NDArray[np.uint64]
@@ -34,20 +34,20 @@ class HashedRows(NamedTuple):
 
     table: Encoded
     patterns: Hashes
-    targets: Hashes
+    y: NDArray[Any]
 
     def take(self, rows: NDArray[np.intp]) -> "HashedRows":
-        return HashedRows(take_rows(self.table, rows), self.patterns[rows], self.targets[rows])
+        return HashedRows(take_rows(self.table, rows), self.patterns[rows], self.y[rows])
 
 
 class Cells:
     """The distinct patterns, targets and cells of some rows, numbered as they first appear."""
 
     def __init__(self, rows: HashedRows) -> None:
-        self.of_row, self.firsts = code_hashes(rows.patterns + rows.targets)
+        self.of_row, self.firsts = code_cells(rows.patterns, rows.y)
         self.sizes = count_codes(self.of_row, len(self.firsts))
         self.patterns, first_cells = code_hashes(rows.patterns[self.firsts])
-        self.targets, _ = code_hashes(rows.targets[self.firsts])
+        self.targets, _ = code_hashes(_hash(rows.y[self.firsts], _TARGET))
         self.first_cells = first_cells
         #: For each pattern, whether it has several targets.
         self.is_mixed = count_codes(self.patterns, len(first_cells)) > 1
@@ -72,6 +72,10 @@ class Chances(NamedTuple):
 
 def starts_distinctly(table: Encoded) -> bool:
     """Whether the first columns alone tell the rows apart. It spares most large tables the rest."""
+    if count_rows(table) > 8 * _N_JUDGED and not isinstance(table, Sparse):
+        first = hash_rows(take_rows(table, np.arange(_N_JUDGED // 8)), max_columns=_N_FIRST_COLUMNS)
+        if 2 * len(code_hashes(first)[1]) < len(first):
+            return False
     hashes = hash_rows(table, max_columns=_N_FIRST_COLUMNS)
     if (sample := sample_patterns(hashes)) is not None:
         hashes = hashes[sample]
@@ -84,11 +88,14 @@ def hashed(table: Encoded, y: NDArray[Any], groups: Codes | None) -> HashedRows:
     patterns = hash_rows(table)
     if groups is not None:
         patterns += _hash(groups, _GROUP)
-    return HashedRows(table, patterns, hash_targets(y))
+    return HashedRows(table, patterns, y)
 
 
-def hash_targets(y: NDArray[Any]) -> Hashes:
-    return _hash(y, _TARGET)
+def code_cells(patterns: Hashes, y: NDArray[Any]) -> tuple[Codes, Codes]:
+    """Each row's cell, and each cell's first row."""
+    if y.dtype.kind == "i" and y.size == len(y):  # one class is as good as its hash
+        return code_hashes(np.add(patterns, y.ravel(), dtype=np.uint64, casting="unsafe"))
+    return code_hashes(patterns + _hash(y, _TARGET))
 
 
 def _hash(values: NDArray[Any], first_column: int) -> Hashes:
