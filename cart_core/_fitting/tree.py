@@ -1,6 +1,7 @@
 """From the arguments of a tree's `fit` to a pruned model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from .._model.model import Model
@@ -35,9 +36,7 @@ def train_tree(
     )
     is_quick = cv is None and bool(n_folds) and allows_shortcuts(data)
     folds = deal_enough_folds(data) if is_quick else make_folds(cv, n_folds, data, X, y, groups)
-    if not data.verbose:
-        return fit_model(data, folds, None, takes_shortcut=is_quick)
-    with progress_bar("Fitting") as progress:
+    with progress_bar("Fitting") if data.verbose else nullcontext() as progress:
         return fit_model(data, folds, progress, takes_shortcut=is_quick)
 
 
