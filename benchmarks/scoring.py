@@ -1,6 +1,6 @@
 """Times scoring through the public calls, on one thread, beside the peers.
 
-    python benchmarks/scoring.py [row] [batch] [frame] [start]
+    python benchmarks/scoring.py [row] [batch] [frame] [real] [sparse] [start]
 
 Each library scores its own tree, grown with the same settings on the same table. onnxruntime and
 TL2cgen score scikit-learn's.
@@ -11,12 +11,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 import onnxruntime
 import pandas as pd
 import polars as pl
+import real_tables
+import scipy.sparse
 import skl2onnx
 import tl2cgen
 import treelite
@@ -158,7 +162,7 @@ def bench_batch():
     print(
         "| Leaves | Input | ns a row | × onnxruntime | Fastest peer | × it |\n" + "|---" * 6 + "|"
     )
-    against_onnx = []
+    against_fastest = []
     for depth in (5, 10, 16):
         model, tree = ours(X, y, depth), scikit_learn(depth).fit(X, y)
         forest = RandomForestRegressor(1, max_depth=depth, min_samples_leaf=5, bootstrap=False)
@@ -180,12 +184,13 @@ def bench_batch():
             seconds = {k: np.median(v) for k, v in take_turns(calls, 5)[0].items()}
         fastest = min(peers, key=seconds.get)
         for name in list(calls)[len(peers) :]:
-            against_onnx.append(seconds["onnxruntime"] / seconds[name])
+            against_fastest.append(seconds[fastest] / seconds[name])
             print(
                 f"| {model.get_n_leaves():,} | {name} | {1e9 * seconds[name] / len(rows):.1f} | "
-                f"{against_onnx[-1]:.1f} | {fastest} | {seconds[fastest] / seconds[name]:.1f} |"
+                f"{seconds['onnxruntime'] / seconds[name]:.1f} | {fastest} | "
+                f"{against_fastest[-1]:.1f} |"
             )
-    print(f"Against onnxruntime: {np.exp(np.log(against_onnx).mean()):.1f}× in geometric mean")
+    print(f"Against the fastest peer: {geometric_mean(against_fastest):.1f}× in geometric mean")
 
 
 def bench_frame():
@@ -207,6 +212,47 @@ def bench_frame():
         print(f"| {name} | {1e9 * own / len(frame):.0f} | {seconds['YDF'] / own:.1f} |")
 
 
+def median_nanoseconds(calls, n_rows):
+    return {k: 1e9 * np.median(v) / n_rows for k, v in take_turns(calls, 5)[0].items()}
+
+
+def bench_real():
+    """We also encode the raw frame. The peers are given floats, and every target is a number."""
+    print("| Table | Raw frame, ns a row | Floats, ns a row | Fastest peer on floats | Its ns |")
+    print("|---" * 5 + "|")
+    ratios = {"frame": [], "floats": []}
+    for real in real_tables.TABLES:
+        frame, y = (part[:200_000] for part in real.load())
+        X, y, _ = real_tables.peer_form(frame, y, real.classifies)
+        rows, tree = np.ascontiguousarray(X), scikit_learn(10).fit(X[::2], y[::2])
+        calls = {
+            "frame": partial(ours(frame[::2], y[::2], 10).predict, frame),
+            "floats": partial(ours(X[::2], y[::2], 10).predict, rows),
+            "scikit-learn": partial(tree.predict, rows),
+            "onnxruntime": partial(onnx_runner(tree, rows), rows),
+        }
+        times = median_nanoseconds(calls, len(rows))
+        fastest = min("scikit-learn", "onnxruntime", key=times.get)
+        for form, found in ratios.items():
+            found.append(times[fastest] / times[form])
+        print(
+            f"| {real.name} | {times['frame']:.0f} | {times['floats']:.0f} | {fastest} | "
+            f"{times[fastest]:.0f} |"
+        )
+    for form, found in ratios.items():
+        print(f"From {form}: {geometric_mean(found):.1f}× the fastest peer in geometric mean")
+
+
+def bench_sparse():
+    X = scipy.sparse.random_array((100_000, 1000), density=0.02, dtype="f4", rng=RANDOM).tocsr()
+    y = X @ (RANDOM.normal(size=1000) * (RANDOM.random(1000) < 0.1))
+    print("| Depth, with 20 of 1,000 values stored | ns a row | × scikit-learn |\n|---|---|---|")
+    for depth in (10, 30):
+        models = {"ours": ours(X, y, depth), "peer": scikit_learn(depth).fit(X, y)}
+        times = median_nanoseconds({k: partial(m.predict, X) for k, m in models.items()}, len(y))
+        print(f"| {depth} | {times['ours']:.0f} | {times['peer'] / times['ours']:.1f} |")
+
+
 def bench_start():
     compileall.compile_dir(Path(cart_core.__file__).parent, quiet=1)  # as pip does
     with tempfile.TemporaryDirectory() as folder:
@@ -222,7 +268,14 @@ def bench_start():
 
 
 if __name__ == "__main__":
-    parts = {"row": bench_row, "batch": bench_batch, "frame": bench_frame, "start": bench_start}
+    parts = {
+        "row": bench_row,
+        "batch": bench_batch,
+        "frame": bench_frame,
+        "real": bench_real,
+        "sparse": bench_sparse,
+        "start": bench_start,
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()
         print(flush=True)

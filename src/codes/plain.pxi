@@ -9,10 +9,11 @@ from cpython.dict cimport PyDict_Check, PyDict_GetItemWithError, PyDict_Next
 from cpython.list cimport PyList_Check
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_XDECREF, Py_XINCREF
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_Check
 from hints cimport isnan, prefetch
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free
 from table cimport data_of
 
@@ -20,6 +21,7 @@ from table cimport data_of
 cdef extern from "Python.h":
     # These take pointers, so that Cython counts no references in the loops.
     void* type_of "Py_TYPE"(PyObject* value)
+    Py_ssize_t n_references "Py_REFCNT"(PyObject* value)
     double float_value "PyFloat_AS_DOUBLE"(PyObject* value)
     bint is_compact "PyUnicode_IS_COMPACT"(PyObject* text)
     int unit_of "PyUnicode_KIND"(PyObject* text)
@@ -31,6 +33,7 @@ cdef enum:
     GAP = -1  # as a code; and the same bits are a NaN, so a gap is written before the kind is known
     ROWS_AHEAD = 8
     BYTES_AHEAD = 512
+    RECENT_BITS = 9
 
 cdef enum:
     HAS_NUMBERS = 1
@@ -47,15 +50,37 @@ cdef union Cell:
     int64_t code
 
 
+cdef struct Recent:
+    PyObject* text  # owned, so that no other string can take its address
+    int64_t code
+
+
 cdef struct PlainColumn:
     Cell* cells
     int kinds
     Texts texts
+    Recent* recent  # by address: most readers of files make one string for many rows
     PyObject* labels  # a list, which keeps the memory of the texts alive
 
 
 cdef inline bint is_plain(const PlainColumn* column) noexcept:
     return column.kinds <= HAS_TEXT
+
+
+cdef inline Recent* recent_at(const PlainColumn* column, PyObject* text) noexcept:
+    return column.recent + (<uint64_t><size_t>text * 0x9E3779B97F4A7C15ULL >> 64 - RECENT_BITS)
+
+
+cdef int remember(PlainColumn* column, PyObject* text, int64_t code) except -1:
+    if not column.recent:
+        column.recent = <Recent*>calloc(1 << RECENT_BITS, sizeof(Recent))
+        if not column.recent:
+            raise MemoryError
+    cdef Recent* recent = recent_at(column, text)
+    Py_XINCREF(text)
+    Py_XDECREF(recent.text)
+    recent[0] = Recent(text, code)
+    return 0
 
 
 cdef int read_text(PlainColumn* column, Cell* cell, PyObject* text) except -1:
@@ -64,6 +89,8 @@ cdef int read_text(PlainColumn* column, Cell* cell, PyObject* text) except -1:
     # A compact string's header comes before its characters, and is longer than a tail.
     cell.code = code_of_text(&column.texts, end, end - TAIL, n_bytes, unit_of(text))
     column.kinds |= HAS_TEXT
+    if n_references(text) > 1:
+        remember(column, text, cell.code)
     if cell.code == n_known:
         (<list>column.labels).append(<object>text)
     return 0
@@ -89,6 +116,9 @@ cdef int read_other(PlainColumn* column, Cell* cell, PyObject* value) except -1:
 cdef inline int read_cell(PlainColumn* column, Py_ssize_t row, PyObject* value) except -1:
     """It runs no Python code, so a borrowed `value` is safe. NULL is None in an array."""
     cdef Cell* cell = column.cells + row
+    if column.recent and value and recent_at(column, value).text == value:
+        cell.code = recent_at(column, value).code
+        return 0
     # Values that were made one after another mostly lie so, in too many runs for the processor.
     prefetch(<void*>(<size_t>value + BYTES_AHEAD))
     if not value or value == <PyObject*>None:
@@ -127,9 +157,12 @@ cdef class PlainColumns:
             self.columns[i].labels = <PyObject*>self.labels[i]
 
     def __dealloc__(self):
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, k
         for i in range(self.n_columns):
             release_texts(&self.columns[i].texts)
+            for k in range(1 << RECENT_BITS if self.columns[i].recent else 0):
+                Py_XDECREF(self.columns[i].recent[k].text)
+            free(self.columns[i].recent)
         free(self.columns)
 
     cdef tuple result(self):

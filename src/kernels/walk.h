@@ -16,12 +16,6 @@
 
 #include "dispatch.h"
 
-#ifdef __GNUC__
-#define CART_WALK_INLINE static inline __attribute__((always_inline))
-#else
-#define CART_WALK_INLINE static inline
-#endif
-
 #define CART_ROW_GROUP 128 /* rows that leave the root together */
 #define CART_LANES (2 * CART_ROW_GROUP + 8)
 #define CART_TOP_HEIGHT 7
@@ -121,8 +115,8 @@ typedef struct {
 } cart_lanes;
 
 /* The cache lines that the next few row groups will read. Each turn (a call of `cart_fetch`)
- * prefetches `n_each` of them, because a burst would hold up the current rows. They go to the L2
- * cache, which can have more requests in flight than L1. */
+ * prefetches `n_each` of them, an even number, because a burst would hold up the current rows. They
+ * go to the L2 cache, which can have more requests in flight than L1. */
 #define CART_GROUPS_AHEAD 4
 typedef struct {
     const size_t *lines; /* their addresses, less `shift` */
@@ -180,12 +174,14 @@ static inline void cart_fill_lanes(
 
 static inline void cart_fetch(cart_lookahead *ahead) {
 #ifdef __GNUC__
+    const size_t *lines = ahead->lines, shift = ahead->shift;
     ptrdiff_t line = ahead->n_fetched, end = line + ahead->n_each;
-    if (!ahead->n_lines) return;
     ahead->n_turns++;
-    ahead->n_fetched = end = end < ahead->n_lines ? end : ahead->n_lines;
-    for (; line < end; line++)
-        __builtin_prefetch((const void *)(ahead->lines[line] + ahead->shift), 0, 2);
+    if (end > ahead->n_lines) return;
+    for (ahead->n_fetched = end; line < end; line += 2) {
+        __builtin_prefetch((const void *)(lines[line] + shift), 0, 2);
+        __builtin_prefetch((const void *)(lines[line + 1] + shift), 0, 2);
+    }
 #endif
 }
 
@@ -194,44 +190,32 @@ static inline void cart_fetch(cart_lookahead *ahead) {
 static inline void cart_look_further(cart_lookahead *ahead, size_t shift) {
     ptrdiff_t in_group = ahead->n_lines / CART_GROUPS_AHEAD, n_turns = ahead->n_turns + 1;
     ahead->n_fetched = ahead->n_fetched > in_group ? ahead->n_fetched - in_group : 0;
-    ahead->n_each = (ahead->n_lines - in_group - ahead->n_fetched + n_turns / 2) / n_turns;
-    if (ahead->n_each < 0) ahead->n_each = 0;
+    ptrdiff_t n_due = ahead->n_lines - in_group - ahead->n_fetched;
+    ahead->n_each = n_due > 0 ? (n_due + n_turns) / (2 * n_turns) * 2 : 0;
     ahead->shift = shift;
     ahead->n_turns = 0;
 }
 
-/* Calls a function with constants for its last two arguments, `is_spaced` and `is_float32`. */
-#define CART_SPECIALISED(f, walk, ...)                                                            \
-    (walk->spacing ? (walk->is_float32 ? f(walk, __VA_ARGS__, 1, 1) : f(walk, __VA_ARGS__, 1, 0)) \
-                   : (walk->is_float32 ? f(walk, __VA_ARGS__, 0, 1) : f(walk, __VA_ARGS__, 0, 0)))
+typedef struct {
+    cart_packed_node packed[CART_LANES];
+    float values[CART_LANES];
+} cart_loaded;
 
-/* The address of a lane's value. `cells` has its offset from `columns[0]` if the columns are evenly
- * spaced, and else its operand. */
-static inline const char *cart_cell(
-    const char *const *columns, const char *origin, const int32_t *cells, const int32_t *offsets,
-    ptrdiff_t lane, int is_spaced) {
-    return is_spaced ? origin + cells[lane] : columns[cells[lane]] + offsets[lane];
-}
-
-CART_WALK_INLINE void cart_load_values(
-    cart_walk *walk, ptrdiff_t first, ptrdiff_t end, const int32_t *cells, float *values,
-    int is_spaced, int is_float32) {
-    const char *const *columns = walk->columns, *origin = columns[0];
-    double wide[CART_LANES];
-    for (ptrdiff_t eight = first; eight < end; eight += 8) {
-        if (!(eight & 8)) cart_fetch(&walk->ahead);
-        for (ptrdiff_t lane = eight; lane < eight + 8; lane++) {
-            const char *cell =
-                cart_cell(columns, origin, cells, walk->lanes.offsets, lane, is_spaced);
-            if (is_float32) {
-                values[lane] = *(const float *)cell;
-            } else {
-                wide[lane] = *(const double *)cell;
-            }
+static inline void cart_load_lanes(
+    cart_walk *walk, ptrdiff_t first, ptrdiff_t end, int is_float32, cart_loaded *loaded) {
+    const cart_packed_node *packed = walk->packed;
+    const char *const *columns = walk->columns;
+    const uint32_t operand_mask = cart_operand_of(UINT32_MAX, walk->operand_bits);
+    for (; first < end; first += 8) {
+        if (!(first & 24)) cart_fetch(&walk->ahead);
+        for (int i = 0; i < 8; i++) {
+            const cart_packed_node *node = packed + walk->lanes.places[first + i];
+            const char *cell = columns[node->link & operand_mask] + walk->lanes.offsets[first + i];
+            loaded->packed[first + i] = *node;
+            loaded->values[first + i] =
+                is_float32 ? *(const float *)cell : cart_narrow(*(const double *)cell);
         }
     }
-    for (ptrdiff_t lane = first; !is_float32 && lane < end; lane++)
-        values[lane] = cart_narrow(wide[lane]);
 }
 
 /* Loads, comparisons and unusual cases have a loop each, so that compilers vectorise the second. */
@@ -240,48 +224,35 @@ static ptrdiff_t cart_take_steps_portably(cart_walk *walk, ptrdiff_t first, ptrd
     int32_t *places = walk->lanes.places, *needs_exact = walk->lanes.needs_exact;
     int32_t is_unusual[CART_LANES], any_is_unusual = 0;
     ptrdiff_t n_unusual = 0, n_exact = 0;
-    const ptrdiff_t padded_end = first + (end - first + 7) / 8 * 8;
-    const int32_t spacing = walk->spacing, *offsets = walk->lanes.offsets;
-    const cart_packed_node *packed = walk->packed;
-    cart_packed_node nodes[CART_LANES];
-    int32_t cells[CART_LANES];
-    float values[CART_LANES];
-    for (ptrdiff_t eight = first; eight < end; eight += 8) {
-        for (int i = 0; i < 8; i++) nodes[eight + i] = packed[places[eight + i]];
+    cart_loaded loaded;
+    if (walk->is_float32) {
+        cart_load_lanes(walk, first, end, 1, &loaded);
+    } else {
+        cart_load_lanes(walk, first, end, 0, &loaded);
     }
-    for (ptrdiff_t lane = first; lane < padded_end; lane++) {
-        int32_t operand = (int32_t)cart_operand_of(nodes[lane].link, operand_bits);
-        cells[lane] = spacing ? operand * spacing + offsets[lane] : operand;
-    }
-    CART_SPECIALISED(cart_load_values, walk, first, end, cells, values);
     for (ptrdiff_t lane = first; lane < end; lane++) {
-        uint32_t link = nodes[lane].link;
-        float x = values[lane], cut = nodes[lane].test.cut;
+        uint32_t link = loaded.packed[lane].link;
+        float x = loaded.values[lane], cut = loaded.packed[lane].test.cut;
         int32_t next = (int32_t)cart_left_of(link, operand_bits) + (x > cut);
         any_is_unusual |= is_unusual[lane] = (link >= CART_HAS_CODES) | ((x < cut) == (x > cut));
         places[lane] = next > places[lane] ? next : places[lane];
     }
     for (ptrdiff_t lane = first; any_is_unusual && lane < end; lane++) {
         needs_exact[n_unusual] = (int32_t)lane;
-        n_unusual += is_unusual[lane] & (nodes[lane].link != 0);
+        n_unusual += is_unusual[lane] & (loaded.packed[lane].link != 0);
     }
     for (ptrdiff_t i = 0; i < n_unusual; i++) {
         int32_t lane = needs_exact[n_exact] = needs_exact[i];
-        int side = cart_unusual_side(nodes + lane, values[lane]);
+        int side = cart_unusual_side(loaded.packed + lane, loaded.values[lane]);
         places[lane] = (places[lane] & ~1) | (side & 1);
         n_exact += side == CART_NEEDS_EXACT;
     }
     return n_exact;
 }
 
-#if CART_X86 || (defined(__AARCH64EL__) && defined(__GNUC__))
-#define CART_HAS_BUSY_NODES 1
-#if !CART_X86
-#include <arm_neon.h>
-#endif
-
+#if CART_VECTORS
 /* The group's values in one column as contiguous float32: in place if possible, else in `copy`. */
-CART_WALK_INLINE const float *cart_as_floats(
+static inline __attribute__((always_inline)) const float *cart_as_floats(
     cart_walk *walk, const char *column, ptrdiff_t stride, int is_float32, float *copy) {
     typedef float four_floats __attribute__((vector_size(16)));
     typedef double two_doubles __attribute__((vector_size(16)));
@@ -290,7 +261,7 @@ CART_WALK_INLINE const float *cart_as_floats(
         const char *a = column + lane * stride;
         const double *wide = (const double *)a;
         double gathered[32];
-        if (lane & 32) cart_fetch(&walk->ahead);
+        if (lane == 0 || (lane == 64 && !is_float32)) cart_fetch(&walk->ahead);
         if (is_float32) {
             for (int i = 0; i < 32; i += 4, a += 4 * stride) {
                 four_floats values = {
@@ -312,27 +283,37 @@ CART_WALK_INLINE const float *cart_as_floats(
     return copy;
 }
 
-/* Every x86-64 and ARM64 processor has vectors of 16 bytes. */
-#define WIDTH 16
-#define NAMED(name) cart_##name##_16
-#define TARGET
+#define CART_WIDTH 4
+#include "walk_lanes.h"
+
 #include "walk_busy.h"
-#else
-#define CART_HAS_BUSY_NODES 0
+#include "walk_steps.h"
+#undef CART_WIDTH
 #endif
 
 #if CART_X86
-#define WIDTH 32
-#define NAMED(name) cart_##name##_32
-#define TARGET CART_AVX2
+#define CART_WIDTH 8
+#include "walk_lanes.h"
+
 #include "walk_busy.h"
-#include "walk_avx2.h"
+#include "walk_steps.h"
+#undef CART_WIDTH
+
 #include "walk_avx512.h"
 #endif
 
+/* Code that includes this file may use these words. */
+#undef bytes
+#undef choice
+#undef floats
+#undef ints
+
 static const char *cart_prepare_kernels(void) {
+#if CART_VECTORS
+    cart_list_set_lanes_four();
+#endif
 #if CART_X86
-    cart_list_set_lanes();
+    cart_list_set_lanes_avx2();
 #endif
     return cart_choose_kernels();
 }
@@ -355,7 +336,7 @@ static inline int cart_cross_top(
 
 /* The share of the rows from which testing them all at a node costs less than a step for those. */
 static inline double cart_busy_share(void) {
-    return !CART_HAS_BUSY_NODES ? 2 : cart_kernels >= CART_WITH_AVX2 ? 0.04 : 0.06;
+    return cart_kernels >= CART_WITH_AVX2 ? 0.04 : cart_kernels ? 0.07 : INFINITY;
 }
 
 /* Takes the full row group from `row` past the busy nodes. A row that arrives goes to `leaves`, and
@@ -366,11 +347,8 @@ static inline ptrdiff_t cart_pass_busy_nodes(
     uint8_t states[CART_ROW_GROUP];
     cart_lanes *lanes = &walk->lanes;
     ptrdiff_t end = first;
-#if CART_X86
-    (cart_kernels >= CART_WITH_AVX2 ? cart_pass_busy_nodes_32 : cart_pass_busy_nodes_16)(
-        walk, busy, row * stride, stride, states);
-#elif CART_HAS_BUSY_NODES
-    cart_pass_busy_nodes_16(walk, busy, row * stride, stride, states);
+#if CART_VECTORS
+    CART_UP_TO_8(pass_busy_nodes)(walk, busy, row * stride, stride, states);
 #else
     memset(states, 0, sizeof states);
 #endif
@@ -402,8 +380,8 @@ static inline ptrdiff_t cart_pass_busy_nodes(
  * many need the exact split. It works in eights, so the seven lanes past `end` must be at node 0.
  */
 static inline ptrdiff_t cart_take_steps(cart_walk *walk, ptrdiff_t first, ptrdiff_t end) {
-#if CART_X86
-    if (cart_kernels >= CART_WITH_AVX2) return cart_take_steps_avx2(walk, first, end);
+#if CART_VECTORS
+    if (cart_kernels) return CART_UP_TO_8(take_steps)(walk, first, end);
 #endif
     return cart_take_steps_portably(walk, first, end);
 }
@@ -414,8 +392,8 @@ static inline ptrdiff_t cart_sweep(
     const cart_packed_node *packed = walk->packed;
     cart_lanes *lanes = &walk->lanes;
     ptrdiff_t n_kept = first;
-#if CART_X86
-    if (cart_kernels >= CART_WITH_AVX2) return cart_sweep_avx2(walk, first, end, leaves);
+#if CART_VECTORS
+    if (cart_kernels) return CART_UP_TO_8(sweep)(walk, first, end, leaves);
 #endif
     for (ptrdiff_t lane = first; lane < end; lane++) {
         int32_t place = lanes->places[lane], row = lanes->rows[lane];

@@ -20,7 +20,6 @@ cdef enum:
     MIN_ROWS = 4  # fewer are quicker to walk one by one
     WALKS_PER_SIGNAL_CHECK = 1 << 21
     LEAVES_AHEAD = 32
-    STEPS_PER_SWEEP = 3
     MAX_BUSY_STRIDE = 512  # in wider rows, a column that a row does not need is a cache miss
 
 

@@ -1,6 +1,6 @@
 # Chooses a tree's busy nodes, which walk.h explains, and describes them for its kernel.
 
-from libc.math cimport isfinite
+from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 from nodes cimport IS_MISSING, LEAF, Node, Split
@@ -10,7 +10,8 @@ from walk cimport (
 )
 
 cdef enum:
-    MAX_NEXT_STEPS = 64
+    MAX_NEXT_STEPS = 24
+    STEPS_PER_SWEEP = 3
 
 
 cdef struct ExactSplit:
@@ -23,7 +24,7 @@ cdef struct ExactSplit:
 cdef struct Busy:
     BusyNodes nodes
     double mean_depth  # at which the training rows leave them
-    Py_ssize_t n_next_steps  # by which a third of those that go on are at a leaf
+    Py_ssize_t n_next_steps  # that the rows which go on then take before their first sweep
 
 
 cdef int busy_column(BusyNodes* busy, int32_t operand, bint may_add) noexcept nogil:
@@ -72,12 +73,19 @@ cdef void count_arrivals(const Node* top, Py_ssize_t* arrivals) noexcept nogil:
         node += 1
 
 
-cdef Py_ssize_t steps_for_a_third(const Py_ssize_t* arrivals, Py_ssize_t n_rows) noexcept nogil:
-    cdef Py_ssize_t n_steps = 1, n_arrived = arrivals[1]
-    while 3 * n_arrived < n_rows and n_steps < MAX_NEXT_STEPS:
-        n_steps += 1
-        n_arrived += arrivals[n_steps]
-    return n_steps
+cdef Py_ssize_t steps_before_sweep(const Py_ssize_t* arrivals) noexcept nogil:
+    """The cheapest number. Rows that are then still on their way need whole further rounds."""
+    cdef Py_ssize_t n_steps, depth, n_rounds, best = 1
+    cdef double cost, lowest = INFINITY
+    for n_steps in range(1, MAX_NEXT_STEPS + 1):
+        cost = 0
+        for depth in range(1, MAX_NEXT_STEPS + 1):
+            n_rounds = max(depth - n_steps + STEPS_PER_SWEEP - 1, 0) // STEPS_PER_SWEEP
+            # A sweep costs about as much as a step.
+            cost += <double>arrivals[depth] * (n_steps + n_rounds * (STEPS_PER_SWEEP + 1))
+        if cost < lowest:
+            best, lowest = n_steps, cost
+    return best
 
 
 cdef void find_busy_nodes(
@@ -119,4 +127,4 @@ cdef void find_busy_nodes(
         at = packed + busy.places[i]
         busy.leaves[i] = -1 if at.link else at.test.node_id
     busy.many_arrive = 4 * arrivals[0] > n_rows
-    result.n_next_steps = steps_for_a_third(arrivals, nodes.n_rows - arrivals[0])
+    result.n_next_steps = steps_before_sweep(arrivals)

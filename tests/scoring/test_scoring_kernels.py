@@ -122,7 +122,7 @@ def cases(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("kernels", ["portable", "avx2", "avx512"])
+@pytest.mark.parametrize("kernels", ["portable", "sse4", "neon", "avx2", "avx512"])
 def test_kernels_agree_with_a_plain_walk(kernels, cases):
     done = subprocess.run(
         [sys.executable, "-c", SCORES, cases],
