@@ -87,7 +87,7 @@ def measure_forests():
         "| File, MB | Pickle, MB | Held-out Brier score |\n" + "|--:" * 10 + "|"
     )
     for n_classes in (100, 300, 1000):
-        for spread in (0.5, 3.0):
+        for spread in (0.5, 1.0):
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 figures = pool.submit(measure_forest, n_classes, spread).result()
             print(f"| {n_classes:,} | {spread} | {figures} |", flush=True)

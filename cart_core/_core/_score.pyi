@@ -2,14 +2,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._model.tree import Tree
+from .._model.leaf_shares import LeafShares
+from .._model.tree import AnyTree
 from .._table import RowReader
 from .._table.encoded import Encoded
 
 KERNELS: str
 
 class CompiledTree:
-    def __init__(self, tree: Tree, features: NDArray[Any], operands: NDArray[Any]) -> None: ...
+    def __init__(self, tree: AnyTree, features: NDArray[Any], operands: NDArray[Any]) -> None: ...
 
 class RowScorer:
     @property
@@ -37,7 +38,11 @@ def average(
     start: int = 0,
     end: int | None = None,
 ) -> None: ...
-def first_cheapest(costs: NDArray[Any]) -> NDArray[Any]: ...
+def first_cheapest(terms: NDArray[Any], base: float, factor: float) -> NDArray[Any]: ...
+def expand_shares(leaf_shares: LeafShares, node_array: NDArray[Any]) -> NDArray[Any]: ...
+def list_shares(
+    values: NDArray[Any], rows: NDArray[Any], room: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...
 
 class RowMethods:
     def predict_one(self, row: Any) -> Any: ...

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import _prune
+from .._model.leaf_shares import LeafShares
 from .._model.tree import LEAF, GrownTree
 from .._support.arrays import Floats
 from .bags import Bag, Bags
 from .finishing import as_shares
+from .forest_shares import is_too_wide, plain_shares
 from .growth import Sample, Start, Trainer
 from .objective import Objective
 from .training_set import TrainingSet
@@ -21,14 +23,21 @@ _MIN_JUDGED_ROWS, _MAX_STEP = 100, 6
 
 
 class Member(NamedTuple):
-    #: As it was grown, but with impurities as shares.
+    #: As it was grown, but with impurities as shares, and with no values if it has `shares`.
     tree: GrownTree
+    shares: LeafShares | None
     #: The unit of its impurities.
     root_impurity: float
     #: What each column's splits gain on the rows that it left out, per unit of their weight.
     gains: Floats
     #: Which of `Bags.judged` it left out.
     judged_out: NDArray[np.bool_]
+
+    def expanded(self) -> GrownTree:
+        """The tree with its values."""
+        if self.shares is None:
+            return self.tree
+        return self.tree._replace(values=self.shares.expanded(self.tree.nodes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +91,11 @@ class Bagging:
         gains = self._gains(grown, bag, index)
         units = as_shares(grown, is_prunable=False)
         judged_out = np.zeros(0, bool) if bag is None else bag.judged_out
-        return Member(grown, self.objective.in_users_units(units.impurity), gains, judged_out)
+        shares = None
+        if is_too_wide(grown, self.objective):
+            grown, shares = grown._replace(values=np.empty((0, 0))), plain_shares(grown)
+        root_impurity = self.objective.in_users_units(units.impurity)
+        return Member(grown, shares, root_impurity, gains, judged_out)
 
     def _balanced(self, sample: Sample) -> Floats:
         """The bag's weights, with each class's total put back to what it is in the table."""

@@ -44,13 +44,25 @@ def finish(
 
     With `idle`, splits go if they then move their rows by no more than that mean square.
     """
+    shrink(tree, objective, shrinkage, idle)
+    if idle is not None:
+        tree = cut_back(tree, idle)
+    settle_nodes(tree, objective, idle)
+    objective.make_predictions(tree.values)
+    return Tree(*tree)
+
+
+def shrink(tree: GrownTree, objective: Objective, shrinkage: float, idle: float | None) -> None:
+    """In place. With `idle`, the complexities become what `cut_back` must compare with it."""
     if shrinkage:
         _prune.shrink(tree, objective, shrinkage)
     if idle is not None:
         _prune.set_movements(tree)
-        tree = cut_back(tree, idle)
+
+
+def settle_nodes(tree: GrownTree, objective: Objective, idle: float | None) -> None:
+    """Clear the complexities that `shrink` set, and put the weights in the user's terms."""
+    if idle is not None:
         tree.nodes["complexity"] = 0
     if objective.weight_unit != 1:
         tree.nodes["weight"] *= objective.weight_unit
-    objective.make_predictions(tree.values)
-    return Tree(*tree)

@@ -9,14 +9,14 @@ import numpy as np
 
 from .. import metrics
 from .._model.forest import Forest, member_parameters, spares_surrogates
-from .._model.tree import Tree
+from .._model.tree import AnyTree
 from .._parameters.checks import as_number, check_count, check_flag, invalid, is_whole
 from .._support.limits import MAX_TREES
 from .._support.progress import progress_bar
 from .._support.threads import Team, count_threads
 from .bagging import Bagging, Member
 from .bags import Bags
-from .finishing import cut_back, finish
+from .forest_shares import finish_member
 from .forest_shrinkage import choose_shrinkage
 from .objective import Objective
 from .observations import MAX_LISTED
@@ -109,17 +109,15 @@ def train_forest(
 
 def finish_all(
     bagging: Bagging, members: list[Member], shrinkage: float, idle: float | None
-) -> tuple[Tree, ...]:
+) -> tuple[AnyTree, ...]:
     """Empties `members`, so that each tree's memory is freed as it is finished."""
-    grown = {index: member.tree for index, member in enumerate(members)}
+    grown = dict(enumerate(members))
     members.clear()
 
-    def finish_one(_: int, index: int) -> Tree:
-        tree = grown.pop(index)
-        tree = cut_back(tree, None) if idle is None else tree
-        return finish(tree, bagging.objective, shrinkage, idle)
+    def finish_one(_: int, index: int) -> AnyTree:
+        return finish_member(grown.pop(index).expanded(), bagging.objective, shrinkage, idle)
 
-    n_nodes = sum(len(tree.nodes) for tree in grown.values())
+    n_nodes = sum(len(member.tree.nodes) for member in grown.values())
     team = Team(count_threads(bagging.data.settings.n_jobs, n_nodes // _NODES_PER_THREAD))
     return tuple(team.map(finish_one, range(len(grown))))
 

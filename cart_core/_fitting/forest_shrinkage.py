@@ -41,19 +41,20 @@ def _out_of_bag_losses(
     for member in members[:_MAX_TREES]:
         places = member.judged_out.nonzero()[0]
         _prune.add_leaf_values(
-            member.tree, bagging.data.table, objective, judged, places, strengths, sums
+            member.expanded(), bagging.data.table, objective, judged, places, strengths, sums
         )
         n_votes += member.judged_out
     if not (is_known := n_votes >= 2).any():
         return None
-    rows, sums, n_votes = judged[is_known], sums[is_known], n_votes[is_known, None]
-    errors = sums[:, :, :-1] / n_votes[:, :, None]
+    # With many classes the sums are large, so they stay in place, and unknown rows go at the end.
+    n_votes, errors = np.maximum(n_votes, 2)[:, None], sums[:, :, :-1]
+    errors /= n_votes[:, :, None]
     spread = (sums[:, :, -1] - n_votes * np.einsum("ijk,ijk->ij", errors, errors)) / (n_votes - 1)
     if objective.criterion.target == "classes":
-        for labels in objective.y[rows].T.astype(np.intp):
-            errors[np.arange(len(rows)), :, labels] -= 1
+        for labels in objective.y[judged].T.astype(np.intp):
+            errors[np.arange(len(judged)), :, labels] -= 1
     else:
-        errors -= objective.y[rows, None]
+        errors -= objective.y[judged, None]
     if objective.criterion.loss == Loss.ABSOLUTE:
         losses = np.abs(errors).sum(axis=2)
     else:
@@ -62,4 +63,4 @@ def _out_of_bag_losses(
             1 / n_votes - 1 / len(members)
         )
     weights = bagging.bags.judged_weights[is_known]
-    return np.asarray(np.einsum("i,ij->j", weights, losses) / weights.sum())
+    return np.asarray(np.einsum("i,ij->j", weights, losses[is_known]) / weights.sum())

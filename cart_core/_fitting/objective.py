@@ -49,7 +49,7 @@ class Objective:
         self.costs: Floats | None = None
         self._severities: Floats | None = None
         #: Where each class is among the core's values, if not in its own place.
-        self._places: NDArray[np.intp] | None = None
+        self.places: NDArray[np.intp] | None = None
 
         sizes = [len(classes) for classes in target.classes] or [1] * y.shape[1]
         starts: list[int] = []
@@ -67,7 +67,7 @@ class Objective:
             if not self.prunes_by_error and settings.monotonic is None:
                 places = np.concatenate(data.class_ranks) + self.output_starts
                 if places.tolist() != list(range(len(places))):
-                    self._places = places
+                    self.places = places
                 if self.class_masses is not None:
                     self.class_masses = self.class_masses[places.argsort()]
             labels = y if len(sizes) == 1 else y + np.unique(starts)
@@ -105,8 +105,8 @@ class Objective:
 
     def make_predictions(self, values: Floats) -> None:
         """Put node values in the user's terms. Probabilities follow the priors, but not losses."""
-        if self._places is not None:
-            values[:] = values.take(self._places, axis=1)
+        if self.places is not None:
+            values[:] = values.take(self.places, axis=1)
         if self._severities is not None:
             values /= self._severities
             values /= values.sum(axis=1, keepdims=True)
@@ -119,7 +119,7 @@ class Objective:
         if self._severities is not None:
             values *= self._severities
             values /= values.sum(axis=1, keepdims=True)
-        return values if self._places is None else values.take(self._places.argsort(), axis=1)
+        return values if self.places is None else values.take(self.places.argsort(), axis=1)
 
 
 def _unit_of(values: Floats) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.tree import Tree
+from .._model.tree import AnyTree
 from .._scoring.scorer import TreeScorer
 from .._support.arrays import Floats
 from .._support.threads import Team, count_threads
@@ -19,19 +19,21 @@ _VISITS_PER_THREAD = 50_000
 _MAX_SPARSE_CELLS = 2**28
 
 
-def out_of_bag_values(bagging: Bagging, trees: Sequence[Tree]) -> Floats:
+def out_of_bag_values(bagging: Bagging, trees: Sequence[AnyTree]) -> Floats:
     """Each row's mean values over the trees that did not draw it; NaN if all did."""
     table, n_rows = by_row(bagging.data.table), len(bagging.data.y)
-    sums, n_votes = np.zeros((n_rows, trees[0].values.shape[1])), np.zeros((n_rows, 1))
+    sums, n_votes = np.zeros((n_rows, len(trees[0].root_values))), np.zeros((n_rows, 1))
     for index, tree in enumerate(trees):
         out = bagging.bag(index).out[:, None]
         scorer = TreeScorer(tree, len(bagging.data.schema.features))
-        sums += out * scorer.values(table, bagging.data.settings.n_jobs)
+        values = scorer.values(table, bagging.data.settings.n_jobs)
+        sums += np.multiply(values, out, out=values)
         n_votes += out
-    return np.asarray(sums / np.where(n_votes, n_votes, np.nan))
+    sums /= np.where(n_votes, n_votes, np.nan)
+    return sums
 
 
-def permutation_importances(bagging: Bagging, trees: Sequence[Tree]) -> Floats:
+def permutation_importances(bagging: Bagging, trees: Sequence[AnyTree]) -> Floats:
     """The mean rise of a tree's out-of-bag squared error, or Brier score, when a column is
     shuffled among those rows (Breiman 2001)."""
     n_visits = len(trees) * len(bagging.data.y) * len(bagging.data.schema.features)
@@ -40,7 +42,7 @@ def permutation_importances(bagging: Bagging, trees: Sequence[Tree]) -> Floats:
     return np.asarray(np.mean(rises, axis=0))
 
 
-def _rises(bagging: Bagging, tree: Tree, index: int) -> Floats:
+def _rises(bagging: Bagging, tree: AnyTree, index: int) -> Floats:
     n_features = len(bagging.data.schema.features)
     rises = np.zeros(n_features)
     rows, weights = bagging.left_out(bagging.bag(index))

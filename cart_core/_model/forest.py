@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .model import Repeats, Target
 from .schema import Schema
-from .tree import Tree, features_used_by
+from .tree import AnyTree, features_used_by
 
 
 def spares_surrogates(parameters: Mapping[str, Any]) -> bool:
@@ -37,7 +37,7 @@ class Forest:
 
     schema: Schema
     target: Target
-    trees: tuple[Tree, ...]
+    trees: tuple[AnyTree, ...]
     #: The unit of each tree's `impurity` and `score`.
     root_impurities: tuple[float, ...]
     #: Each training row's mean values over the trees that never saw it; NaN if all did.
@@ -55,7 +55,7 @@ class Forest:
     @cached_property
     def baseline(self) -> NDArray[np.float64]:
         """What the forest predicts from no columns at all."""
-        return np.asarray(np.mean([tree.values[0] for tree in self.trees], axis=0))
+        return np.asarray(np.mean([tree.root_values for tree in self.trees], axis=0))
 
     @cached_property
     def used_features(self) -> tuple[int, ...]:

@@ -56,8 +56,10 @@ class Target:
         """The position of each row's cheapest class (rows × outputs). The first wins a tie."""
         labels = []
         for shares in self.per_output(values):
-            cost = 1 - shares if self.loss_matrix is None else shares @ self.loss_matrix
-            labels.append(first_cheapest(cost))
+            if self.loss_matrix is None:
+                labels.append(first_cheapest(shares, base=1, factor=-1))
+            else:
+                labels.append(first_cheapest(shares @ self.loss_matrix, base=0, factor=1))
         return np.stack(labels, axis=1)
 
     def classes_at(self, labels: NDArray[Any]) -> NDArray[Any]:

@@ -30,7 +30,7 @@ def subtree(tree: GrownTree | Tree, cp: float | None) -> Tree:
 
 def member_model(forest: Forest, index: int) -> Model:
     """A forest's tree on its own, with the pruning sequence that the forest does without."""
-    tree, unit = forest.trees[index], forest.root_impurities[index]
+    tree, unit = forest.trees[index].expanded(), forest.root_impurities[index]
     nodes = tree.nodes.copy()
     _prune.set_complexities(nodes)
     table = CpTable(_prune.pruning_sequence(nodes, 0.0))

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .schema import OTHER
-from .tree import IS_MISSING, LEAF, LEFT, ORDERED, RIGHT, SUBSET, Tree
+from .tree import IS_MISSING, LEAF, LEFT, ORDERED, RIGHT, SUBSET, Branches
 
 _Integers = NDArray[np.integer[Any]]
 _NO_SIDES: Mapping[int, int] = {}
@@ -73,7 +73,7 @@ class Move(NamedTuple):
 class Routing:
     """The splits of a tree's inner nodes. Each is read from the arrays only when asked for."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Branches) -> None:
         self._tree = tree
         nodes = tree.nodes
         self._children: tuple[_Integers, _Integers] = (nodes["left"], nodes["right"])

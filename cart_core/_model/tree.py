@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .leaf_shares import LeafShares
 from .schema import Feature
 
 LEAF = -1
@@ -68,7 +69,7 @@ class GrownTree(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Branches:
     """Nodes in preorder, with the splits and levels that they point to.
 
     A row whose value is present follows the primary split, or takes the fallback side if the
@@ -80,12 +81,6 @@ class Tree:
     splits: NDArray[Any]
     #: 2 * code + side, ascending within each SUBSET split.
     levels: NDArray[np.int32]
-    #: A row per node: class probabilities (one output after another), or a value per output.
-    values: NDArray[np.float64]
-
-    def __post_init__(self) -> None:
-        for array in (self.nodes, self.splits, self.levels, self.values):
-            array.setflags(write=False)
 
     @property
     def n_leaves(self) -> int:
@@ -140,7 +135,49 @@ class Tree:
         return totals
 
 
-def features_used_by(trees: Iterable[Tree]) -> tuple[int, ...]:
+@dataclass(frozen=True, eq=False)
+class Tree(Branches):
+    """Branches, and what each node predicts."""
+
+    #: A row per node: class probabilities (one output after another), or a value per output.
+    values: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        for array in (self.nodes, self.splits, self.levels, self.values):
+            array.setflags(write=False)
+
+    @property
+    def root_values(self) -> NDArray[np.float64]:
+        root: NDArray[np.float64] = self.values[0]
+        return root
+
+    def expanded(self) -> Tree:
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class SparseTree(Branches):
+    """A forest's tree with many classes. Only the scorer reads it as it is; others expand it."""
+
+    shares: LeafShares
+
+    def __post_init__(self) -> None:
+        for array in (self.nodes, self.splits, self.levels, *self.shares):
+            array.setflags(write=False)
+
+    @property
+    def root_values(self) -> NDArray[np.float64]:
+        return self.shares.root
+
+    def expanded(self) -> Tree:
+        """It is large, so keep one at a time."""
+        return Tree(self.nodes, self.splits, self.levels, self.shares.expanded(self.nodes))
+
+
+type AnyTree = Tree | SparseTree
+
+
+def features_used_by(trees: Iterable[Branches]) -> tuple[int, ...]:
     """The features that any of these trees may read, ascending."""
     return tuple(sorted({feature for tree in trees for feature in tree.used_features().tolist()}))
 

@@ -6,9 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.cp_table import CpTable
+from .._model.leaf_shares import LeafShares
 from .._model.model import Target
 from .._model.schema import Schema
-from .._model.tree import IS_MISSING, ORDERED, SUBSET, Tree, split_kind, surrogate_mask
+from .._model.tree import (
+    IS_MISSING,
+    ORDERED,
+    SUBSET,
+    AnyTree,
+    SparseTree,
+    split_kind,
+    surrogate_mask,
+)
 from .faults import require
 
 _TIME_KINDS = ("date", "datetime", "duration")
@@ -34,11 +43,15 @@ class TreeCheck:
         #: The number of values at a node.
         self.width = sum(map(len, target.classes)) or len(target.names)
 
-    def __call__(self, tree: Tree) -> None:
+    def __call__(self, tree: AnyTree) -> None:
         for name in ("n_rows", "weight", "impurity", "risk"):
             require(np.all(tree.nodes[name] >= 0), f"a node's {name} is negative or NaN")
         _check_splits(tree, self._usual, self._is_time, self._n_codes)
-        _check_values(tree.values, self._classifies)
+        if isinstance(tree, SparseTree):
+            _check_shares(tree.shares)
+        else:
+            require(tree.values.shape == (len(tree.nodes), self.width), "its values are ragged")
+            _check_values(tree.values, self._classifies)
 
 
 def check_cp_table(table: CpTable) -> None:
@@ -47,7 +60,7 @@ def check_cp_table(table: CpTable) -> None:
 
 
 def _check_splits(
-    tree: Tree, usual: NDArray[Any], is_time: NDArray[Any], n_codes: NDArray[Any]
+    tree: AnyTree, usual: NDArray[Any], is_time: NDArray[Any], n_codes: NDArray[Any]
 ) -> None:
     splits = tree.splits
     feature, kind, cut = (np.ascontiguousarray(splits[name]) for name in ("feature", "kind", "cut"))
@@ -83,6 +96,14 @@ def _check_levels(levels: NDArray[Any], counts: NDArray[Any], last_codes: NDArra
     require(ascending.all(), "a split's levels are out of order")
     in_range = np.all(codes >= 0) and np.all(codes[ends - 1] <= last_codes)
     require(in_range, "a split has an unknown level")
+
+
+def _check_shares(shares: LeafShares) -> None:
+    _check_values(np.append(shares.root, shares.listed), are_probabilities=True)
+    require(shares.root.min() >= 0, "a root's share is negative")
+    require(np.all((shares.scales >= 0) & (shares.scales < np.inf)), "a scale is out of range")
+    cells = shares.owners() * len(shares.root) + shares.classes
+    require(np.all(cells[1:] > cells[:-1]), "a leaf's classes are out of order")
 
 
 def _check_values(values: NDArray[np.float64], are_probabilities: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from .._model.leaf_shares import MAX_CLASSES
 from .._model.model import Target
 from .._model.schema import LEVEL_KINDS, Feature, Kind, Schema, Spellings
 from .._support.limits import MAX_LEVELS, MAX_TREES
@@ -18,6 +19,7 @@ from .values import Decoder, Unsupported, encode_array, encode_parameter, encode
 _KINDS = get_args(Kind)
 #: What the library can find out about a column of text, with no options to tell it more.
 _OWN_SPELLING = ("decimal", "date_format")
+_SPARSE = "sparse_shares"
 _MALFORMED = (
     ArithmeticError,
     AttributeError,
@@ -43,6 +45,7 @@ class TreeEntry(NamedTuple):
     n_nodes: int
     root_impurity: float
     pruning: Pruning | None
+    is_sparse: bool = False
 
 
 class ForestEntry(NamedTuple):
@@ -78,6 +81,8 @@ def pack_header(header: Header) -> bytes:
         document["spellings"] = _pack_spellings(spellings)
     if forest := header.forest:
         document["forest"] = {**forest._asdict(), "oob_score": encode_scalar(forest.oob_score)}
+    if any(entry.is_sparse for entry in header.trees):
+        document["requires"] = [_SPARSE]
     if header.training:
         document["training"] = header.training
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode("ascii")
@@ -88,7 +93,7 @@ def unpack_header(text: bytes) -> Header:
     try:
         document = json.loads(text.decode("ascii"))
         # First, since an extension may change the rules for all the rest.
-        if extensions := document.get("requires"):
+        if (extensions := document.get("requires")) and extensions != [_SPARSE]:
             raise newer(f"it requires {extensions!r:.200}")
         parameters = {name: decoder.value(form) for name, form in document["parameters"].items()}
         features = tuple(_unpack_feature(form, decoder) for form in document["features"])
@@ -111,6 +116,13 @@ def unpack_header(text: bytes) -> Header:
         reason = f"{type(error).__name__}: {error}"[:200]
         raise FileFault(f"altered: its header is malformed ({reason}).") from None
     require(features, "it has no column")
+    if any(entry.is_sparse for entry in header.trees):
+        require(extensions, f"it has a sparse tree but does not require {_SPARSE!r}")
+        sizes = [len(output) for output in header.target.classes]
+        is_fit = forest and len(sizes) == 1 and 2 < sizes[0] <= MAX_CLASSES
+        require(
+            is_fit, f"a sparse tree needs a forest of one output and 3 to {MAX_CLASSES:,} classes"
+        )
     require(not forest or header.target.loss_matrix is None, "a forest has a loss matrix")
     require(
         header.trees if forest else len(header.trees) == 1, f"it holds {len(header.trees)} trees"
@@ -226,7 +238,8 @@ def _is_loss_matrix(loss: NDArray[Any], n_classes: int) -> bool:
 def _pack_entry(entry: TreeEntry) -> dict[str, Any]:
     root_impurity = encode_scalar(float(entry.root_impurity))
     if (pruning := entry.pruning) is None:
-        return {"n_nodes": entry.n_nodes, "root_impurity": root_impurity}
+        sparse = {"sparse": True} if entry.is_sparse else {}
+        return {"n_nodes": entry.n_nodes, "root_impurity": root_impurity, **sparse}
     return {
         "n_nodes": entry.n_nodes,
         "cp": None if pruning.cp is None else encode_scalar(float(pruning.cp)),
@@ -257,7 +270,8 @@ def _unpack_entry(form: Any, decoder: Decoder, is_alone: bool) -> TreeEntry:
         require(known, "its cp table has unknown columns")
         cp = None if form["cp"] is None else amount("cp")
         pruning = Pruning(cp, amount("root_risk"), size("cp_rows"), columns)
-    return TreeEntry(size("n_nodes"), amount("root_impurity"), pruning)
+    is_sparse = "sparse" in form and _typed(form, "sparse", bool)
+    return TreeEntry(size("n_nodes"), amount("root_impurity"), pruning, is_sparse)
 
 
 def _unpack_forest(form: Any, decoder: Decoder) -> ForestEntry:

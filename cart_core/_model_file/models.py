@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._model.cp_table import CpTable
 from .._model.forest import Forest
 from .._model.model import Model
+from .._model.tree import SparseTree, Tree
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
 from .header import ForestEntry, Header, Pruning, TreeEntry
@@ -35,28 +36,28 @@ def pack_model(
         pruning = _pack_pruning(model, arrays)
         return [TreeEntry(len(model.tree.nodes), model.root_impurity, pruning)], None
     members = zip(model.trees, model.root_impurities, strict=True)
-    entries = [TreeEntry(len(tree.nodes), unit, None) for tree, unit in members]
+    entries = [
+        TreeEntry(len(tree.nodes), unit, None, isinstance(tree, SparseTree))
+        for tree, unit in members
+    ]
     return entries, _pack_out_of_bag(model, arrays)
 
 
 def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
     schema, target = header.schema, header.target
     check = TreeCheck(schema, target)
-    trees = tuple(
-        unpack_tree(entry.n_nodes, arrays, check, has_complexities=entry.pruning is not None)
-        for entry in header.trees
-    )
+    trees = tuple(unpack_tree(entry, arrays, check) for entry in header.trees)
     units = tuple(entry.root_impurity for entry in header.trees)
     repeats = unpack_repeats(header.training)
     if (forest := header.forest) is None:
-        pruning = header.trees[0].pruning
-        assert pruning is not None
+        pruning, tree = header.trees[0].pruning, trees[0]
+        assert pruning is not None and isinstance(tree, Tree)
         table = _unpack_cp_table(pruning, arrays)
-        class_rows = unpack_class_rows(header.training, trees[0], target)
+        class_rows = unpack_class_rows(header.training, tree, target)
         return Model(
             schema,
             target,
-            trees[0],
+            tree,
             table,
             pruning.cp,
             units[0],
@@ -64,7 +65,7 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
             class_rows,
             repeats,
             unpack_shrinkage(header.training),
-            unpack_observed_values(header.training, trees[0]),
+            unpack_observed_values(header.training, tree),
             unpack_whole_features(header.training, len(schema.features)),
             unpack_binary_features(header.training, len(schema.features)),
             unpack_taught(header.training),

@@ -5,36 +5,74 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.tree import IS_MISSING, LEAF, NODE, ORDERED, SPLIT, SUBSET, Tree, surrogate_mask
+from .._model.leaf_shares import LeafShares
+from .._model.tree import (
+    IS_MISSING,
+    LEAF,
+    NODE,
+    ORDERED,
+    SPLIT,
+    SUBSET,
+    AnyTree,
+    SparseTree,
+    Tree,
+    surrogate_mask,
+)
 from .arrays import MAX_INT32, ArrayReader, ArrayWriter
 from .checks import TreeCheck
 from .faults import FileFault, require
+from .header import TreeEntry
 from .shape import NOT_A_TREE, Shape, shape_of
 
 #: The small fields of inner nodes, and the largest value of each.
 _INNER_FIELDS = {"heavier": 1, "n_surrogates": 65535, "n_competitors": 255}
 
 
-def pack_tree(tree: Tree, arrays: ArrayWriter, check: TreeCheck, *, has_complexities: bool) -> None:
+def pack_tree(
+    tree: AnyTree, arrays: ArrayWriter, check: TreeCheck, *, has_complexities: bool
+) -> None:
     _check_derivable(tree)
-    require(tree.values.shape == (len(tree.nodes), check.width), "its values are ragged")
     check(tree)
     _pack_nodes(tree.nodes, arrays, has_complexities)
     _pack_splits(tree, arrays)
     arrays.integers(tree.levels)
-    arrays.floats(tree.values.ravel())
+    if isinstance(tree, SparseTree):
+        _pack_shares(tree.shares, tree.nodes["left"] == LEAF, arrays)
+    else:
+        arrays.floats(tree.values.ravel())
 
 
-def unpack_tree(
-    n_nodes: int, arrays: ArrayReader, check: TreeCheck, *, has_complexities: bool
-) -> Tree:
-    nodes = _unpack_nodes(n_nodes, arrays, has_complexities)
+def unpack_tree(entry: TreeEntry, arrays: ArrayReader, check: TreeCheck) -> AnyTree:
+    nodes = _unpack_nodes(entry.n_nodes, arrays, has_complexities=entry.pruning is not None)
     splits = _unpack_splits(nodes, arrays)
     levels = arrays.integers("levels", _total(splits["n_levels"], "levels"))
-    values = arrays.floats("values", n_nodes * check.width).reshape(n_nodes, -1)
-    tree = Tree(nodes, splits, levels, values)
+    tree: AnyTree
+    if entry.is_sparse:
+        shares = _unpack_shares(nodes["left"] == LEAF, check.width, arrays)
+        tree = SparseTree(nodes, splits, levels, shares)
+    else:
+        values = arrays.floats("values", len(nodes) * check.width)
+        tree = Tree(nodes, splits, levels, values.reshape(len(nodes), -1))
     check(tree)
     return tree
+
+
+def _pack_shares(shares: LeafShares, is_leaf: NDArray[np.bool_], arrays: ArrayWriter) -> None:
+    arrays.floats(shares.root)
+    arrays.floats(shares.scales[is_leaf], default=0)
+    arrays.integers(np.diff(shares.starts)[is_leaf])
+    arrays.integers(shares.classes)
+    arrays.floats(shares.listed)
+
+
+def _unpack_shares(is_leaf: NDArray[np.bool_], width: int, arrays: ArrayReader) -> LeafShares:
+    root, n_leaves = arrays.floats("root", width), int(is_leaf.sum())
+    scales, counts = np.zeros(len(is_leaf)), np.zeros(len(is_leaf) + 1, np.intp)
+    scales[is_leaf] = arrays.floats("scale", n_leaves, default=0)
+    counts[1:][is_leaf] = arrays.integers("n_listed", n_leaves, most=width)
+    n_listed = _total(counts, "listed classes")
+    classes = arrays.integers("classes", n_listed, most=width - 1).astype(np.uint16)
+    return LeafShares(root, scales, counts.cumsum(), classes, arrays.floats("listed", n_listed))
 
 
 def _pack_nodes(nodes: NDArray[Any], arrays: ArrayWriter, has_complexities: bool) -> None:
@@ -69,7 +107,7 @@ def _unpack_nodes(n_nodes: int, arrays: ArrayReader, has_complexities: bool) -> 
     return nodes
 
 
-def _pack_splits(tree: Tree, arrays: ArrayWriter) -> None:
+def _pack_splits(tree: AnyTree, arrays: ArrayWriter) -> None:
     splits = tree.splits
     kind = splits["kind"]
     is_surrogate = surrogate_mask(tree.nodes, len(splits))
@@ -102,7 +140,7 @@ def _unpack_splits(nodes: NDArray[Any], arrays: ArrayReader) -> NDArray[Any]:
     return splits
 
 
-def _check_derivable(tree: Tree) -> None:
+def _check_derivable(tree: AnyTree) -> None:
     """Make sure that loading will work out the very fields that saving leaves out."""
     nodes, splits = tree.nodes, tree.splits
     is_inner = nodes["left"] != LEAF

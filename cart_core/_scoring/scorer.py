@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import _score
-from .._model.tree import Tree, features_used_by
+from .._model.tree import AnyTree, SparseTree, features_used_by
 from .._support.threads import Team, count_threads, spans
 from .._table.encoded import Encoded, count_rows
 
@@ -22,7 +22,7 @@ _MIN_FOREST_SPAN = 1 << 17
 class Scorer:
     """Trees compiled for prediction. `used` lists the features that routing may read."""
 
-    def __init__(self, trees: Sequence[Tree], n_features: int) -> None:
+    def __init__(self, trees: Sequence[AnyTree], n_features: int) -> None:
         is_primary = np.zeros(n_features, bool)
         for tree in trees:
             is_primary[tree.splits["feature"][tree.primaries()]] = True
@@ -34,7 +34,7 @@ class Scorer:
 
     def values(self, table: Encoded, n_jobs: int | None) -> NDArray[np.float64]:
         """Each row's mean of its leaves' rows of `Tree.values`."""
-        result = np.zeros((count_rows(table), self._trees[0].values.shape[1]))
+        result = np.zeros((count_rows(table), len(self._trees[0].root_values)))
         average = partial(_score.average, self.compiled, table, result)
         _in_spans(average, len(result), len(self.compiled), n_jobs)
         return result
@@ -54,11 +54,13 @@ class Scorer:
 class TreeScorer(Scorer):
     """With one tree, a row's answer is simply looked up."""
 
-    def __init__(self, tree: Tree, n_features: int) -> None:
+    def __init__(self, tree: AnyTree, n_features: int) -> None:
         super().__init__((tree,), n_features)
 
     def values(self, table: Encoded, n_jobs: int | None) -> NDArray[np.float64]:
-        return self.lookup(table, self._trees[0].values, n_jobs)
+        if isinstance(tree := self._trees[0], SparseTree):
+            return super().values(table, n_jobs)
+        return self.lookup(table, tree.values, n_jobs)
 
     def lookup(self, table: Encoded, per_node: NDArray[Any], n_jobs: int | None) -> NDArray[Any]:
         """``per_node[leaves]``, without the array of leaves in between."""

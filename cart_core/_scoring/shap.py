@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._core import _shap
 from .._model.model import Target
-from .._model.tree import LEAF, Tree
+from .._model.tree import LEAF, AnyTree
 from .._support.threads import Team, count_threads, spans
 from .._table.encoded import Encoded, count_rows
 
@@ -18,23 +18,23 @@ _VISITS_PER_SPAN = 2_000_000
 
 
 def shap_values(
-    trees: Sequence[Tree], table: Encoded, n_features: int, n_jobs: int | None
+    trees: Sequence[AnyTree], table: Encoded, n_features: int, n_jobs: int | None
 ) -> NDArray[np.float64]:
     """Rows × features × the columns of `Tree.values`."""
     n_rows = count_rows(table)
-    result = np.zeros((n_rows, n_features, trees[0].values.shape[1]))
+    result = np.zeros((n_rows, n_features, len(trees[0].root_values)))
     # n points integrate a polynomial of degree 2n − 1 exactly.
     rules = [
         _quadrature(max(1, (_shap.count_path_features(t.nodes, t.splits, n_features) + 1) // 2))
         for t in trees
     ]
-    n_visits = n_rows * sum(tree.values.size for tree in trees)
+    n_visits = n_rows * result.shape[2] * sum(len(tree.nodes) for tree in trees)
     team = Team(count_threads(n_jobs, 50 * n_visits // _VISITS_PER_SPAN))
 
     def explain(_: int, span: tuple[int, int]) -> None:
         for tree, (points, weights) in zip(trees, rules, strict=True):
             team.check()
-            _shap.add_shap_values(tree, points, weights, table, result, *span)
+            _shap.add_shap_values(tree.expanded(), points, weights, table, result, *span)
 
     n_spans = min(n_visits // len(trees) // _VISITS_PER_SPAN, n_rows // 32)
     team.map(explain, spans(n_rows, max(team.size, n_spans)))
@@ -42,10 +42,10 @@ def shap_values(
     return result
 
 
-def expected_value(trees: Sequence[Tree]) -> NDArray[np.float64]:
+def expected_value(trees: Sequence[AnyTree]) -> NDArray[np.float64]:
     """The leaves' values averaged by weight. With priors or medians that is not the root's."""
     means = []
-    for tree in trees:
+    for tree in (tree.expanded() for tree in trees):
         is_leaf = tree.nodes["left"] == LEAF
         shares = tree.nodes["weight"][is_leaf] / tree.nodes["weight"][0]
         means.append(tree.values[0] + shares @ (tree.values[is_leaf] - tree.values[0]))

@@ -145,7 +145,7 @@ def make_plan(model: Model | Forest) -> Plan:
     for tree in model.trees:
         routing = Routing(tree)
         nodes = tuple(_inner_node(routing, node, inputs) for node in range(len(tree.nodes)))
-        trees.append(_tree_plan(nodes, tree, target))
+        trees.append(_tree_plan(nodes, tree.expanded(), target))
     classes = [_built_in(output) for output in target.classes] or [()] * len(target.names)
     outputs = tuple(map(Output, target.names, classes, strict=True))
     features = tuple(model.schema.features[position] for position in positions)

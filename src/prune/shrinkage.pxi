@@ -108,20 +108,28 @@ cdef inline void shrink_children(
 def shrink(grown, objective, double strength):
     """Shrink a grown tree's values in place."""
     cdef PlainTree tree = open_tree(grown, objective)
-    cdef Py_ssize_t at, size = state_size(&tree), n_nodes = len(grown.nodes)
-    memory = zeros(n_nodes * size, cnp.NPY_DOUBLE)
+    cdef Py_ssize_t at, size = state_size(&tree), n_waiting = 1
+    # Only the nodes that wait their turn have a state, and a split needs room for two more.
+    cdef Py_ssize_t room = 3
+    for at in range(len(grown.nodes)):
+        room = max(room, tree.nodes[at].depth - tree.nodes.depth + 3)
+    memory, stack = zeros(room * size, cnp.NPY_DOUBLE), zeros(room, cnp.NPY_INT32)
     cdef double* states = <double*>data_of(memory)
+    cdef int32_t* waiting = <int32_t*>data_of(stack)
+    cdef double* state
     cdef const Node* node
     with nogil:
         start_state(&tree, states)
-        for at in range(n_nodes):
+        while n_waiting:
+            n_waiting -= 1
+            at, state = waiting[n_waiting], states + n_waiting * size
             node = tree.nodes + at
             if node.left != LEAF:
-                shrink_children(
-                    &tree, at, strength, states + at * size, states + node.left * size,
-                    states + node.right * size,
-                )
-            memcpy(<double*>tree.values + at * tree.n_values, states + at * size, 8 * tree.n_values)
+                memcpy(state + 2 * size, state, size * sizeof(double))
+                shrink_children(&tree, at, strength, state + 2 * size, state + size, state)
+                waiting[n_waiting], waiting[n_waiting + 1] = node.right, node.left
+                n_waiting, state = n_waiting + 2, state + 2 * size
+            memcpy(<double*>tree.values + at * tree.n_values, state, 8 * tree.n_values)
 
 
 def set_movements(grown):

@@ -10,6 +10,7 @@ import_datetime()
 KERNELS = prepare_kernels().decode()
 
 include "busy_nodes.pxi"
+include "leaf_shares.pxi"
 include "compiled_tree.pxi"
 include "blocks.pxi"
 include "batch.pxi"

@@ -28,6 +28,7 @@ cdef struct Destination:
     char* result
     Py_ssize_t size  # bytes in a row of either
     bint adds  # add the rows as doubles, instead of copying them
+    const Shares* shares  # what to add if there is no `source`
 
 
 cdef inline void emit(
@@ -37,6 +38,9 @@ cdef inline void emit(
     cdef Py_ssize_t k
     if to.adds:
         sums = <double*>(to.result + row * size)
+        if size > 16 and not to.source:  # the first test drops this from the loops of few classes
+            add_shares(to.shares, leaf, sums)
+            return
         for k in range(size // <Py_ssize_t>sizeof(double)):
             sums[k] += (<const double*>(to.source + leaf * size))[k]
     elif to.source:
@@ -51,7 +55,8 @@ cdef inline void emit_block(
     cdef Py_ssize_t i
     cdef Destination local = to[0]
     for i in range(n):
-        if local.adds and i + LEAVES_AHEAD < n:  # a forest's values seldom fit the cache
+        # A forest's values seldom fit the cache.
+        if local.adds and i + LEAVES_AHEAD < n and (size <= 16 or local.source):
             prefetch(local.source + leaves[i + LEAVES_AHEAD] * size)
             if size > 16:
                 prefetch(local.source + leaves[i + LEAVES_AHEAD] * size + size - 1)
@@ -161,7 +166,9 @@ cdef int score(
     cdef Table table
     cdef Blocks blocks
     cdef Py_ssize_t n
-    cdef Destination to = Destination(<char*>data_of(per_node), <char*>data_of(result), 0, adds)
+    cdef Destination to = Destination(
+        <char*>data_of(per_node), <char*>data_of(result), 0, adds, NULL
+    )
     _table_memory = open_table(&table, encoded, True)
     if table.n_features != tree.n_columns or not 0 <= start <= end <= table.n_rows:
         raise ValueError("The encoded table does not fit this tree.")
@@ -169,7 +176,7 @@ cdef int score(
     if end - start < MIN_ROWS or not tree.n_features:
         for tree in trees:
             if adds:
-                to.source = <const char*>tree.values
+                to.source, to.shares = <const char*>tree.values, &tree.shares
             walk_rows(tree, &table, &to, start, end)
         return 0
     _block_memory = open_blocks(&blocks, trees, &table, start, end)
@@ -184,6 +191,7 @@ cdef int score(
             for i in range(n_trees):
                 if adds:
                     to.source = <const char*>(<CompiledTree>items[i]).values
+                    to.shares = &(<CompiledTree>items[i]).shares
                 if (<CompiledTree>items[i]).n_nodes == 1:
                     walk_rows(<CompiledTree>items[i], &table, &to, start, start + n)
                 else:

@@ -22,7 +22,8 @@ cdef class CompiledTree:
     cdef const Node* nodes
     cdef const Split* splits
     cdef const int32_t* levels
-    cdef const double* values
+    cdef const double* values  # NULL if it has `shares` instead
+    cdef Shares shares
     cdef Py_ssize_t n_values
     cdef Py_ssize_t n_nodes
     cdef PackedNode* packed
@@ -45,11 +46,15 @@ cdef class CompiledTree:
         n = len(tree.nodes)
         packed = np.zeros((n + 1 + TOP_WIDTH) * sizeof(PackedNode), "u1")
         exact_splits = np.zeros((n // 2 + 1) * sizeof(ExactSplit), "u1")
-        node_ids, values = np.zeros(n + 1, np.int32), np.ascontiguousarray(tree.values)
+        node_ids, values = np.zeros(n + 1, np.int32), None
+        if hasattr(tree, "shares"):
+            self.shares = open_shares(tree.shares)
+        else:
+            values = np.ascontiguousarray(tree.values)
         self.memory = (tree, features, operands, packed, exact_splits, values)
         self.nodes, self.n_nodes, self.splits = &nodes[0], n, <Split*>data_of(tree.splits)
         self.levels = <int32_t*>data_of(tree.levels)
-        self.values, self.n_values = <double*>data_of(values), values.shape[1]
+        self.values, self.n_values = <double*>data_of(values), len(tree.root_values)
         self.packed = <PackedNode*>data_of(packed)
         self.exact_splits = <ExactSplit*>data_of(exact_splits)
         self.features, self.n_features = <Py_ssize_t*>data_of(features), len(features)

@@ -325,6 +325,9 @@ cdef class RowScorer:
                 n_busy = n_kept
             for i in range(n):
                 values = (<CompiledTree>trees[i]).values
+                if not values:
+                    add_shares(&(<CompiledTree>trees[i]).shares, packed[i].test.node_id, means)
+                    continue
                 values += packed[i].test.node_id * n_values
                 for k in range(n_values):
                     means[k] += values[k]

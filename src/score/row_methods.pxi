@@ -72,7 +72,7 @@ cdef inline cnp.ndarray values_of(RowScorer scorer, object row):
     cdef cnp.npy_intp size = scorer.tree.n_values
     cdef cnp.ndarray result = cnp.PyArray_SimpleNew(1, &size, cnp.NPY_DOUBLE)
     cdef double* values = <double*>cnp.PyArray_DATA(result)
-    if len(scorer.trees) > 1:
+    if len(scorer.trees) > 1 or not scorer.tree.values:
         scorer.score(row, values)
     else:
         memcpy(values, scorer.tree.values + scorer.score(row, NULL) * size, size * sizeof(double))

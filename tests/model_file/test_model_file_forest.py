@@ -12,7 +12,9 @@ from made_models import random_model, random_rows
 import cart_core
 from cart_core import ForestClassifier, ForestRegressor
 from cart_core._model.forest import Forest
+from cart_core._model.leaf_shares import LeafShares
 from cart_core._model.routing import Routing
+from cart_core._model.tree import LEAF, SparseTree
 from cart_core._model_file import dumps, loads
 from cart_core._scoring.scorer import Scorer
 
@@ -27,11 +29,27 @@ def made_forest():
     return Forest(first.schema, first.target, trees, (1.0, 2.0, 3.0), *out_of_bag)
 
 
+def sparse_forest(**changes):
+    """Each leaf lists two of five classes."""
+    forest, trees = made_forest(), []
+    for tree in forest.trees:
+        is_leaf = tree.nodes["left"] == LEAF
+        starts, n = np.append(0, 2 * is_leaf.cumsum()), tree.n_leaves
+        classes, listed = np.tile(np.uint16([1, 4]), n), np.tile([0.5, 0.2], n)
+        shares = LeafShares(np.full(5, 0.2), 0.5 * is_leaf, starts, classes, listed)
+        shares = shares._replace(**{k: change(getattr(shares, k)) for k, change in changes.items()})
+        trees.append(SparseTree(tree.nodes, tree.splits, tree.levels, shares))
+    target = replace(forest.target, classes=(np.arange(5),))
+    return replace(forest, target=target, trees=tuple(trees), oob_values=None)
+
+
 DATA = dumps(made_forest(), "ForestClassifier", {})
+SPARSE_DATA = dumps(sparse_forest(), "ForestClassifier", {})
+dense_and_sparse = pytest.mark.parametrize("data", [DATA, SPARSE_DATA], ids=["dense", "sparse"])
 
 
 def contents(forest):
-    arrays = [array for t in forest.trees for array in (t.nodes, t.values, t.levels)]
+    arrays = [array for t in forest.trees for array in (t.nodes, t.expanded().values, t.levels)]
     arrays += [t.splits[name] for t in forest.trees for name in ("feature", "cut", "score")]
     results = (forest.root_impurities, forest.oob_values, forest.oob_score, forest.oob_importances)
     return [a.tobytes() for a in arrays], [repr(np.ravel(result).tolist()) for result in results]
@@ -71,6 +89,30 @@ def test_each_fault_of_a_forest_is_named(monkeypatch):
         loads(DATA)
 
 
+def test_each_fault_of_a_sparse_tree_is_named():
+    header, arrays = parts(SPARSE_DATA)
+    assert header["requires"] == ["sparse_shares"] and "requires" not in parts(DATA)[0]
+    for change, reason in [
+        ({"requires": []}, "altered.*does not require"),
+        ({"requires": ["sparse_shares", "boosting"]}, "newer"),
+        ({"target": {**header["target"], "classes": []}}, "a sparse tree needs"),
+        ({"target": parts(DATA)[0]["target"]}, "a sparse tree needs"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            loads(sealed(header | change, arrays))
+    with pytest.raises(ValueError, match="'classes' is above 4"):
+        loads(sealed(header, arrays.replace(b"B\x01\x04\x01\x04", b"B\x01\x05\x01\x04")))
+    for change, reason in [
+        ({"classes": np.flip}, "out of order"),
+        ({"classes": np.ones_like}, "out of order"),
+        ({"scales": np.negative}, "scale is out of range"),
+        ({"listed": np.exp}, "outside 0 to 1"),
+        ({"root": np.negative}, "outside 0 to 1"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            dumps(sparse_forest(**change), "ForestClassifier", {})
+
+
 def test_declared_trees_and_rows_get_no_memory_before_they_are_read():
     header, arrays = parts(DATA)
     huge = {"n_nodes": 2**31 - 1, "root_impurity": 1.0}
@@ -96,8 +138,9 @@ def use_in_every_way(forest):
     assert contents(loads(dumps(forest, "", {}))[0]) == contents(forest)
 
 
-def test_fuzzed_arrays_with_valid_checksums_are_refused_or_safe_to_use():
-    rng, (header, arrays), n_loaded = np.random.default_rng(0), parts(DATA), 0
+@dense_and_sparse
+def test_fuzzed_arrays_with_valid_checksums_are_refused_or_safe_to_use(data):
+    rng, (header, arrays), n_loaded = np.random.default_rng(0), parts(data), 0
     for _ in range(300):
         mutant = bytearray(arrays)
         for position in rng.integers(len(arrays), size=rng.integers(1, 3)):
@@ -108,8 +151,9 @@ def test_fuzzed_arrays_with_valid_checksums_are_refused_or_safe_to_use():
     assert 0 < n_loaded < 300
 
 
-def test_the_forests_part_of_the_header_may_hold_anything():
-    header, arrays = parts(DATA)
+@dense_and_sparse
+def test_the_forests_part_of_the_header_may_hold_anything(data):
+    header, arrays = parts(data)
     strangers = [None, True, 0, -1, 2**70, 10**400, 1e308, np.nan, "", [], [[]], {}, {"float": []}]
     own = [(header, "forest"), (header, "trees"), *places(header["forest"])]
     outcomes = set()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._model.tree import Tree
+from ..._model.tree import AnyTree
 from ..._parameters.criteria import Summary
 from ..._scoring.scorer import Scorer, TreeScorer
 from ..._support.arrays import Floats
@@ -28,7 +28,7 @@ _MIN_MEDIAN_ROWS = 5
 
 
 class _Forest(NamedTuple):
-    trees: tuple[Tree, ...]
+    trees: tuple[AnyTree, ...]
     #: For each judged row: its out-of-bag values, its true ones and its weight.
     predicted: Floats
     actual: Floats
@@ -118,7 +118,7 @@ def _grow(
 
     table = by_row(make_encoded(data.table, Recipe.of_real(bags.judged)))
     n_votes = np.sum(are_out, axis=0)[:, None]
-    predicted = np.where(n_votes, 0.0, trees[0].values[0])
+    predicted = np.where(n_votes, 0.0, trees[0].root_values)
     for tree, is_out in zip(trees, are_out, strict=True):
         predicted += (
             is_out[:, None]

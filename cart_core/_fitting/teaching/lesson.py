@@ -12,7 +12,7 @@ from ..._core import _prune
 from ..._model.cp_table import CpTable
 from ..._model.model import TIE, Model, Target
 from ..._model.pruning import count_rows_within, subtree
-from ..._model.tree import LEAF, Tree
+from ..._model.tree import LEAF, AnyTree
 from ..._parameters.criteria import CRITERIA, Summary
 from ..._support.arrays import Floats
 from ..._table.encoded import Encoded
@@ -30,7 +30,7 @@ Predict = Callable[[Recipe, Encoded], Floats]
 class Teacher(NamedTuple):
     predict: Predict
     #: Trees whose neighbouring leaves hold rows that are alike.
-    guides: Sequence[Tree]
+    guides: Sequence[AnyTree]
     #: The share of the target's variance that no tree can be expected to explain.
     noise: float
 

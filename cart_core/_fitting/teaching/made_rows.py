@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._model.tree import Tree
+from ..._model.tree import AnyTree
 from ..._scoring.scorer import TreeScorer
 from ..._table.encoded import Columns, Encoded, Sparse, by_row, count_columns, stored_values
 from ..._table.sources.sparse import as_sparse
@@ -48,7 +48,7 @@ def _takes_second(keys: NDArray[np.uint64], columns: NDArray[Any]) -> NDArray[np
     return mixed >= np.uint64(2**63)
 
 
-def plan_rows(data: TrainingSet, guides: Sequence[Tree]) -> Recipe:
+def plan_rows(data: TrainingSet, guides: Sequence[AnyTree]) -> Recipe:
     """The real rows, then the made ones. Rows are alike if one of the `guides` keeps them close."""
     n_real, n_features = len(data.y), len(data.schema.features)
     per_row = len(data.table.data) / n_real if isinstance(data.table, Sparse) else n_features
