@@ -39,7 +39,8 @@ def finish_member(
         return finish(cut_back(tree, None) if idle is None else tree, objective, shrinkage, idle)
     shrink(tree, objective, shrinkage, idle)
     # Trimming copies the values, so it gets only their positions.
-    shape = cut_back(tree._replace(values=np.arange(float(len(tree.nodes)))[:, None]), idle)
+    positions = np.arange(len(tree.nodes), dtype=np.float64)[:, None]
+    shape = cut_back(tree._replace(values=positions), idle)
     settle_nodes(shape, objective, idle)
     shares = _list(shape, tree.values, shape.values[:, 0].astype(np.intp))
     if objective.places is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core import _prune
 from .._parameters.criteria import Loss
@@ -14,38 +15,44 @@ from .finishing import strengths_to_try
 _MAX_TREES = 40
 #: Splits are idle if they move their rows by less than this share of the forest's own loss.
 _IDLE = 0.02
+#: The more classes, the less of the loss any split can move. Past this many, that share falls.
+_IDLE_CLASSES = 64
+#: The strengths are tried in turns if their sums together would be more than this many.
+_MAX_SUMS = 3 << 20
 
 
 def choose_shrinkage(bagging: Bagging, members: Sequence[Member]) -> tuple[float, float | None]:
     """The strength, and the mean square by which a split must move its rows to stay."""
     shrinkage = bagging.data.settings.shrinkage
-    losses = None
-    if shrinkage != 0 and bagging.bags is not None and bagging.data.observations.are_known:
-        strengths = strengths_to_try(shrinkage, 0.0)
-        losses = _out_of_bag_losses(bagging, members, strengths)
-    if losses is None:
+    n_votes = np.sum([member.judged_out for member in members[:_MAX_TREES]], axis=0)
+    if shrinkage == 0 or not bagging.data.observations.are_known or not np.any(n_votes >= 2):
         return 0.0 if isinstance(shrinkage, str) else shrinkage, None
+    strengths = strengths_to_try(shrinkage, 0.0)
+    n_each = max(_MAX_SUMS // (len(n_votes) * len(bagging.objective.output_starts)), 1)
+    turns = np.split(strengths, range(n_each, len(strengths), n_each))
+    losses = np.concatenate([_out_of_bag_losses(bagging, members, n_votes, turn) for turn in turns])
     best = int(losses.argmin())
     square = losses[best] ** (2 if bagging.objective.criterion.loss == Loss.ABSOLUTE else 1)
-    return float(strengths[best]), _IDLE * max(float(square), 0.0)
+    n_classes = max(map(len, bagging.data.target.classes), default=1)
+    return float(strengths[best]), _IDLE * min(_IDLE_CLASSES / n_classes, 1) * max(
+        float(square), 0.0
+    )
 
 
 def _out_of_bag_losses(
-    bagging: Bagging, members: Sequence[Member], strengths: Floats
-) -> Floats | None:
-    """The loss at each strength; None if no row was left out twice."""
+    bagging: Bagging, members: Sequence[Member], n_votes: NDArray[np.intp], strengths: Floats
+) -> Floats:
+    """The loss at each strength, on the rows that at least two trees left out."""
     assert bagging.bags is not None
     objective, judged = bagging.objective, bagging.bags.judged
     n_values = len(objective.output_starts)
-    sums, n_votes = np.zeros((len(judged), len(strengths), n_values + 1)), np.zeros(len(judged))
+    sums = np.zeros((len(judged), len(strengths), n_values + 1))
     for member in members[:_MAX_TREES]:
         places = member.judged_out.nonzero()[0]
         _prune.add_leaf_values(
             member.expanded(), bagging.data.table, objective, judged, places, strengths, sums
         )
-        n_votes += member.judged_out
-    if not (is_known := n_votes >= 2).any():
-        return None
+    is_known = n_votes >= 2
     # With many classes the sums are large, so they stay in place, and unknown rows go at the end.
     n_votes, errors = np.maximum(n_votes, 2)[:, None], sums[:, :, :-1]
     errors /= n_votes[:, :, None]

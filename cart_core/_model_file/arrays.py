@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .envelope import Chunk
 from .faults import FileFault, require
 
 # An array opens with a byte that tells its layout.
@@ -21,7 +22,7 @@ class ArrayWriter:
     """Collects the bytes of one array after another."""
 
     def __init__(self) -> None:
-        self.chunks: list[bytes] = []
+        self.chunks: list[Chunk] = []
 
     def integers(self, array: NDArray[Any], default: Any = None) -> None:
         """Add integers, none of them negative."""
@@ -98,13 +99,13 @@ def _same_bits(array: NDArray[np.float64], other: NDArray[Any]) -> bool:
     return bool(np.all(array.view(np.uint64) == other.astype(np.float64).view(np.uint64)))
 
 
-def _narrowest_integers(array: NDArray[Any]) -> list[bytes]:
+def _narrowest_integers(array: NDArray[Any]) -> list[Chunk]:
     largest = array.max(initial=0)
     layout = b"B" if largest < 1 << 8 else b"H" if largest < 1 << 16 else b"I"
     return [layout, array.astype(_INTEGERS[layout]).tobytes()]
 
 
-def _narrowest_floats(array: NDArray[np.float64]) -> list[bytes]:
+def _narrowest_floats(array: NDArray[np.float64]) -> list[Chunk]:
     if array.min(initial=0) >= 0 and array.max(initial=0) <= MAX_INT32:
         whole = array.astype(np.int32)
         if _same_bits(array, whole):
@@ -113,10 +114,10 @@ def _narrowest_floats(array: NDArray[np.float64]) -> list[bytes]:
         single = array.astype("<f4")
     if _same_bits(array, single):
         return [b"f", single.tobytes()]
-    return [b"d", array.astype("<f8", copy=False).tobytes()]
+    return [b"d", array.astype("<f8", copy=False).data.cast("B")]
 
 
-def _as_palette(array: NDArray[np.float64], to_beat: int) -> list[bytes] | None:
+def _as_palette(array: NDArray[np.float64], to_beat: int) -> list[Chunk] | None:
     """The distinct values and a position per entry, if those take fewer bytes."""
     if to_beat <= len(array):
         return None

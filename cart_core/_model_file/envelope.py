@@ -16,6 +16,9 @@ _CHECKSUM = struct.Struct("<I")
 PREFIX_SIZE = _FIELDS.size + _CHECKSUM.size
 _CHUNK_SIZE = 1 << 20
 
+#: A view spares the copy of a large array.
+type Chunk = bytes | memoryview
+
 
 class _Prefix(NamedTuple):
     magic: bytes
@@ -29,7 +32,7 @@ class _Prefix(NamedTuple):
         return PREFIX_SIZE + self.header_size + self.arrays_size
 
 
-def seal(header: bytes, arrays: list[bytes]) -> bytes:
+def seal(header: bytes, arrays: list[Chunk]) -> bytes:
     """Join a header and its arrays into a whole file."""
     checksum = crc32(header)
     for chunk in arrays:

@@ -115,7 +115,7 @@ cdef double choose_classes(
         else:
             rest += row[k]
             rest_of_root += root[k]
-    return rest / rest_of_root if rest_of_root > 0 else 0
+    return rest / rest_of_root if rest > 0 and rest_of_root > 0 else 0
 
 
 def list_shares(

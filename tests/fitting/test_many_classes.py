@@ -121,6 +121,22 @@ def test_the_names_of_the_classes_change_nothing():
     assert np.array_equal(one.predict_proba(X), other.predict_proba(X)[:, ::-1])
 
 
+def test_a_faint_signal_among_many_classes_is_not_trimmed_away():
+    random = np.random.default_rng(0)
+    centres, y = random.normal(size=(200, 10)), np.arange(4000) % 200
+    X, new = (centres[y] + random.normal(0, 2.7, (4000, 10)) for _ in range(2))
+    assert ForestClassifier(12, shrinkage=243).fit(X, y).score(new, y) > 2 / 200
+
+
+def test_strengths_tried_in_turns_give_the_same_forest(monkeypatch):
+    X, y = table()
+    expected = ForestClassifier(12).fit(X, y % 5)
+    monkeypatch.setattr("cart_core._fitting.forest_shrinkage._MAX_SUMS", 1)
+    forest = ForestClassifier(12).fit(X, y % 5)
+    assert forest.shrinkage_ == expected.shrinkage_ > 0
+    assert np.array_equal(forest.predict_proba(X), expected.predict_proba(X))
+
+
 def test_a_fit_holds_the_full_rows_of_one_tree_at_a_time():
     X, y = np.random.default_rng(0).normal(size=(1000, 3)), np.arange(1000) // 2
     tracemalloc.start()
