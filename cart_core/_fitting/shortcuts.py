@@ -1,4 +1,4 @@
-"""How many folds `cv=None` uses. On a large table, ten choose no better than three."""
+"""How many folds `cv=None` uses. On a large table, three choose about as well as ten."""
 
 import math
 from collections.abc import Sequence
@@ -18,20 +18,25 @@ _PER_RARE, _PER_GROUP = 20, 10
 
 
 def allows_shortcuts(data: TrainingSet) -> bool:
-    # Lookahead compares its tree with the whole greedy one.
     is_large = data.observations.total >= _MANY and data.observations.are_known
-    return is_large and not data.settings.looks_ahead
+    # Lookahead compares its tree with the whole greedy one.
+    return is_large and not data.settings.looks_ahead and _count_groups(data) >= DEFAULT_N_FOLDS
 
 
 def deal_enough_folds(data: TrainingSet) -> Sequence[Fold]:
     observations, seed = data.observations, data.settings.seed
-    n_groups = math.inf if data.groups is None else int(data.groups.max()) + 1
-    size = min(_count_effective(data), _PER_RARE * _count_rare(data), _PER_GROUP * n_groups)
+    size = min(
+        _count_effective(data), _PER_RARE * _count_rare(data), _PER_GROUP * _count_groups(data)
+    )
     n_folds = next((n for n, least in _FOLDS_BY_SIZE if round(size) >= least), DEFAULT_N_FOLDS)
     is_plain = observations.counts is None and data.groups is None
     if is_plain and observations.total > MAX_LISTED and n_folds < DEFAULT_N_FOLDS:
         return scatter_rows(observations.total, n_folds, seed)
     return deal_folds(n_folds, observations, data.groups, data.strata, seed)
+
+
+def _count_groups(data: TrainingSet) -> float:
+    return math.inf if data.groups is None else int(data.groups.max()) + 1
 
 
 def _count_effective(data: TrainingSet) -> float:

@@ -87,6 +87,12 @@ def test_a_target_that_needs_many_weak_splits_gets_them(make, grown):
     assert model.get_n_leaves() >= ten.get_n_leaves() > 200
 
 
+def test_three_groups_are_three_ordinary_folds():
+    kind, X, y = noisy(False)
+    fits = [kind(cv=cv).fit(X, y, groups=np.arange(N_ROWS) % 3) for cv in (None, 10)]
+    assert fits[0].cp_table_ == fits[1].cp_table_
+
+
 @pytest.mark.parametrize(
     ("n_rows", "case", "n_folds"),
     [
