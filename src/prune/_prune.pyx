@@ -113,12 +113,17 @@ def divide_by_root(tree):
 def pruning_sequence(node_array, double lowest_cp):
     """The columns of the cp table. Complexities that differ by noise are made equal, in place."""
     cdef Node* nodes = <Node*>data_of(node_array)
-    cdef Py_ssize_t i, n = 0, n_rows = 0, n_nodes = len(node_array)
-    memory = zeros(n_nodes, cnp.NPY_INT32)
+    cdef Py_ssize_t i, n, child, n_rows = 0
+    cdef double lowest = lowest_cp * (1 + TIE)
+    memory = zeros(len(node_array), cnp.NPY_INT32)
     cdef int32_t* kept = <int32_t*>data_of(memory)
-    for i in range(n_nodes):
-        kept[n] = i
-        n += nodes[i].complexity > lowest_cp * (1 + TIE)
+    # From the root down, since the order of the array depends on the threads that grew it.
+    n, i = nodes.complexity > lowest, 0
+    while i < n:
+        for child in (nodes[kept[i]].left, nodes[kept[i]].right):
+            kept[n] = child
+            n += nodes[child].complexity > lowest
+        i += 1
     cp_array = zeros(n + 1, cnp.NPY_DOUBLE)
     cdef double* cps = <double*>data_of(cp_array)
     for i in range(n):

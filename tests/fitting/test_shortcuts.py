@@ -87,6 +87,13 @@ def test_a_target_that_needs_many_weak_splits_gets_them(make, grown):
     assert model.get_n_leaves() >= ten.get_n_leaves() > 200
 
 
+def test_threads_change_no_bit_of_the_table():
+    kind, X, y = noisy(True, 30_000)
+    parameters = {"cp": "min", "loss_matrix": [[0, 1], [1.3, 0]], "priors": [0.45, 0.55]}
+    one, two = (kind(n_jobs=n, **parameters).fit(X, y) for n in (1, 2))
+    assert one.cp_table_ == two.cp_table_
+
+
 def test_three_groups_are_three_ordinary_folds():
     kind, X, y = noisy(False)
     fits = [kind(cv=cv).fit(X, y, groups=np.arange(N_ROWS) % 3) for cv in (None, 10)]
