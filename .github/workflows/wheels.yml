@@ -22,19 +22,19 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: python -m pip install build twine
       - run: python -m build --sdist
       - run: twine check --strict dist/*
       - name: The tag names this version
         if: github.ref_type == 'tag'
         run: ls "dist/cart_core-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-source
           path: dist/*.tar.gz
@@ -54,24 +54,26 @@ jobs:
           - { target: musllinux_x86_64, os: ubuntu-24.04 }
           - { target: manylinux_aarch64, os: ubuntu-24.04-arm }
           - { target: musllinux_aarch64, os: ubuntu-24.04-arm }
-          - { target: macosx_x86_64, os: macos-15-intel }
-          - { target: macosx_arm64, os: macos-15 }
+          # GitHub is retiring its Intel Macs, so this is cross-compiled, and tested under Rosetta.
+          - { target: macosx_x86_64, os: macos-26, archs: x86_64 }
+          - { target: macosx_arm64, os: macos-26 }
           - { target: win_amd64, os: windows-2025 }
           - { target: win_arm64, os: windows-11-arm }
     steps:
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@v8
         with:
           name: dist-source
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: python -m pip install "cibuildwheel>=4.4,<5"
       - name: Build and test
         shell: bash
         env:
+          CIBW_ARCHS: ${{ matrix.archs || 'native' }}
           CIBW_BUILD: cp*-${{ matrix.target }}
         run: cibuildwheel --config-file "{package}/cibuildwheel.toml" cart_core-*.tar.gz
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.target }}
           path: wheelhouse/*.whl
@@ -90,7 +92,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v7
+      - uses: actions/download-artifact@v8
         with:
           pattern: dist-*
           merge-multiple: true
