@@ -88,9 +88,9 @@ def test_a_target_that_needs_many_weak_splits_gets_them(make, grown):
 
 
 def test_threads_change_no_bit_of_the_table():
-    kind, X, y = noisy(True, 30_000)
-    parameters = {"cp": "min", "loss_matrix": [[0, 1], [1.3, 0]], "priors": [0.45, 0.55]}
-    one, two = (kind(n_jobs=n, **parameters).fit(X, y) for n in (1, 2))
+    kind, X, y = noisy(True)
+    parameters = {"cp": "min", "repeats": "rows", "max_features": 2}
+    one, two = (kind(n_jobs=n, **parameters).fit(X.round(1), y) for n in (1, 2))
     assert one.cp_table_ == two.cp_table_
 
 
