@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 class Sparse(NamedTuple):
     """Compressed by column for fitting and by row for scoring; indices ascend, with no repeats."""
 
-    data: NDArray[np.float64]
+    #: float64; or float32, if by row.
+    data: NDArray[Any]
     indices: NDArray[np.int32]
     indptr: NDArray[np.int64]
     shape: tuple[int, int]

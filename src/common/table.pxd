@@ -24,6 +24,7 @@ cdef struct Table:
     const int64_t* indptr
     const int32_t* indices
     const double* data
+    const float* data32  # in place of `data`, only by row
     bint by_row
 
 
@@ -43,6 +44,10 @@ cdef inline double column_value(Column column, Py_ssize_t row) noexcept nogil:
     return (<const double*>cell)[0]
 
 
+cdef inline double stored_value(const Table* table, int64_t i) noexcept nogil:
+    return table.data32[i] if table.data32 else table.data[i]
+
+
 cdef inline double sparse_value(
     const Table* table, Py_ssize_t line, Py_ssize_t index
 ) noexcept nogil:
@@ -50,7 +55,7 @@ cdef inline double sparse_value(
     while low < high:
         middle = (low + high) >> 1
         if table.indices[middle] == index:
-            return table.data[middle]
+            return stored_value(table, middle)
         if table.indices[middle] < index:
             low = middle + 1
         else:
@@ -98,14 +103,21 @@ cdef inline object open_table(Table* table, object encoded, bint by_row):
     if hasattr(encoded, "indptr"):
         table.n_rows, table.n_features = encoded.shape
         table.by_row = by_row
+        is_float32 = by_row and cnp.PyArray_TYPE(encoded.data) == cnp.NPY_FLOAT
         parts = (
             cnp.PyArray_FROM_OTF(encoded.indptr, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY),
             cnp.PyArray_FROM_OTF(encoded.indices, cnp.NPY_INT32, cnp.NPY_ARRAY_IN_ARRAY),
-            cnp.PyArray_FROM_OTF(encoded.data, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY),
+            cnp.PyArray_FROM_OTF(
+                encoded.data, cnp.NPY_FLOAT if is_float32 else cnp.NPY_DOUBLE,
+                cnp.NPY_ARRAY_IN_ARRAY,
+            ),
         )
         table.indptr = <const int64_t*>data_of(parts[0])
         table.indices = <const int32_t*>data_of(parts[1])
-        table.data = <const double*>data_of(parts[2])
+        if is_float32:
+            table.data32 = <const float*>data_of(parts[2])
+        else:
+            table.data = <const double*>data_of(parts[2])
         return parts
     arrays, table.n_rows = encoded
     table.n_features = len(arrays)

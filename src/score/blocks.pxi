@@ -6,7 +6,7 @@ import numpy as np
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memcpy, memset
 from walk cimport GROUPS_AHEAD, ROW_GROUP, Lookahead, PackedNode, narrow
-from table cimport Column, Table, column_of, column_value, data_of
+from table cimport Column, Table, column_of, column_value, data_of, stored_value
 
 cdef enum:
     CACHE_LINE = 64
@@ -19,11 +19,6 @@ cdef enum:
     MAX_FETCHED_ROW = 2048  # in bytes
 
 
-cdef struct Filled:
-    # A value of a sparse row: its position in the table's data, and in the tile.
-    Py_ssize_t stored, cell
-
-
 cdef struct Blocks:
     Py_ssize_t n_rows  # in a full block
     const char** columns  # where each operand's values start, in the current block
@@ -32,7 +27,7 @@ cdef struct Blocks:
     bint is_float32
     float* tile
     Py_ssize_t tile_height
-    Filled* filled
+    Py_ssize_t* filled  # the cells of the tile that sparse rows have written
     Py_ssize_t n_filled
     Lookahead ahead
 
@@ -140,8 +135,8 @@ cdef object open_blocks(
     blocks.tile_height = (blocks.n_rows + 15) // 16 * 16 | 16
     tile = (np.zeros if table.indptr else np.empty)(n_operands * blocks.tile_height, np.float32)
     if table.indptr:
-        filled = np.empty(most_stored(table, start, end, blocks.n_rows) * sizeof(Filled), "u1")
-        blocks.filled = <Filled*>data_of(filled)
+        filled = np.empty(most_stored(table, start, end, blocks.n_rows), np.intp)
+        blocks.filled = <Py_ssize_t*>data_of(filled)
     blocks.tile = <float*>data_of(tile)
     for operand in range(n_operands):
         blocks.columns[operand] = <char*>(blocks.tile + operand * blocks.tile_height)
@@ -165,17 +160,29 @@ cdef inline void spread_rows(
     Blocks* blocks, CompiledTree tree, const Table* table, Py_ssize_t start, Py_ssize_t n
 ) noexcept nogil:
     """Copy to the tile those values of sparse rows that are in a tested column."""
-    cdef Py_ssize_t i, row, n_filled = 0, untested = tree.n_features
+    cdef Py_ssize_t i, k, row = 0, n_filled = 0, untested = tree.n_features
+    cdef Py_ssize_t stored = table.indptr[start], end = table.indptr[start + n]
     cdef const int32_t* operands = tree.operands
     cdef const int32_t* indices = table.indices
-    cdef Filled* filled = blocks.filled
-    for row in range(n):
-        for i in range(table.indptr[start + row], table.indptr[start + row + 1]):
-            filled[n_filled] = Filled(i, row)
-            n_filled += operands[indices[i]] != untested
+    cdef Py_ssize_t* filled = blocks.filled
+    cdef Py_ssize_t[8] is_tested
+    # First `filled` lists the values. Eight loads before any store run faster than taking turns.
+    while stored + 8 <= end:
+        for k in range(8):
+            is_tested[k] = operands[indices[stored + k]] != untested
+        for k in range(8):
+            filled[n_filled] = stored + k
+            n_filled += is_tested[k]
+        stored += 8
+    for stored in range(stored, end):
+        filled[n_filled] = stored
+        n_filled += operands[indices[stored]] != untested
     for i in range(n_filled):
-        filled[i].cell += blocks.tile_height * operands[indices[filled[i].stored]]
-        blocks.tile[filled[i].cell] = narrow(table.data[filled[i].stored])
+        stored = filled[i]
+        while table.indptr[start + row + 1] <= stored:
+            row += 1
+        filled[i] = row + blocks.tile_height * operands[indices[stored]]
+        blocks.tile[filled[i]] = narrow(stored_value(table, stored))
     blocks.n_filled = n_filled
 
 
@@ -206,4 +213,4 @@ cdef void enter_block(
 cdef void leave_block(const Blocks* blocks) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(blocks.n_filled):
-        blocks.tile[blocks.filled[i].cell] = 0
+        blocks.tile[blocks.filled[i]] = 0

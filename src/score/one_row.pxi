@@ -26,7 +26,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 cimport numpy as cnp
 from nodes cimport NO_SIDE, Node, Split, side_of
-from walk cimport ROOT, NEEDS_EXACT, PackedNode, is_plain, left_of, narrow, operand_of, unusual_side
+from walk cimport ROOT, NEEDS_EXACT, PackedNode, is_plain, left_of, operand_of, unusual_side
 from table cimport Column, column_value, data_of, is_readable, open_column
 
 
@@ -97,7 +97,7 @@ cdef inline int32_t sortable_bits(float value) noexcept:
 
 
 cdef inline Key key_of(double value) noexcept:
-    return Key(sortable_bits(narrow(value)), narrow(value))
+    return Key(sortable_bits(<float>value), <float>value)
 
 
 cdef inline int64_t days_since_epoch(object day) noexcept:
@@ -342,8 +342,10 @@ cdef class RowScorer:
         cdef int side, operand_bits = (<CompiledTree>tree).operand_bits
         cdef const Key* key = keys + operand_of(node.link, operand_bits)
         cdef size_t left = left_of(node.link, operand_bits)
-        if is_plain(node, key.rounded):
-            return left + <size_t>(key.sortable > sortable_bits(node.test.cut))
+        cdef int32_t cut = sortable_bits(node.test.cut)
+        # A key is rounded, which is quicker than narrowing it, and may be one float further out.
+        if is_plain(node, key.rounded) and <uint32_t>key.sortable - <uint32_t>cut + 1u > 2:
+            return left + <size_t>(key.sortable > cut)
         side = unusual_side(node, key.rounded)
         if side == NEEDS_EXACT:
             side = self.exact_side(<CompiledTree>tree, left // 2, row)

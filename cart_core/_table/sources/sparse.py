@@ -40,8 +40,9 @@ class SparseTable(Table):
 def as_sparse(matrix: Any) -> Sparse:
     """The core's view of a `SparseTable.compressed` matrix."""
     n_stored = matrix.indptr[-1]
+    is_narrow = matrix.format == "csr" and matrix.dtype == np.float32
     return Sparse(
-        np.require(matrix.data[:n_stored], np.float64, ["C", "A"]),
+        np.require(matrix.data[:n_stored], np.float32 if is_narrow else np.float64, ["C", "A"]),
         np.require(matrix.indices[:n_stored], np.int32, ["C", "A"]),
         np.require(matrix.indptr, np.int64, ["C", "A"]),
         (int(matrix.shape[0]), int(matrix.shape[1])),
@@ -55,7 +56,10 @@ def _check_indices(matrix: Any) -> None:
     if len(indptr) == n_outer + 1 and indptr[0] == 0 and (indptr[:-1] <= indptr[1:]).all():
         indices = matrix.indices[: indptr[-1]]
         complete = indptr[-1] <= min(len(indices), len(matrix.data))
-        if complete and (not indices.size or 0 <= indices.min() <= indices.max() < n_inner):
+        # As an unsigned number, a negative index is larger than any other.
+        unsigned = indices.view(indices.dtype.str.replace("i", "u"))
+        limit = min(n_inner, np.iinfo(indices.dtype).max + 1)
+        if complete and (not indices.size or int(unsigned.max()) < limit):
             return
     raise ValueError(
         f"The sparse matrix is malformed: its indices do not fit its shape {matrix.shape}."
