@@ -21,7 +21,7 @@ MIN_COPIED = 0.01
 #: With fewer distinct values or cells, their spacing or a common factor tells nothing.
 MIN_DISTINCT = 20
 #: Growth merges equal rows if that leaves so many times fewer.
-MIN_MERGED = 3
+MIN_MERGED = 2
 #: The rows that the decision looks at in a large table.
 _N_JUDGED = 4096
 _N_FIRST_COLUMNS = 2
