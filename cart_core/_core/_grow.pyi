@@ -29,7 +29,12 @@ class Presort:
 
 class Training:
     def __init__(
-        self, presort: Presort, objective: Objective, observations: Observations, settings: Settings
+        self,
+        presort: Presort,
+        objective: Objective,
+        observations: Observations,
+        settings: Settings,
+        histogram_cost: float,
     ) -> None: ...
     def place_cut(self, feature: int, low: float, high: float) -> float: ...
 

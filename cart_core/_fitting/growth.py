@@ -25,6 +25,8 @@ _NOTATIONS = {"number": _DECIMAL, "date": _DAYS, "datetime": _TIME, "duration": 
 #: Below this many cells, a thread costs more to start than it saves.
 _CELLS_PER_THREAD = 20_000
 _PARTS_PER_THREAD = 4
+#: A factor on the sizes from which a node keeps a histogram in place of lists. Tests vary it.
+_HISTOGRAM_COST = 1.0
 
 
 class Sample(NamedTuple):
@@ -81,7 +83,9 @@ class Trainer:
             )
         else:
             presort.sort(0, len(kinds), lambda _: None)
-        self._training = _grow.Training(presort, objective, data.observations, settings)
+        self._training = _grow.Training(
+            presort, objective, data.observations, settings, _HISTOGRAM_COST
+        )
 
     def all_rows(self) -> Sample:
         rows = np.arange(len(self.objective.y), dtype=np.int32)

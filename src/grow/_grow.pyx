@@ -24,6 +24,7 @@ include "buffer.pxi"
 include "interrupt.pxi"
 include "columns/sort.pxi"
 include "columns/presort.pxi"
+include "columns/bins.pxi"
 include "columns/cut_value.pxi"
 include "search/sums.pxi"
 include "search/offer.pxi"
@@ -34,7 +35,8 @@ include "search/all_subsets.pxi"
 include "search/level_gains.pxi"
 include "search/directions.pxi"
 include "search/subsets.pxi"
-include "search/bins.pxi"
+include "search/histogram.pxi"
+include "search/given_sums.pxi"
 include "node/state.pxi"
 include "node/counting.pxi"
 include "node/level_charge.pxi"
@@ -47,6 +49,11 @@ include "node/surrogates.pxi"
 include "node/screen_input.pxi"
 include "node/screen.pxi"
 include "tree/partition.pxi"
+include "binned/upkeep.pxi"
+include "binned/column_split.pxi"
+include "binned/sides.pxi"
+include "binned/votes.pxi"
+include "binned/switching.pxi"
 include "tree/column_draws.pxi"
 include "tree/shortlist.pxi"
 include "tree/recording.pxi"
@@ -61,9 +68,10 @@ cdef class Training:
     cdef Problem problem
     cdef Presort presort
     cdef const double[:, ::1] y
+    cdef Binner binner
     cdef object arrays, lock
 
-    def __init__(self, Presort presort, objective, observations, settings):
+    def __init__(self, Presort presort, objective, observations, settings, double histogram_cost):
         cdef Problem* problem = &self.problem
         cdef const int8_t[::1] monotonic
         cdef int8_t* decimals
@@ -108,6 +116,29 @@ cdef class Training:
             )
             for feature in range(presort.table.n_features):
                 decimals[feature] = count_decimals(problem.table, presort.segments + feature)
+        self.allow_histograms(histogram_cost)
+
+    cdef int allow_histograms(self, double cost) except -1:
+        """They need sums that also give a node's impurity and weight."""
+        cdef Problem* problem = &self.problem
+        if (
+            problem.summary not in (SHARES, MEANS) or problem.n_outputs > 1 or problem.class_masses
+            or problem.n_values > MAX_BINNED_CLASSES
+            or problem.table.n_rows < cost * MIN_BINNED_TABLE_ROWS
+        ):
+            return 0
+        self.binner = Binner(self.presort)
+        problem.histogram_cost = cost
+        problem.is_sparse, problem.has_grid = self.binner.is_sparse, self.binner.is_grid
+        problem.cells_per_row = problem.table.n_features
+        if not problem.has_grid:
+            problem.cells_per_row = (self.binner.n_listed + 1.0) / problem.table.n_rows
+        problem.n_histogram_sums = self.binner.max_bins * (3.0 + (
+            1 if problem.measure == QUADRATIC and problem.n_values == 2 else problem.n_values
+        ))
+        if problem.n_histogram_sums <= MAX_HISTOGRAM_SUMS:
+            problem.binner = <void*>self.binner
+        return 0
 
     def place_cut(self, Py_ssize_t feature, double low, double high):
         """The cut that growth would put between two neighbouring values."""
@@ -192,6 +223,7 @@ cdef class Sample:
                 for k in range(n_outputs):
                     rows.y[slot * n_outputs + k] = y[ids[slot], k]
         self.root = Pending(
+            form=LISTED, has_own_lists=False, n_peeled=0,
             start=0, n_rows=n, first_segment=0, n_segments=training.presort.table.n_features,
             arena_top=0, depth=start.depth, parent=LEAF, side=0, given=SEARCHED, low=start.low,
             high=start.high, budget=INFINITY, spent=0, seed=start.seed,
@@ -214,8 +246,16 @@ cdef class Sample:
             training.rank_rows()
         if not rows.has_lists:
             return
+        rows.may_bin = training.problem.binner != NULL and given is None
+        if rows.may_bin:
+            rows.slots = <int32_t*>allocate(memory, training.y.shape[0] * sizeof(int32_t))
+            if starts_binned(&training.problem, &self.root):
+                self.root.form = BARE
+                return
         if not takes_presort:
             self.copy_segments(monitor)
+        elif rows.may_bin:
+            training.binner.is_presort_used_up = True
         self.root.n_segments = drop_idle(
             &training.problem, self.segments, self.segments, self.root.n_segments, n
         )
@@ -258,12 +298,16 @@ cdef class Grower:
     def __dealloc__(self):
         release(&self.worker.records, sizeof(Records))
         release(&self.worker.scratch, sizeof(Scratch))
+        release(&self.worker.memory, sizeof(PendingMemory))
 
-    cdef int load_segments(self, const Segment* segments, Py_ssize_t n) except -1:
-        memcpy(
-            reserve(&self.worker.scratch.segments, n * sizeof(Segment)), segments,
-            n * sizeof(Segment),
-        )
+    cdef int load_root(self, Form form, const void* source, size_t size) except -1:
+        """Take the segments or the histogram of the node that growth starts from."""
+        cdef Worker* worker = &self.worker
+        cdef Buffer* memory = &worker.scratch.segments
+        if form == BINNED:
+            memory = worker.memory.histograms
+        memory.size = 0
+        memcpy(append(memory, size), source, size)
         return 0
 
     def grow_root(self, Py_ssize_t max_deferred_rows=0, team=None):
@@ -273,17 +317,17 @@ cdef class Grower:
         """
         cdef Buffer deferred = Buffer(NULL, 0, 0)
         cdef size_t size, offset = 0
-        cdef Pending* pending
-        self.load_segments(self.sample.segments, self.sample.root.n_segments)
+        cdef Deferred* head
+        self.load_root(LISTED, self.sample.segments, self.sample.root.n_segments * sizeof(Segment))
         self.worker.team = NULL if team is None else <void*>team
         subtrees = []
         try:
             with nogil:
                 grow_below(&self.worker, &self.node, self.sample.root, max_deferred_rows, &deferred)
             while offset < deferred.size:
-                pending = <Pending*>(deferred.data + offset)
-                size = sizeof(Pending) + pending.n_segments * sizeof(Segment)
-                subtrees.append((pending.n_rows, PyBytes_FromStringAndSize(<char*>pending, size)))
+                head = <Deferred*>(deferred.data + offset)
+                size = sizeof(Deferred) + head.size
+                subtrees.append((head.pending.n_rows, PyBytes_FromStringAndSize(<char*>head, size)))
                 offset += size
         finally:
             self.worker.team = NULL
@@ -301,7 +345,7 @@ cdef class Grower:
         cdef Pending root
         memcpy(&root, data, sizeof(Pending))
         link = (root.parent, root.side, self.worker.records.nodes.size // sizeof(Node))
-        self.load_segments(<const Segment*>(data + sizeof(Pending)), root.n_segments)
+        self.load_root(root.form, data + sizeof(Deferred), len(subtree) - sizeof(Deferred))
         root.parent, root.first_segment = LEAF, 0
         self.worker.serial = -1
         with nogil:
@@ -325,7 +369,7 @@ cdef class Owner:
 
 
 cdef object take_bytes(Buffer* buffer):
-    """Worker the buffer's memory to an array."""
+    """Hand the buffer's memory to an array."""
     cdef Owner owner = Owner()
     cdef cnp.npy_intp size = buffer.size
     owner.data = reserve(buffer, 0)

@@ -161,13 +161,15 @@ cdef class Presort:
     cdef const uint8_t* notations
     cdef uint8_t* has_gaps
     cdef list memory
+    cdef tuple arguments
     cdef readonly Py_ssize_t n_cells
 
     def __init__(self, encoded, const uint8_t[::1] kinds, const uint8_t[::1] notations):
         cdef Table* table = &self.table
         cdef Py_ssize_t feature
         cdef Entry* entries
-        self.memory = [encoded, open_table(table, encoded, False), kinds, notations]
+        self.arguments = encoded, kinds, notations
+        self.memory = [open_table(table, encoded, False)]
         self.kinds, self.notations = &kinds[0], &notations[0]
         if table.indptr:
             self.n_cells = table.indptr[table.n_features]

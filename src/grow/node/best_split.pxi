@@ -29,29 +29,23 @@ cdef inline const double* sum_present(
     return sums
 
 
-cdef int find_subset(
-    Worker* worker, const ActiveNode* node, const Layout* layout, Search* search
+cdef int search_levels(
+    Worker* worker, const ActiveNode* node, const Layout* layout, Levels* levels, Search* search
 ) except -1 nogil:
+    """Find the best subset, and charge it. Only medians need the `layout`."""
     cdef const Problem* problem = worker.problem
     cdef Candidate* best = search.best
-    cdef Levels levels
     cdef double charge
-    cdef Py_ssize_t level
-    gather_levels(&levels, &node.targets, layout, &worker.scratch.levels, &worker.scratch.sort)
     if levels.count < 2:
         return 0
     charge = charge_for(node, levels.count)
     if search.floor > 0:
         search.floor += charge
     if problem.summary == MEDIANS:
-        scan_median_subsets(worker, node, search, layout, &levels)
+        scan_median_subsets(worker, node, search, layout, levels)
     else:
-        if worker.rows.counts:
-            count_levels(worker.rows, layout, &levels)
-            search.min_below = problem.min_leaf_count
-            search.max_below = node.count - count_missing(worker.rows, layout) - search.min_below
         scan_subsets(
-            search, &levels, problem.n_values <= 1 + problem.has_classes, problem.has_classes,
+            search, levels, problem.n_values <= 1 + problem.has_classes, problem.has_classes,
             charge, &worker.interrupt,
         )
     # A split that gains nothing cannot mislead pruning, so it goes free: XOR needs one.
@@ -60,11 +54,40 @@ cdef int find_subset(
     if best.score < -node.tolerance:
         best.score = -INFINITY
         return 0
-    if worker.rows.counts:  # partitioning goes by rows
-        best.n_below = 0
+    return keep_levels(best, levels, &worker.scratch.level_sets)
+
+
+cdef int find_subset(
+    Worker* worker, const ActiveNode* node, const Layout* layout, Search* search
+) except -1 nogil:
+    cdef Levels levels
+    cdef Py_ssize_t level
+    gather_levels(&levels, &node.targets, layout, &worker.scratch.levels, &worker.scratch.sort)
+    if worker.rows.counts and worker.problem.summary != MEDIANS:
+        count_levels(worker.rows, layout, NULL, &levels)
+        search.min_below = worker.problem.min_leaf_count
+        search.max_below = node.count - count_missing(worker.rows, layout) - search.min_below
+    search_levels(worker, node, layout, &levels, search)
+    if worker.rows.counts and search.best.score > -INFINITY:  # partitioning goes by rows
+        search.best.n_below = 0
         for level in range(levels.count):
-            best.n_below += level_rows(&levels, level) * (levels.sides[level] == LEFT)
-    return keep_levels(best, &levels, &worker.scratch.level_sets)
+            search.best.n_below += level_rows(&levels, level) * (levels.sides[level] == LEFT)
+    return 0
+
+
+cdef inline bint may_split_on_missing(
+    const Problem* problem, Py_ssize_t n_present, Py_ssize_t n_missing
+) noexcept nogil:
+    return problem.splits_on_missing and min(n_present, n_missing) >= problem.min_leaf_count
+
+
+cdef inline void start_missing_search(
+    const ActiveNode* node, Search* search, double floor, Py_ssize_t n_below
+) noexcept nogil:
+    """Turn to the one split that parts the rows that have a value from the others."""
+    search.total, search.monotonic = node.targets.total, 0
+    search.floor = max(floor, search.best.score + node.tolerance)
+    search.min_below = search.max_below = n_below
 
 
 cdef inline int find_split(
@@ -101,12 +124,10 @@ cdef inline int find_split(
     if not problem.splits_on_missing or not layout.n_missing:
         return 0
     n_missing = count_missing(worker.rows, &layout)
-    if min(node.count - n_missing, n_missing) < problem.min_leaf_count:
+    if not may_split_on_missing(problem, node.count - n_missing, n_missing):
         return 0
-
-    floor = max(floor, best.score + node.tolerance)
-    search.total, search.floor, search.monotonic = node.targets.total, floor, 0
-    search.min_below = search.max_below = layout.n_present
+    start_missing_search(node, &search, floor, layout.n_present)
+    floor = search.floor
     if has_medians:
         scan_medians(worker, node, &search, with_zeros(worker, node, &layout), n_rows)
     else:

@@ -69,11 +69,13 @@ cdef inline void keep_leaves_large(
         search.max_below = min(search.max_below, layout.n_present - n_above)
 
 
-cdef void count_levels(const SampleRows* rows, const Layout* layout, Levels* levels) noexcept nogil:
-    """Make the levels' sizes count observations."""
+cdef void count_levels(
+    const SampleRows* rows, const Layout* layout, const uint8_t* sides, Levels* levels
+) noexcept nogil:
+    """Make the levels' sizes count observations. With `sides`, only those that have one."""
     cdef Py_ssize_t level
     levels.sizes_are_masses = False
     for level in range(levels.count):
         levels.sizes[level] = count_listed(
-            rows, layout.entries + levels.starts[level], level_rows(levels, level), NULL
+            rows, layout.entries + levels.starts[level], level_rows(levels, level), sides
         )

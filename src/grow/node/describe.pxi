@@ -4,7 +4,7 @@ from losses cimport log_ratio_term
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log, sqrt
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 from nodes cimport TIE, cheapest_class, output_size
 
 
@@ -98,11 +98,16 @@ cdef inline void describe_means(
     for output in range(stride):
         y = worker.rows.y + node.pending.start * stride + output
         amounts = worker.rows.amounts + node.pending.start * stride + output
-        # Summing from the first value keeps a constant exact and ignores any offset.
-        mean = y[0] + centre_rows(y, weights, n, stride, y[0], NULL).total / node.record.weight
+        if node.totals:
+            moments = Moments(node.totals.rows.total, node.totals.rows.squares)
+            mean = node.totals.centre + moments.total / node.record.weight
+        else:
+            # Summing from the first value keeps a constant exact and ignores any offset.
+            mean = y[0] + centre_rows(y, weights, n, stride, y[0], NULL).total / node.record.weight
         value, total, impurity = mean, 0, 0
         if targets.measure == QUADRATIC:
-            moments = centre_rows(y, weights, n, stride, mean, amounts)
+            if not node.totals:
+                moments = centre_rows(y, weights, n, stride, mean, amounts)
             total = moments.total
             impurity = moments.squares - total * total / node.record.weight
             targets.centre = mean
@@ -140,7 +145,9 @@ cdef inline void weigh_two_classes(
     counts[0], counts[1] = sum_of(zeros, 4), sum_of(ones, 4)
 
 
-cdef double count_classes(Worker* worker, const Pending* pending, double* counts) noexcept nogil:
+cdef double count_classes(
+    const Worker* worker, const Pending* pending, double* counts
+) noexcept nogil:
     """Fill `counts` with each class's mass, and return the node's."""
     cdef const Problem* problem = worker.problem
     cdef const SampleRows* rows = worker.rows
@@ -170,7 +177,12 @@ cdef void describe_classes(
     cdef const Problem* problem = worker.problem
     cdef Measure measure = node.targets.measure
     cdef Py_ssize_t k, label = 0, n_values = problem.n_values
-    cdef double mass = count_classes(worker, &node.pending, counts), impurity = 0, risk = 0
+    cdef double mass, impurity = 0, risk = 0
+    if node.totals:
+        memcpy(counts, node.totals.rows.class_weights, n_values * sizeof(double))
+        mass = sum_of(counts, n_values)
+    else:
+        mass = count_classes(worker, &node.pending, counts)
     node.targets.total[0] = mass
     if mass <= 0:
         memset(values, 0, n_values * sizeof(double))
@@ -247,6 +259,23 @@ cdef void label_rows(Worker* worker, ActiveNode* node, double* counts) noexcept 
         targets.labels, targets.amounts = rows.labels, NULL
 
 
+cdef void take_targets(Worker* worker, ActiveNode* node) noexcept nogil:
+    """Give a binned node's targets the form of its histogram. No row's are filled in."""
+    cdef const Totals* totals = node.totals
+    cdef Targets* targets = &node.targets
+    cdef Py_ssize_t k
+    targets.width, targets.centre, targets.scale = totals.width, totals.centre, totals.scale
+    targets.flags, node.lightest = NULL, totals.lightest
+    clear_sums(targets, targets.total)
+    targets.total[0] = totals.rows.weight
+    if totals.width == 1:
+        targets.total[1] = totals.rows.total
+        return
+    targets.labels, targets.amounts = worker.rows.labels, NULL
+    for k in range(worker.problem.n_values):
+        targets.total[totals.components[k]] += totals.rows.class_weights[k]
+
+
 cdef inline bint may_split(const Problem* problem, Py_ssize_t n_rows, int depth) noexcept nogil:
     return n_rows >= max(problem.min_split, 2 * problem.min_leaf) and depth < problem.max_depth
 
@@ -269,9 +298,12 @@ cdef int describe(Worker* worker, ActiveNode* node, double* values) except -1 no
     targets.measure = problem.measure
     targets.scale, targets.centre = problem.scale, 0
     targets.min_expected = problem.min_expected_events
-    node.count = count_node(rows, &node.pending)
+    if node.totals:
+        node.count, node.record.weight = node.totals.rows.count, node.totals.rows.weight
+    else:
+        node.count = count_node(rows, &node.pending)
+        node.record.weight = sum_of(rows.weights + node.pending.start, n) if rows.weights else n
     node.record.n_rows = node.count if problem.reports_counts else n
-    node.record.weight = sum_of(rows.weights + node.pending.start, n) if rows.weights else n
     if problem.has_classes:
         describe_classes(worker, node, values, counts)
     elif problem.summary == MEDIANS:
@@ -299,9 +331,12 @@ cdef int describe(Worker* worker, ActiveNode* node, double* values) except -1 no
     )
     if not node.has_targets:
         return False
-    if problem.has_classes:
-        label_rows(worker, node, counts)
-    node.lightest = smallest_of(targets.masses + node.pending.start, n) if targets.masses else 1
+    if node.totals:
+        take_targets(worker, node)
+    else:
+        if problem.has_classes:
+            label_rows(worker, node, counts)
+        node.lightest = smallest_of(targets.masses + node.pending.start, n) if targets.masses else 1
     node.has_negligible_rows = node.lightest <= 10 * ROUNDING * total[0]
     node.tolerance, node.ceiling = TIE * node.record.impurity, node.record.impurity
     if problem.summary == RATES:  # its sums are not centred, so large counts round more

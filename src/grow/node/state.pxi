@@ -10,6 +10,8 @@ cdef enum:
     # From this many cells, a node's segments are searched apart, so that threads can share them.
     # It is a matter of size alone, which keeps the tree the same on any number of threads.
     MIN_SHARED_CELLS = 1 << 18
+    # The smaller child goes first, so each pending node is over twice the size of the next.
+    MAX_PENDING = 34
     SEARCHED = -2  # in place of a given node, or of its left child: the search decides
 
 
@@ -29,6 +31,12 @@ cdef struct Problem:
     const uint32_t* ranks  # of the table's rows in each column, once some tree needs them
     uint32_t* missing_ranks  # of each feature
     const int8_t* monotonic  # or NULL
+    void* binner  # or NULL if no node may have a histogram
+    bint is_sparse
+    bint has_grid
+    double cells_per_row
+    double n_histogram_sums
+    double histogram_cost  # a factor on every size from which a node takes one
     # From the table of criteria.
     Prediction summary
     Measure measure
@@ -73,6 +81,7 @@ cdef struct SampleRows:
     int32_t* labels
     uint8_t* sides
     uint32_t* new_slots
+    int32_t* slots  # by id, for the rows of a node that `knows_slots`
     const int32_t* counts  # by id, the observations that a row stands for; NULL if each is one
     double* root_values
     int32_t start_depth
@@ -81,6 +90,7 @@ cdef struct SampleRows:
     const Split* given_splits
     const int32_t* given_levels
     bint has_lists  # otherwise each node sorts the columns that it draws
+    bint may_bin
     bint keeps_details  # competitors, and surrogates that no row needs yet
     Py_ssize_t min_sampled  # otherwise, a node of so many observations samples such surrogates
     double min_mass
@@ -89,7 +99,16 @@ cdef struct SampleRows:
     double price_share  # sets `price` from the root's risk, if not negative
 
 
+cdef enum Form:  # what a node is searched by
+    LISTED  # sorted lists
+    BINNED  # a histogram
+    BARE  # neither as yet
+
+
 cdef struct Pending:
+    Form form
+    bint has_own_lists  # they are in its worker's memory, so no other thread may take it
+    Py_ssize_t n_peeled  # the rows of all the lopsided splits down its line of larger children
     Py_ssize_t start
     Py_ssize_t n_rows
     Py_ssize_t first_segment
@@ -107,6 +126,32 @@ cdef struct Pending:
     double budget
     double spent
     uint64_t seed
+
+
+cdef struct RowSums:
+    Py_ssize_t count
+    double weight
+    double total  # of the weighted deviations from a centre
+    double squares
+    double[MAX_BINNED_CLASSES] class_weights
+    double[MAX_BINNED_CLASSES] class_rows
+
+
+cdef struct Totals:
+    # What a binned node knows of its rows without reading them.
+    RowSums rows
+    # The form of its sums, as in `Targets`, which stays until it is counted afresh.
+    Py_ssize_t width
+    double centre
+    double scale
+    int32_t[MAX_BINNED_CLASSES] components  # of each class; 0 if it has no row
+    int32_t last_class  # or -1 in regression
+    # Since it was counted.
+    double lightest
+    double first_weight
+    double first_squares
+    double drift  # the length of the path of its mean
+    bint knows_slots
 
 
 cdef struct Scale:
@@ -137,6 +182,8 @@ cdef struct ActiveNode:
     Py_ssize_t count  # of its observations
     Py_ssize_t serial  # differs from the last node's
     Segment* segments  # only those that are not constant here
+    Totals* totals  # or NULL if it has lists
+    Histogram histogram
     Targets targets
     double tolerance
     double ceiling  # no score is higher
@@ -153,6 +200,10 @@ cdef struct ActiveNode:
     Py_ssize_t n_voters  # the other rows' observations
     double[2] side_weights
     Py_ssize_t n_left
+    # In a binned node: the sums of those on the left, and the side of all that are not looked up.
+    double[MAX_BIN_SUMS] left_sums
+    int majority
+    bint swaps_rows
     # The work that threads share.
     Task task
     const int32_t* drawn  # the segments to search, or NULL for all
@@ -189,7 +240,16 @@ cdef struct Scratch:
     Buffer sampled
     Buffer given
     Buffer votes
+    Buffer dissenting_bins
+    Buffer dissenters
+    Buffer dissent
     Buffer arena  # the entries of small nodes, or of the drawn columns
+
+
+cdef struct PendingMemory:
+    # For each place on the stack of pending nodes. A larger child takes its parent's place.
+    Buffer[MAX_PENDING] histograms
+    Buffer[MAX_PENDING] lists
 
 
 cdef struct Worker:
@@ -197,6 +257,8 @@ cdef struct Worker:
     SampleRows* rows
     Records records
     Scratch scratch
+    PendingMemory memory
+    const Bins* bins  # once it has needed them
     Interrupt interrupt
     Py_ssize_t serial  # of the node that `level_sets` belongs to
     void* team  # shares a step among threads, or NULL

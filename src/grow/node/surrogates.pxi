@@ -12,6 +12,17 @@ cdef enum:
     MIN_VOTERS = 2  # observations on each side of a surrogate
 
 
+cdef inline void start_votes(ActiveNode* node, double* total, const double* votes) noexcept nogil:
+    cdef Targets* targets = &node.targets
+    targets.amounts, targets.labels, targets.total = votes, NULL, total
+    targets.n_outputs = targets.width = 1
+    targets.measure, targets.scale, targets.centre = AGREEMENT, 1, 0
+    total[0] = node.side_weights[LEFT] + node.side_weights[RIGHT]
+    total[1] = node.side_weights[LEFT] - node.side_weights[RIGHT]
+    total[2] = 0
+    node.tolerance, node.ceiling = TIE * total[0], total[0]
+
+
 cdef int cast_votes(Worker* worker, ActiveNode* node) except -1 nogil:
     cdef SampleRows* rows = worker.rows
     cdef Py_ssize_t slot, start = node.pending.start, end = start + node.pending.n_rows
@@ -25,23 +36,17 @@ cdef int cast_votes(Worker* worker, ActiveNode* node) except -1 nogil:
     cdef double[3] signs = [1, -1, 0]
     for slot in range(start, end):
         votes[slot] = weight_at(rows.weights, slot) * signs[rows.sides[slot]]
-    targets.masses, targets.amounts, targets.labels = rows.weights, votes, NULL
+    start_votes(node, total, votes)
+    targets.masses = rows.weights
     targets.flags = NULL if rows.weights or node.n_unrouted else rows.sides
     targets.flagged_amounts[LEFT], targets.flagged_amounts[RIGHT] = signs[LEFT], signs[RIGHT]
-    targets.n_outputs = targets.width = 1
-    targets.measure, targets.scale, targets.centre = AGREEMENT, 1, 0
     node.n_voters = node.count
     if node.n_unrouted:
         for slot in range(start, end):
             masses[slot] = fabs(votes[slot])
             node.n_voters -= count_at(rows, slot) * (rows.sides[slot] == NO_SIDE)
         targets.masses = masses
-    targets.total = total
-    total[0] = node.side_weights[LEFT] + node.side_weights[RIGHT]
-    total[1] = node.side_weights[LEFT] - node.side_weights[RIGHT]
-    total[2] = 0
     node.lightest = smallest_of(rows.weights + start, end - start) if rows.weights else 1
-    node.tolerance, node.ceiling = TIE * total[0], total[0]
     return 0
 
 
@@ -52,25 +57,20 @@ cdef inline const uint8_t* voters_among(
     return worker.rows.sides if node.n_unrouted else NULL
 
 
-cdef int find_surrogate_subset(
-    Worker* worker, const ActiveNode* node, const Layout* layout, const double* present,
-    double floor, Candidate* best,
+cdef int agree_by_levels(
+    Worker* worker, const ActiveNode* node, Levels* levels, const double* present, double floor,
+    Candidate* best,
 ) except -1 nogil:
-    cdef Levels levels
+    """Send each level where most of it votes. The levels' sizes count their voters."""
     cdef Py_ssize_t level, count, n_levels = 0
     cdef Py_ssize_t[2] n_voters = [0, 0]
     cdef double vote, charge, agreement = 0
     cdef int side
-    gather_levels(&levels, &node.targets, layout, &worker.scratch.levels, &worker.scratch.sort)
     for level in range(levels.count):
-        count = count_listed(
-            worker.rows, layout.entries + levels.starts[level], level_rows(&levels, level),
-            voters_among(worker, node),
-        )
-        levels.sides[level] = NO_SIDE
+        levels.sides[level], count = NO_SIDE, levels.sizes[level]
         if count:
-            vote = level_sums(&levels, level)[1]
-            agreement += (level_sums(&levels, level)[0] + fabs(vote)) / 2
+            vote = level_sums(levels, level)[1]
+            agreement += (level_sums(levels, level)[0] + fabs(vote)) / 2
             if fabs(vote) <= node.tolerance:
                 vote = present[1]
             levels.sides[level] = side = LEFT if vote > node.tolerance else RIGHT
@@ -83,8 +83,22 @@ cdef int find_surrogate_subset(
     charge /= sqrt(<double>n_levels * (n_voters[LEFT] + n_voters[RIGHT]))
     if agreement - charge > floor:
         best.gain, best.score = agreement, agreement - charge
-        keep_levels(best, &levels, &worker.scratch.level_sets)
+        keep_levels(best, levels, &worker.scratch.level_sets)
     return 0
+
+
+cdef inline bint may_be_surrogate(
+    const Problem* problem, const ActiveNode* node, Py_ssize_t index
+) noexcept nogil:
+    return index != node.primary and not (
+        problem.monotonic and problem.monotonic[node.segments[index].feature]
+    )
+
+
+cdef inline void score_agreement(Candidate* best, double mass) noexcept nogil:
+    """From the lead of the rows that a cut agrees on, to their weight."""
+    if best.score > -INFINITY:
+        best.gain = best.score = (mass + best.gain) / 2
 
 
 cdef inline int find_surrogate(
@@ -100,16 +114,17 @@ cdef inline int find_surrogate(
     cdef double[3] left, sums, spare
     cdef const double* present
     cdef Search search
-    if index == node.primary or layout.n_present < 2 * problem.min_voters:
-        return 0
-    if problem.monotonic and problem.monotonic[segment.feature]:
+    cdef Levels levels
+    if layout.n_present < 2 * problem.min_voters or not may_be_surrogate(problem, node, index):
         return 0
     present = sum_present(&node.targets, &layout, sums)
     if present[0] <= floor:
         return 0
     best.kind, best.n_usable = problem.kinds[segment.feature], 0
     if best.kind == SUBSET:
-        return find_surrogate_subset(worker, node, &layout, present, floor, best)
+        gather_levels(&levels, &node.targets, &layout, &worker.scratch.levels, &worker.scratch.sort)
+        count_levels(worker.rows, &layout, sides, &levels)
+        return agree_by_levels(worker, node, &levels, present, floor, best)
     if sides or worker.rows.counts:
         n_low = rows_to_reach(worker.rows, &layout, sides, node.n_voters, MIN_VOTERS, True)
         n_high = rows_to_reach(worker.rows, &layout, sides, node.n_voters, MIN_VOTERS, False)
@@ -118,6 +133,5 @@ cdef inline int find_surrogate(
         layout.n_present - n_high, window,
     )
     scan_cuts(&search, &layout, left, &worker.scratch.blocks)
-    if best.score > -INFINITY:
-        best.gain = best.score = (present[0] + best.gain) / 2
+    score_agreement(best, present[0])
     return 0

@@ -13,6 +13,7 @@ cdef struct Candidate:
     int32_t segment
     int32_t kind
     int32_t n_below  # the rows below a cut
+    int32_t last_bin  # or, in a histogram, the bin
     int32_t n_usable
     bint flipped
     bint is_rescored  # its sums were added up in the one order that every processor uses

@@ -97,7 +97,7 @@ cdef inline double sum_by_slot(
         for i in range(n_blocks):
             total += sums[2 * i]
         entries, n = entries + n_blocks * SCALAR_BLOCK, n - n_blocks * SCALAR_BLOCK
-    # SampleRows go in pairs to halve the chain of dependent additions.
+    # Rows go in pairs to halve the chain of dependent additions.
     for i in range(0, n - 1, 2):
         total += values[slot_of(entries[i])] + values[slot_of(entries[i + 1])]
     return total + values[slot_of(entries[n - 1])] if n & 1 else total
@@ -181,6 +181,8 @@ cdef inline double gain_bound(
     cdef double mean, abs_sum, step, excess, expected, bound = 0
     cdef double added = last[0] - first[0], per_mass = 1 / total[0]
     cdef Py_ssize_t k
+    if targets.measure == AGREEMENT:
+        return fabs(first[1] + last[1] - total[1]) + last[2] - first[2]
     if first[0] <= 0 or last[0] >= total[0]:
         return INFINITY
     for k in range(1, targets.width + 1):

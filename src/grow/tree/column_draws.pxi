@@ -166,9 +166,11 @@ cdef Py_ssize_t draw_segments(
     n_wanted = min(n_wanted, draw.size - draw.n_drawn)
     if worker.rows.has_lists:
         node.drawn = draw.columns + draw.n_drawn
-        for n in range(n_wanted):
-            draw_column(draw, &node.pending.seed)
-        return n_wanted
+        while n < n_wanted and draw.n_drawn < draw.size:
+            # Lists leave out the constant columns, but a histogram has them all.
+            i = draw_column(draw, &node.pending.seed)
+            n += not node.totals or varies(node, i)
+        return draw.columns + draw.n_drawn - node.drawn
     entries = <Entry*>reserve(&worker.scratch.arena, n_wanted * n_rows * sizeof(Entry) + PADDING)
     while n < n_wanted and draw.n_drawn < draw.size:
         first = draw.n_drawn

@@ -6,8 +6,6 @@ from libc.string cimport memcpy, memset
 from nodes cimport IS_MISSING, LEAF, LEFT, RIGHT, Node, Split
 
 cdef enum:
-    # The smaller child goes first, so each pending node is over twice the size of the next.
-    MAX_PENDING = 34
     MAX_COMPETITORS = 100
     MAX_RECORDS = 0x7FFF0000
     MIN_REPORTED_ROWS = 64
@@ -62,10 +60,14 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
     node.record.first_split = records.splits.size // sizeof(Split)
     if node.pending.given == SEARCHED:
         feature = record_split(worker, node, &choice.primary).feature
-        mark_sides(worker, node, &choice.primary)
     else:
         feature = record_given_split(worker, node, &choice.primary).feature
-    weigh_sides(worker, node, &choice.primary)
+    if node.totals:
+        mark_binned_sides(worker, node, &choice.primary, node.count >= worker.rows.min_sampled)
+    else:
+        if node.pending.given == SEARCHED:
+            mark_sides(worker, node, &choice.primary)
+        weigh_sides(worker, node, &choice.primary)
     if problem.max_surrogates and choice.primary.kind != IS_MISSING and node.pending.n_segments:
         if worker.rows.keeps_details or problem.has_gaps[feature]:
             record_surrogates(worker, node, problem.max_surrogates, 0)
@@ -106,7 +108,8 @@ cdef inline void follow_shape(const SampleRows* rows, Pending* pending, int32_t 
 
 
 cdef int make_children(
-    Worker* worker, ActiveNode* node, const Candidate* primary, int32_t index, Pending* children
+    Worker* worker, ActiveNode* node, const Candidate* primary, int32_t index, Pending* children,
+    Py_ssize_t place,
 ) except -1 nogil:
     """Partition the node, and leave the larger child and then the smaller in `children`."""
     cdef const Problem* problem = worker.problem
@@ -117,7 +120,10 @@ cdef int make_children(
     cdef double middle = clip((primary.left_value + primary.right_value) / 2, pending)
     if problem.monotonic and primary.kind != IS_MISSING:
         monotonic = problem.monotonic[recorded_splits(worker)[node.record.first_split].feature]
-    renumber_rows(worker, node)
+    if node.totals and node.swaps_rows:
+        swap_rows(worker, node)
+    else:
+        renumber_rows(worker, node)
     for side in range(2):
         child = children + (side == smaller)
         child[0] = pending[0]
@@ -127,6 +133,10 @@ cdef int make_children(
         child.seed = next_random(&pending.seed)
         child.start += node.n_left if side == RIGHT else 0
         child.n_rows = size_of_side(node, side)
+        if side == smaller:
+            child.n_peeled = 0
+        elif CHAIN_LENGTH * size_of_side(node, smaller) < pending.n_rows:
+            child.n_peeled += pending.n_rows
         if monotonic == (1 if side == LEFT else -1):
             child.high = middle
         elif monotonic:
@@ -136,13 +146,17 @@ cdef int make_children(
             follow_shape(worker.rows, child, given.right if side == RIGHT else given.left)
         if not (may_split(problem, child.n_rows, child.depth) or child.given != SEARCHED):
             child.n_segments = 0
-    if (children[0].n_segments or children[1].n_segments) and worker.rows.has_lists:
+    if node.totals:
+        pass_down_histogram(worker, node, children, place)
+    elif (children[0].n_segments or children[1].n_segments) and worker.rows.has_lists:
         pass_down_segments(worker, node, children)
     return 0
 
 
-cdef int grow_node(Worker* worker, ActiveNode* node, Pending* stack) except -1 nogil:
-    """Replace the pending node at `stack` by its children, and tell whether it has any."""
+cdef int grow_node(
+    Worker* worker, ActiveNode* node, Pending* stack, Py_ssize_t place
+) except -1 nogil:
+    """Replace the top pending node by its children, and tell whether it has any."""
     cdef int32_t index = worker.records.nodes.size // sizeof(Node)
     cdef double* values = <double*>append(
         &worker.records.values, worker.problem.n_values * sizeof(double)
@@ -150,9 +164,13 @@ cdef int grow_node(Worker* worker, ActiveNode* node, Pending* stack) except -1 n
     cdef Pending* pending = &node.pending
     cdef Choice choice
     cdef Node* parent
-    cdef bint is_split
+    cdef bint is_split, is_searched
     cdef int side
+    stack += place
     pending[0] = stack[0]
+    node.totals = <Totals*>worker.memory.histograms[place].data if pending.form == BINNED else NULL
+    if node.totals and is_worn(worker.problem, node.totals):
+        node.totals, pending.form = NULL, BARE
     node.serial += 1
     node.segments = pending.first_segment + <Segment*>reserve(
         &worker.scratch.segments, (pending.first_segment + 2 * pending.n_segments) * sizeof(Segment)
@@ -160,7 +178,10 @@ cdef int grow_node(Worker* worker, ActiveNode* node, Pending* stack) except -1 n
     memset(&node.record, 0, sizeof(Node))
     node.record.left = node.record.right = LEAF
     node.record.depth = pending.depth
-    is_split = choose_split(worker, node, describe(worker, node, values), &choice)
+    is_searched = describe(worker, node, values)
+    if is_searched and (pending.form != LISTED or pending.n_peeled):
+        choose_form(worker, node, place)
+    is_split = choose_split(worker, node, is_searched and pending.n_segments, &choice)
     if is_split:
         apply_split(worker, node, &choice)
     memcpy(append(&worker.records.nodes, sizeof(Node)), &node.record, sizeof(Node))
@@ -168,7 +189,7 @@ cdef int grow_node(Worker* worker, ActiveNode* node, Pending* stack) except -1 n
         parent = recorded_nodes(worker) + pending.parent
         (&parent.right if pending.side == RIGHT else &parent.left)[0] = index
     if is_split:
-        make_children(worker, node, &choice.primary, index, stack)
+        make_children(worker, node, &choice.primary, index, stack, place)
     if pending.n_rows >= MIN_REPORTED_ROWS:
         worker.interrupt.progress += work_below(pending.n_rows)
         for side in range(2 * is_split):
@@ -178,30 +199,47 @@ cdef int grow_node(Worker* worker, ActiveNode* node, Pending* stack) except -1 n
     return is_split
 
 
+cdef struct Deferred:
+    Pending pending
+    size_t size  # of the segments or the histogram that follow
+
+
+cdef int defer(
+    Worker* worker, const Pending* pending, Py_ssize_t place, Buffer* deferred
+) except -1 nogil:
+    cdef Deferred head = Deferred(pending[0], pending.n_segments * sizeof(Segment))
+    cdef const void* source = <Segment*>worker.scratch.segments.data + pending.first_segment
+    if pending.form == BINNED:
+        source = worker.memory.histograms[place].data
+        head.size = worker.memory.histograms[place].size
+    elif pending.form == BARE:
+        head.size = 0
+    memcpy(append(deferred, sizeof(Deferred)), &head, sizeof(Deferred))
+    memcpy(append(deferred, head.size), source, head.size)
+    return 0
+
+
 cdef int grow_below(
     Worker* worker, ActiveNode* node, Pending root, Py_ssize_t max_deferred_rows, Buffer* deferred
 ) except -1 nogil:
     """Grow from a node whose segments are the first in the scratch.
 
-    Nodes that are small enough are written to `deferred` with their segments, for other threads.
+    Nodes that are small enough are written to `deferred`, for other threads.
     """
     cdef Pending[MAX_PENDING] stack
     cdef Pending* top
     cdef Py_ssize_t n_pending = 1
-    cdef size_t size
     cdef double cost
     stack[0] = root
     while n_pending:
         n_pending -= 1
         top = stack + n_pending
-        if top.parent != LEAF and MIN_DEFERRED_ROWS <= top.n_rows <= max_deferred_rows:
-            size = top.n_segments * sizeof(Segment)
-            memcpy(append(deferred, sizeof(Pending)), top, sizeof(Pending))
-            memcpy(
-                append(deferred, size), <Segment*>worker.scratch.segments.data + top.first_segment,
-                size,
-            )
-        elif grow_node(worker, node, top):
+        if (
+            top.parent != LEAF and MIN_DEFERRED_ROWS <= top.n_rows <= max_deferred_rows
+            and not top.has_own_lists
+        ):
+            defer(worker, top, n_pending, deferred)
+        elif grow_node(worker, node, stack, n_pending):
             n_pending += 2
         elif n_pending:
             # This leaf completes the subtree of the next node's sibling, whose cost is now known.

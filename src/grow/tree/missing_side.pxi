@@ -1,7 +1,8 @@
 # Routes the rows that lack the primary's value: by surrogates, or all to the side that fits them.
 
 from hints cimport isnan
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.string cimport memchr
 from nodes cimport LEFT, NO_SIDE, RIGHT, Split, side_by_surrogates
 from table cimport Table, value_at
 
@@ -16,13 +17,13 @@ cdef int route_missing(Worker* worker, ActiveNode* node, const Targets* targets)
     cdef const Table* table = worker.problem.table
     cdef SampleRows* rows = worker.rows
     cdef Split* splits = recorded_splits(worker)
-    cdef Py_ssize_t slot, row, n = 0, feature = splits[node.record.first_split].feature
+    cdef Py_ssize_t n, row, slot = node.pending.start, end = slot + node.pending.n_rows
+    cdef Py_ssize_t feature = splits[node.record.first_split].feature
     cdef bint is_given = node.pending.given != SEARCHED
     cdef uint32_t* slots = <uint32_t*>reserve(&worker.scratch.spare, 4 * node.n_unrouted)
     cdef int side, decider
-    for slot in range(node.pending.start, node.pending.start + node.pending.n_rows):
-        if rows.sides[slot] != NO_SIDE:
-            continue
+    for n in range(node.n_unrouted):
+        slot = <uint8_t*>memchr(rows.sides + slot, NO_SIDE, end - slot) - rows.sides
         row, side, decider = rows.ids[slot], node.record.heavier, 0
         # A given split may leave out a level, which is not a missing value.
         if not is_given or isnan(value_at(table, row, feature)):
@@ -30,7 +31,6 @@ cdef int route_missing(Worker* worker, ActiveNode* node, const Targets* targets)
                 &node.record, splits, <int32_t*>worker.records.levels.data, table, row, &decider
             )
         rows.sides[slot], slots[n] = side, slot
-        n += 1
         node.n_left += side == LEFT
         splits[node.record.first_split + decider].n_rows += (decider > 0) * (
             count_at(rows, slot) if worker.problem.reports_counts else 1
@@ -40,7 +40,7 @@ cdef int route_missing(Worker* worker, ActiveNode* node, const Targets* targets)
     if side != NO_SIDE:
         drop_surrogates(worker, node)
         node.record.heavier = side
-        for row in range(n):
+        for row in range(node.n_unrouted):
             node.n_left += (side == LEFT) - (rows.sides[slots[row]] == LEFT)
             rows.sides[slots[row]] = side
     return 0
@@ -61,11 +61,14 @@ cdef int better_side(
         return NO_SIDE
     for i in range(3):
         clear_sums(targets, left + i * stride)
-    for slot in range(node.pending.start, node.pending.start + node.pending.n_rows):
-        if rows.sides[slot] == LEFT:
-            add_row(targets, slot, left)
     for i in range(node.n_unrouted):
         add_row(targets, slots[i], missing + rows.sides[slots[i]] * stride)
+    if node.totals:
+        combine_sums(targets, left, node.left_sums, 1, missing)
+    else:
+        for slot in range(node.pending.start, node.pending.start + node.pending.n_rows):
+            if rows.sides[slot] == LEFT:
+                add_row(targets, slot, left)
     routed = gain_of(targets, left, targets.total)
     combine_sums(targets, left, left, -1, missing)
     to_right = gain_of(targets, left, targets.total)

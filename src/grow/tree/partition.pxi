@@ -41,20 +41,28 @@ cdef void mark_sides(Worker* worker, ActiveNode* node, const Candidate* primary)
     mark(sides, entries + layout.n_stored, layout.n_missing, side)
 
 
+cdef inline void set_sides(
+    ActiveNode* node, const Candidate* primary, Py_ssize_t n_left, double left, double right
+) noexcept nogil:
+    """`left` and `right` are the weights of the rows that have the primary's value."""
+    node.primary, node.n_left = primary.segment, n_left
+    node.n_unrouted = node.pending.n_rows - primary.n_usable
+    node.side_weights[LEFT], node.side_weights[RIGHT] = left, right
+    node.record.heavier = RIGHT if right > left * (1 + TIE) else LEFT
+
+
 cdef void weigh_sides(Worker* worker, ActiveNode* node, const Candidate* primary) noexcept nogil:
     cdef Py_ssize_t i, start = node.pending.start, n = node.pending.n_rows, n_left = primary.n_below
     cdef const uint8_t* sides = worker.rows.sides
     cdef double left = 0, right = 0
     cdef double[3] to_left = [1, 0, 0], to_right = [0, 1, 0]
-    node.primary, node.n_left, node.n_unrouted = primary.segment, n_left, n - primary.n_usable
     if worker.rows.weights:
         for i in range(start, start + n):
             left += worker.rows.weights[i] * to_left[sides[i]]
             right += worker.rows.weights[i] * to_right[sides[i]]
     else:
         left, right = n_left, primary.n_usable - n_left
-    node.side_weights[LEFT], node.side_weights[RIGHT] = left, right
-    node.record.heavier = RIGHT if right > left * (1 + TIE) else LEFT
+    set_sides(node, primary, n_left, left, right)
 
 
 cdef inline void move_rows(

@@ -7,7 +7,7 @@ from hints cimport prefetch
 from libc.math cimport NAN
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
-from nodes cimport CUT, IS_MISSING, NO_SIDE, ORDERED, SUBSET, Split
+from nodes cimport CUT, IS_MISSING, NO_SIDE, ORDERED, RIGHT, SUBSET, Split
 from table cimport Column, Table, column_of, value_at
 
 cdef enum:
@@ -27,6 +27,21 @@ cdef inline Py_ssize_t row_in_order(
     elif position >= layout.n_negative:
         return -1
     return worker.rows.ids[slot_of(layout.entries[position])]
+
+
+cdef inline Py_ssize_t row_beside_cut(
+    const ActiveNode* node, const Candidate* candidate, int side
+) noexcept nogil:
+    """For a binned node: some row of the table with the nearest value on that side."""
+    cdef const Bins* bins = node.histogram.bins
+    cdef Py_ssize_t bin = candidate.last_bin
+    cdef ColumnSums sums
+    if side == RIGHT:
+        sum_column(node, candidate.segment, &sums)
+        bin = next_held(&node.histogram, bin + 1, sums.column.missing)
+        if sums.zero_tally and candidate.last_bin < sums.column.zero < bin:
+            return -1
+    return slot_of(rows_of_bin(bins, bin)[0]) if bins.bins[bin].count else -1
 
 
 cdef inline double place_cut(
@@ -60,7 +75,7 @@ cdef inline int note_cut(
     Worker* worker, const ActiveNode* node, const Candidate* candidate
 ) except -1 nogil:
     cdef const Segment* segment = node.segments + candidate.segment
-    cdef Layout layout = layout_of(segment, node.pending.n_rows)
+    cdef Layout layout
     cdef Column column = column_of(worker.problem.table, segment.feature)
     cdef Unplaced* unplaced
     cdef Py_ssize_t side
@@ -69,7 +84,11 @@ cdef inline int note_cut(
     unplaced = <Unplaced*>append(&worker.scratch.unplaced, sizeof(Unplaced))
     unplaced.split = worker.records.splits.size // sizeof(Split) - 1
     for side in range(2):
-        unplaced.rows[side] = row_in_order(worker, &layout, candidate.n_below - 1 + side)
+        if node.totals:
+            unplaced.rows[side] = row_beside_cut(node, candidate, side)
+        else:
+            layout = layout_of(segment, node.pending.n_rows)
+            unplaced.rows[side] = row_in_order(worker, &layout, candidate.n_below - 1 + side)
         prefetch(<char*>(<size_t>column.origin + unplaced.rows[side] * column.stride))
     return 0
 
@@ -81,18 +100,28 @@ cdef inline int record_levels(Worker* worker, Split* split, const int32_t* level
     return 0
 
 
+cdef inline Py_ssize_t count_missing_in(
+    const Worker* worker, const ActiveNode* node, Py_ssize_t index
+) noexcept nogil:
+    cdef Layout layout
+    if node.totals:
+        return observations_in(tally_at(&node.histogram, worker.bins.columns[index].missing))
+    layout = layout_of(node.segments + index, node.pending.n_rows)
+    return count_missing(worker.rows, &layout)
+
+
 cdef Split* record_split(
     Worker* worker, const ActiveNode* node, const Candidate* candidate
 ) except NULL nogil:
     """Its cut is not there until `place_cuts`."""
     cdef Split* split = <Split*>append(&worker.records.splits, sizeof(Split))
-    cdef Layout layout
     memset(split, 0, sizeof(Split))
     split.feature, split.kind = node.segments[candidate.segment].feature, candidate.kind
     split.flipped, split.n_rows = candidate.flipped, candidate.n_usable
     if worker.problem.reports_counts and candidate.n_usable:
-        layout = layout_of(node.segments + candidate.segment, node.pending.n_rows)
-        split.n_rows = node.count - (split.kind != IS_MISSING) * count_missing(worker.rows, &layout)
+        split.n_rows = node.count
+        if split.kind != IS_MISSING:
+            split.n_rows -= count_missing_in(worker, node, candidate.segment)
     split.score = max(candidate.gain, 0.0)
     if split.kind == SUBSET:
         split.n_levels = candidate.n_levels
@@ -125,7 +154,10 @@ cdef int record_surrogates(
     cdef Py_ssize_t i
     cdef double adjusted, heavier = max(node.side_weights[0], node.side_weights[1])
     cdef double lighter = min(node.side_weights[0], node.side_weights[1])
-    cast_votes(worker, node)
+    if node.totals:
+        cast_binned_votes(worker, node)
+    else:
+        cast_votes(worker, node)
     shortlist_segments(worker, node, node.pending.n_segments, max_surrogates, &shortlist)
     for i in range(shortlist.count):
         adjusted = min((shortlist.candidates[i].gain - heavier) / lighter, 1.0)
@@ -133,4 +165,6 @@ cdef int record_surrogates(
             split = record_split(worker, node, shortlist.candidates + i)
             split.score, split.adjusted = min(split.score / (heavier + lighter), 1.0), adjusted
             node.record.n_surrogates += 1
+    if node.totals:
+        clear_binned_votes(worker, node)
     return 0

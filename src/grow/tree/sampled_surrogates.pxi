@@ -67,7 +67,7 @@ cdef int record_sampled_surrogates(
     )
     entries = <Entry*>(small.segments + n_features)
     small.pending.start, small.pending.n_rows, small.pending.n_segments = 0, n, 0
-    small.primary, small.drawn = -1, NULL
+    small.primary, small.drawn, small.totals = -1, NULL, NULL
     worker.rows = &rows
     small.count = count_node(&rows, &small.pending)
     for feature in range(n_features):

@@ -19,6 +19,12 @@ cdef int search_segment(
     best.score, best.n_below, best.flipped = -INFINITY, 0, False
     best.left_value = best.right_value = 0
     best.segment, best.is_rescored = index, window.first == window.last
+    if node.totals:
+        if node.targets.measure == AGREEMENT:
+            find_binned_surrogate(worker, node, index, floor, best)
+        else:
+            find_binned_split(worker, node, index, floor, best)
+        return poll(&worker.interrupt, 64)
     if node.targets.measure == AGREEMENT:
         find_surrogate(worker, node, index, window, floor, best)
     else:
@@ -65,16 +71,19 @@ cdef int run_task(Worker* worker, const ActiveNode* node, Py_ssize_t n) except -
     return 0
 
 
-cdef inline void add_to_shortlist(
+cdef inline double add_to_shortlist(
     Shortlist* shortlist, const Candidate* candidate, double tolerance
 ) noexcept nogil:
-    """Ties go to the earlier column, or to the one drawn first."""
+    """Returns the score that the next must beat. Ties go to the earlier, or the first drawn."""
     cdef Py_ssize_t place = shortlist.count
     while place and candidate.score > shortlist.candidates[place - 1].score + tolerance:
         shortlist.candidates[place] = shortlist.candidates[place - 1]
         place -= 1
     shortlist.candidates[place] = candidate[0]
     shortlist.count = min(shortlist.count + 1, shortlist.capacity)
+    if shortlist.count < shortlist.capacity:
+        return -INFINITY
+    return shortlist.candidates[shortlist.count - 1].score + tolerance
 
 
 cdef int screen_segments(
@@ -134,9 +143,8 @@ cdef int search_windows(
         if window.is_sure and max(candidate.score, floor) < lower_bound(&node.screen, window.top):
             return False
         if candidate.score > -INFINITY:
-            add_to_shortlist(shortlist, &candidate, node.tolerance)
+            floor = max(floor, add_to_shortlist(shortlist, &candidate, node.tolerance))
             if shortlist.count == shortlist.capacity:
-                floor = max(floor, shortlist.candidates[shortlist.count - 1].score + node.tolerance)
                 if floor >= node.ceiling:
                     break
                 if not window.is_sure:
@@ -167,6 +175,22 @@ cdef int rescore_in_fixed_order(
     return 0
 
 
+cdef int search_histogram(
+    Worker* worker, const ActiveNode* node, Py_ssize_t n, Shortlist* shortlist
+) except -1 nogil:
+    cdef Candidate candidate
+    cdef Py_ssize_t i = -1
+    cdef double floor = node.floor
+    shortlist.count = 0
+    while True:
+        i = i + 1 if node.drawn else next_contender(node, i + 1, floor)
+        if i == n:
+            return 0
+        search_segment(worker, node, drawn_segment(node, i), WHOLE_SEGMENT, floor, &candidate)
+        if candidate.score > -INFINITY:
+            floor = max(floor, add_to_shortlist(shortlist, &candidate, node.tolerance))
+
+
 cdef int shortlist_segments(
     Worker* worker, ActiveNode* node, Py_ssize_t n, Py_ssize_t capacity, Shortlist* shortlist
 ) except -1 nogil:
@@ -177,6 +201,8 @@ cdef int shortlist_segments(
     )
     shortlist.capacity = capacity
     node.floor, node.windows, node.has_bounds = lowest_floor(node), NULL, False
+    if node.totals:
+        return search_histogram(worker, node, n, shortlist)
     if is_worth_screening(worker, node, n - capacity) and prepare_screen(worker, node):
         screen_segments(worker, node, n, capacity)
     if not search_windows(worker, node, n, shortlist):
