@@ -144,10 +144,10 @@ def test_threads_change_no_bit(table):
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
-def test_a_forest_draws_past_the_columns_that_are_constant_in_a_node(is_sparse, fitted):
+def test_a_forest_draws_the_same_columns(is_sparse, fitted):
     X, y = bag_of_words(np.random.default_rng(0), 500, 80) if is_sparse else few_valued(500)
-    X, y = np.nan_to_num(X), y > np.median(y)
-    distinct = np.unique(X, axis=0, return_index=True)[1]
-    forest = ForestClassifier(3, max_features=2, bootstrap=False, shrinkage=0)
-    fitted(ALWAYS, lambda: forest.fit(X[distinct], y[distinct]))
-    assert (forest.predict_proba(X[distinct])[:, 1] == y[distinct]).all()
+    X, y, forest = np.nan_to_num(X), y > np.median(y), ForestClassifier(3, max_features=3)
+    forest.set_params(max_surrogates=2)
+    listed, binned = (fitted(cost, lambda: forest.fit(X, y)).trees for cost in (NEVER, ALWAYS))
+    for pair in zip(binned, listed, strict=True):
+        assert_same_trees(*pair)

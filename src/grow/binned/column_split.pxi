@@ -93,7 +93,7 @@ cdef int find_binned_split(
     cdef Levels levels
     cdef Search search
     cdef Py_ssize_t n_present
-    cdef bint is_capped = has_gain_caps(worker, feature)
+    cdef bint is_capped = has_gain_cap(worker, feature)
     sum_column(node, feature, &sums)
     n_present = observations_in(sums.tally)
     # A cap that is well below the floor spares more searches.
@@ -119,7 +119,7 @@ cdef int find_binned_split(
     return 0
 
 
-cdef inline bint has_gain_caps(const Worker* worker, Py_ssize_t feature) noexcept nogil:
+cdef inline bint has_gain_cap(const Worker* worker, Py_ssize_t feature) noexcept nogil:
     cdef const Problem* problem = worker.problem
     return (
         omits_zeros(worker.bins, worker.bins.columns + feature) and problem.measure == QUADRATIC
@@ -130,17 +130,16 @@ cdef inline bint has_gain_caps(const Worker* worker, Py_ssize_t feature) noexcep
 cdef inline void set_gain_cap(
     const ActiveNode* node, Py_ssize_t feature, double listed_mass, double gain
 ) noexcept nogil:
-    cdef double slope = sqrt(node.targets.scale * max(listed_mass, 0.0))
-    gain_caps(node.totals)[feature] = GainCap(
-        sqrt(max(gain, 0.0) + node.tolerance) - slope * node.totals.drift, slope
-    )
+    cdef ColumnState* state = column_states(node.totals) + feature
+    state.slope = sqrt(node.targets.scale * max(listed_mass, 0.0))
+    state.base = sqrt(max(gain, 0.0) + node.tolerance) - state.slope * node.totals.drift
 
 
 cdef inline Py_ssize_t next_contender(
     const ActiveNode* node, Py_ssize_t feature, double floor
 ) noexcept nogil:
     """The first column from `feature` on that its cap does not rule out, or the end."""
-    cdef const GainCap* caps = gain_caps(node.totals)
+    cdef const ColumnState* caps = column_states(node.totals)
     cdef Py_ssize_t end = node.pending.n_segments
     cdef double root, drift = node.totals.drift, per_mass, room
     if not node.histogram.bins.row_starts:
@@ -183,8 +182,12 @@ cdef int find_binned_surrogate(
     return 0
 
 
-cdef bint varies(const ActiveNode* node, Py_ssize_t feature) noexcept nogil:
+cdef inline bint varies(const ActiveNode* node, Py_ssize_t feature) noexcept nogil:
     cdef const Histogram* histogram = &node.histogram
     cdef const BinnedColumn* column = histogram.bins.columns + feature
-    cdef Py_ssize_t bin = next_held(histogram, column.first, column.missing + 1)
-    return bin <= column.missing and node.pending.n_rows != rows_in(tally_at(histogram, bin))
+    cdef Py_ssize_t n_rows = node.pending.n_rows
+    if histogram.bins.listed and column_states(node.totals)[feature].n_listed < n_rows:
+        return column_states(node.totals)[feature].n_listed > 0
+    return n_rows != rows_in(
+        tally_at(histogram, next_held(histogram, column.first, column.missing))
+    )

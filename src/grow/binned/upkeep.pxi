@@ -1,6 +1,6 @@
 # Counts rows into a node's histogram, and takes a child's rows out of it.
 #
-# A binned node's memory is its `Totals`, then for a sparse table a `GainCap` for each column, and
+# A binned node's memory is its `Totals`, then unless the bins are a grid its `ColumnState`s, and
 # then its histogram. The larger child inherits it, so a split costs only the smaller child's rows.
 
 from hints cimport prefetch
@@ -28,11 +28,12 @@ cdef enum:
     ROWS_AHEAD = 24
 
 
-cdef struct GainCap:
+cdef struct ColumnState:
     # While no row with a value here leaves the node, the root of the column's best gain is about
     # `base` + `slope` × `Totals.drift` at most. docs/exactness.md derives this.
     double base
     double slope
+    Py_ssize_t n_listed  # of the node's rows
 
 
 cdef inline const Bins* need_bins(Worker* worker) except NULL nogil:
@@ -42,14 +43,14 @@ cdef inline const Bins* need_bins(Worker* worker) except NULL nogil:
     return worker.bins
 
 
-cdef inline GainCap* gain_caps(const Totals* totals) noexcept nogil:
-    return <GainCap*>(totals + 1)
+cdef inline ColumnState* column_states(const Totals* totals) noexcept nogil:
+    return <ColumnState*>(totals + 1)
 
 
 cdef inline size_t offset_of_sums(const Bins* bins) noexcept nogil:
     """It leaves room for the first tally, and aligns each pair of a mass and an amount."""
-    cdef size_t size = sizeof(Totals) + (bins.n_features if bins.listed else 0) * sizeof(GainCap)
-    return (size + sizeof(Tally) + 15) // 16 * 16
+    cdef size_t size = (bins.n_features if bins.listed else 0) * sizeof(ColumnState)
+    return (sizeof(Totals) + size + sizeof(Tally) + 15) // 16 * 16
 
 
 cdef inline Histogram histogram_of(const Bins* bins, const Totals* totals) noexcept nogil:
@@ -69,15 +70,20 @@ cdef Totals* empty_totals(const Bins* bins, const Totals* form, Buffer* memory) 
     totals.lightest, totals.last_class = form.lightest, form.last_class
     memcpy(totals.components, form.components, sizeof(form.components))
     for feature in range(bins.n_features if bins.listed else 0):
-        gain_caps(totals)[feature].base = INFINITY
+        column_states(totals)[feature].base = INFINITY
     return totals
 
 
-cdef inline void forget_caps(const Bins* bins, Totals* totals, Py_ssize_t row) noexcept nogil:
+cdef inline void touch_columns(
+    const Bins* bins, Totals* totals, Py_ssize_t row, int change
+) noexcept nogil:
+    """Note that a row comes, goes or votes, in each column that lists it."""
     cdef Py_ssize_t cell
+    cdef ColumnState* state
     if bins.listed:
         for cell in range(bins.row_starts[row], bins.row_starts[row + 1]):
-            gain_caps(totals)[bins.bins[bins.listed[cell]].feature].base = INFINITY
+            state = column_states(totals) + bins.bins[bins.listed[cell]].feature
+            state.base, state.n_listed = INFINITY, state.n_listed + change
 
 
 cdef inline Py_ssize_t component_of(const Totals* totals, double y) noexcept nogil:
@@ -173,8 +179,7 @@ cdef int change_histogram(
                 &histogram, rows.ids[slot], are_few, sign * make_tally(1, count_at(rows, slot)),
                 mass, component_of(totals, rows.y[slot]), mass * deviation_of(totals, rows.y[slot]),
             )
-            if sign < 0:
-                forget_caps(worker.bins, totals, rows.ids[slot])
+            touch_columns(worker.bins, totals, rows.ids[slot], sign)
     elif totals.width > 1:
         add_to_grid_bins(rows, totals, &histogram, start, n, sign, False, is_plain)
     elif is_plain:  # constants simplify the inner loop

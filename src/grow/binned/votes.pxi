@@ -30,7 +30,7 @@ cdef int cast_binned_votes(Worker* worker, ActiveNode* node) except -1 nogil:
             &dissent, rows.ids[slot], are_few, make_tally(0, count), 0 if has_side else weight, 1,
             weight if has_side else 0,
         )
-        forget_caps(bins, node.totals, rows.ids[slot])
+        touch_columns(bins, node.totals, rows.ids[slot], 0)
     if not are_few:
         sum_tiers(&dissent)
     node.histogram.dissent, node.histogram.sign = dissent.sums, 1 if node.majority == LEFT else -1

@@ -233,6 +233,7 @@ cdef struct Scratch:
     Buffer shortlist
     Buffer found
     Buffer draw
+    Buffer varying
     Buffer fixed
     Buffer windows
     Buffer estimates

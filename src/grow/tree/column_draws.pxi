@@ -155,6 +155,16 @@ cdef inline int32_t draw_column(ColumnDraw* draw, uint64_t* seed) noexcept nogil
     return draw.columns[first]
 
 
+cdef Py_ssize_t list_varying(Worker* worker, const ActiveNode* node) except -1 nogil:
+    """A binned node draws among the columns that lists would have kept, and so draws the same."""
+    cdef Py_ssize_t feature, n = 0, n_features = node.pending.n_segments
+    cdef int32_t* features = <int32_t*>reserve(&worker.scratch.varying, 8 * n_features)
+    for feature in range(n_features):
+        features[n] = feature
+        n += varies(node, feature)
+    return n
+
+
 cdef Py_ssize_t draw_segments(
     Worker* worker, ActiveNode* node, ColumnDraw* draw, Py_ssize_t n_wanted
 ) except -1 nogil:
@@ -163,14 +173,18 @@ cdef Py_ssize_t draw_segments(
     cdef const int32_t* ids = worker.rows.ids + node.pending.start
     cdef const uint32_t* ranks
     cdef Entry* entries
+    cdef int32_t* features
     n_wanted = min(n_wanted, draw.size - draw.n_drawn)
     if worker.rows.has_lists:
         node.drawn = draw.columns + draw.n_drawn
-        while n < n_wanted and draw.n_drawn < draw.size:
-            # Lists leave out the constant columns, but a histogram has them all.
-            i = draw_column(draw, &node.pending.seed)
-            n += not node.totals or varies(node, i)
-        return draw.columns + draw.n_drawn - node.drawn
+        for n in range(n_wanted):
+            draw_column(draw, &node.pending.seed)
+        if node.totals:  # whose segments are all the columns
+            features = <int32_t*>worker.scratch.varying.data
+            for n in range(n_wanted):
+                features[draw.size + n] = features[node.drawn[n]]
+            node.drawn = features + draw.size
+        return n_wanted
     entries = <Entry*>reserve(&worker.scratch.arena, n_wanted * n_rows * sizeof(Entry) + PADDING)
     while n < n_wanted and draw.n_drawn < draw.size:
         first = draw.n_drawn

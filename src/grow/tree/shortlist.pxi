@@ -228,9 +228,12 @@ cdef int shortlist_splits(Worker* worker, ActiveNode* node, Shortlist* shortlist
     cdef Py_ssize_t n_drawn, n_wanted = problem.max_features
     cdef Py_ssize_t capacity = 1 + (problem.max_competitors if worker.rows.keeps_details else 0)
     cdef ColumnDraw draw
-    if node.pending.n_segments <= n_wanted:
+    cdef Py_ssize_t n_columns = node.pending.n_segments
+    if node.totals and n_columns > n_wanted:
+        n_columns = list_varying(worker, node)
+    if n_columns <= n_wanted:
         return shortlist_segments(worker, node, node.pending.n_segments, capacity, shortlist)
-    draw, shortlist.count = ColumnDraw(ordered_columns(worker), node.pending.n_segments, 0), 0
+    draw, shortlist.count = ColumnDraw(ordered_columns(worker), n_columns, 0), 0
     while draw.n_drawn < draw.size and not is_good_enough(node, shortlist):
         n_drawn = draw_segments(worker, node, &draw, n_wanted)
         shortlist_segments(worker, node, n_drawn, capacity, shortlist)
