@@ -148,7 +148,11 @@ def bench_row():
 
 def compiled_runner(tree, folder, name):
     path = str(Path(folder, f"{name}.so"))
-    tl2cgen.export_lib(treelite.sklearn.import_model(tree), "gcc", path)
+    try:
+        tl2cgen.export_lib(treelite.sklearn.import_model(tree), "gcc", path)
+    except tl2cgen.exception.TL2cgenError:
+        print(f"Left out TL2cgen: it cannot read Treelite {treelite.__version__}.", file=sys.stderr)
+        return None
     predictor = tl2cgen.Predictor(path, nthread=1)
     return lambda rows: predictor.predict(tl2cgen.DMatrix(rows))
 
@@ -176,6 +180,8 @@ def bench_batch():
                 "TL2cgen": lambda compiled=compiled: compiled(rows),
                 "YDF": lambda other=other: other.predict(columns, num_threads=1),
             }
+            if compiled is None:
+                del calls["TL2cgen"]
             peers = list(calls)
             for order in "CF":
                 for dtype in ("float32", "float64"):
