@@ -20,7 +20,7 @@ cdef enum:
     MIN_ROWS = 4  # fewer are quicker to walk one by one
     WALKS_PER_SIGNAL_CHECK = 1 << 21
     LEAVES_AHEAD = 32
-    MAX_BUSY_STRIDE = 512  # in wider rows, a column that a row does not need is a cache miss
+    MAX_BUSY_STRIDE = 128  # with wider rows the time goes to fetching them, and gathering adds to it
 
 
 cdef struct Destination:
