@@ -20,7 +20,7 @@ cdef enum:
     MIN_ROWS = 4  # fewer are quicker to walk one by one
     WALKS_PER_SIGNAL_CHECK = 1 << 21
     LEAVES_AHEAD = 32
-    MAX_BUSY_STRIDE = 128  # with wider rows the time goes to fetching them, and gathering adds to it
+    MAX_BUSY_STRIDE = 128  # with wider rows, gathering columns costs more than it saves
 
 
 cdef struct Destination:
