@@ -15,7 +15,6 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from memory import status
 
 import cart_core
@@ -26,6 +25,8 @@ KINDS = {"decide": 1.0, "partly decide": 0.5, "are noise": 0.0}
 
 def table_of_levels(n_rows, n_levels, n_classes, share, random):
     """The rows that their level does not decide follow a number, loosely."""
+    import pandas as pd  # here, or its memory would count against the forests
+
     levels, numbers = random.integers(n_levels, size=n_rows), random.random((n_rows, 3))
     by_level = np.random.default_rng(0).integers(n_classes, size=n_levels)[levels]
     by_number = (n_classes * numbers[:, 0] + random.normal(0, 3, n_rows)).astype(int) % n_classes

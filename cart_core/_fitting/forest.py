@@ -139,7 +139,7 @@ def _score(bagging: Bagging, values: Any, scorer: Any) -> float:
     rows = np.flatnonzero(~np.isnan(values[:, 0]))
     if not len(rows):
         raise ValueError("oob_score has no rows: every tree drew them all. Raise n_estimators.")
-    y, predicted = bagging.data.y[rows], target.predictions(values[rows])
+    y, predicted = bagging.data.y[rows], target.predictions(values)[rows]
     actual = target.classes_at(y) if target.classes else y.reshape(predicted.shape)
     sizes = counts[rows] if counts is not None and bagging.data.observations.is_summary else None
     if not callable(scorer):

@@ -28,6 +28,7 @@ def out_of_bag_values(bagging: Bagging, trees: Sequence[AnyTree]) -> Floats:
         scorer = TreeScorer(tree, len(bagging.data.schema.features))
         values = scorer.values(table, bagging.data.settings.n_jobs)
         sums += np.multiply(values, out, out=values)
+        del values  # with many classes, it is too large to hold beside the next tree's
         n_votes += out
     sums /= np.where(n_votes, n_votes, np.nan)
     return sums
