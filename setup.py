@@ -66,7 +66,7 @@ class BuildExactly(build_ext):
             *("-mcpu=baseline", "-shared", "-s", "-fwrapv", "-fno-strict-aliasing", "-DNDEBUG"),
             *extension.extra_compile_args,
             *(f"-D{name}={value}" for name, value in macros),
-            *(f"-I{folder}" for folder in extension.include_dirs + self.include_dirs),
+            *(f"-I{folder}" for folder in self.include_dirs + extension.include_dirs),
             *(f"-L{folder}" for folder in self.library_dirs if Path(folder).is_dir()),
             *(*extension.sources, f"-l{python.replace('.', '')}", "-o", built),
         ]
