@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "packed.h"
 #include "screen.h"
 
 #define CART_BLOCK 16
@@ -21,6 +22,7 @@ typedef struct {
     int32_t start, n_rows;
     uint32_t middle; /* the first slot on the right */
     int keeps_right;
+    const uint64_t *packed_sides; /* or NULL; the new slots can be worked out from these */
 } cart_division;
 
 /* For each pattern of four entries that stay, the shuffles that put either side first. */
@@ -190,12 +192,45 @@ CART_AVX2 static void cart_sum_blocks_avx2(
 }
 #endif
 
+CART_PACKED ptrdiff_t cart_partition_packed(
+    const cart_division division, uint64_t *entries, ptrdiff_t n, uint64_t *moved) {
+    const uint64_t *sides = division.packed_sides;
+    const uint32_t start = (uint32_t)division.start, n_left = division.middle - start;
+    ptrdiff_t n_kept = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        uint32_t row = (uint32_t)entries[i] - start, side = cart_flag_at(sides, row);
+        uint32_t n_right = cart_flags_before(sides, row);
+        uint64_t entry = entries[i] - n_right + ((n_left + 2 * n_right - row) & (0 - side));
+#if CART_VECTORS
+        cart_fetch_ahead(entries + i);
+        __builtin_prefetch(sides + (((uint32_t)entries[i + 32 < n ? i + 32 : i] - start) >> 5));
+#endif
+        entries[n_kept] = moved[i - n_kept] = entry;
+        n_kept += side == (uint32_t)division.keeps_right;
+    }
+    return n_kept;
+}
+
+#if CART_X86
+CART_AVX2 static ptrdiff_t cart_partition_packed_avx2(
+    const cart_division division, uint64_t *entries, ptrdiff_t n, uint64_t *moved) {
+    return cart_partition_packed(division, entries, n, moved);
+}
+#endif
+
 /* Gives each entry its new slot. One side's stay, at the front, and the others go to `moved`, which
  * needs room for 8 more. Both keep their order. Returns the number that stay. No branch depends on
  * the data: each entry is written to both places. */
 static inline ptrdiff_t cart_partition(
     const cart_division division, uint64_t *entries, ptrdiff_t n, uint64_t *moved) {
     ptrdiff_t i = 0, n_kept = 0;
+    if (division.packed_sides) {
+#if CART_X86
+        if (cart_kernels >= CART_WITH_AVX2)
+            return cart_partition_packed_avx2(division, entries, n, moved);
+#endif
+        return cart_partition_packed(division, entries, n, moved);
+    }
 #if CART_VECTORS
     if (cart_kernels == CART_WITH_FOUR && n >= 8) {
         i = n & ~(ptrdiff_t)3;

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cart_core import CARTRegressor
+from cart_core import CARTClassifier, CARTRegressor
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -54,3 +54,21 @@ def test_numbers_listed_as_categories_keep_their_levels(dtype, step):
     model = CARTRegressor(categorical_features=[1], level_penalty=0)
     assert_a_leaf_for_each_value(model, X, X[:, 1], rng)
     assert model.model_.schema.features[1].levels == tuple(range(step, 9 * step, step))
+
+
+def test_a_node_of_over_a_million_rows_splits_as_its_parts_do():
+    """Its sides and classes are packed into bits, and those of a smaller node are not."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2**20 + 77, 2))
+    X[:, 1] += X[:, 0]
+    y = X.sum(axis=1) + rng.normal(size=len(X)) > 0.5
+    model = CARTClassifier(cp=None, max_depth=2, round_cuts=False, repeats="rows")
+    tree = model.fit(X, y).model_.tree
+    weighted = model.set_params(max_depth=1).fit(X, y, np.full(len(y), 0.5)).model_.tree
+    for field in ("feature", "cut", "score"):  # the primary and its surrogate
+        assert tree.splits[field][:2] == pytest.approx(weighted.splits[field][:2])
+    root, *children = tree.splits[tree.primaries()]
+    for child, side in zip(children, (False, True), strict=True):
+        rows = (X[:, root["feature"]] >= root["cut"]) == side
+        alone = model.fit(X[rows], y[rows]).model_.tree.splits[0]
+        assert (child["feature"], child["cut"]) == (alone["feature"], alone["cut"])

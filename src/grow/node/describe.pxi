@@ -220,7 +220,13 @@ cdef inline void flag_rows(const double* y, Py_ssize_t n, int label, uint8_t* fl
         flags[i] = <int>y[i] == label
 
 
-cdef void label_rows(Worker* worker, ActiveNode* node, double* counts) noexcept nogil:
+cdef inline int use_sides_as_flags(Worker* worker, ActiveNode* node) except -1 nogil:
+    node.targets.flags, node.targets.first_packed = worker.rows.sides, node.pending.start
+    node.targets.packed_flags = pack_sides(worker, &node.pending)
+    return 0
+
+
+cdef int label_rows(Worker* worker, ActiveNode* node, double* counts) except -1 nogil:
     """Sum only the classes that the node holds; under Gini, two of them need just one sum."""
     cdef const Problem* problem = worker.problem
     cdef SampleRows* rows = worker.rows
@@ -251,12 +257,13 @@ cdef void label_rows(Worker* worker, ActiveNode* node, double* counts) noexcept 
         targets.total[1] = 0
         if not masses:
             flag_rows(rows.y + start, end - start, last, rows.sides + start)
-            targets.flags = rows.sides
+            use_sides_as_flags(worker, node)
             targets.flagged_amounts[0], targets.flagged_amounts[1] = -share, 1 - share
     else:
         for i in range(start * n_outputs, end * n_outputs):
             rows.labels[i] = components[<Py_ssize_t>rows.y[i]]
         targets.labels, targets.amounts = rows.labels, NULL
+    return 0
 
 
 cdef void take_targets(Worker* worker, ActiveNode* node) noexcept nogil:

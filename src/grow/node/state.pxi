@@ -1,6 +1,7 @@
 # What growth knows, from the longest-lived to the shortest: the problem, one tree's rows, a node
 # that waits its turn, the node being split, and one thread's own memory.
 
+from kernels cimport pack_flags
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from nodes cimport Node, Split
 from screen cimport MAX_SCREENED_CLASSES, FixedRows
@@ -12,6 +13,7 @@ cdef enum:
     MIN_SHARED_CELLS = 1 << 18
     # The smaller child goes first, so each pending node is over twice the size of the next.
     MAX_PENDING = 34
+    MIN_PACKED_ROWS = 1 << 20  # from here, a number for each row no longer fits in cache
     SEARCHED = -2  # in place of a given node, or of its left child: the search decides
 
 
@@ -200,6 +202,7 @@ cdef struct ActiveNode:
     Py_ssize_t n_voters  # the other rows' observations
     double[2] side_weights
     Py_ssize_t n_left
+    const uint64_t* packed_sides  # or NULL
     # In a binned node: the sums of those on the left, and the side of all that are not looked up.
     double[MAX_BIN_SUMS] left_sums
     int majority
@@ -241,6 +244,7 @@ cdef struct Scratch:
     Buffer sampled
     Buffer given
     Buffer votes
+    Buffer packed
     Buffer dissenting_bins
     Buffer dissenters
     Buffer dissent
@@ -271,6 +275,15 @@ cdef inline bint has_given_split(const SampleRows* rows, const Pending* pending)
 
 cdef inline bint is_large(const Pending* pending) noexcept nogil:
     return pending.n_rows * pending.n_segments >= MIN_SHARED_CELLS
+
+
+cdef inline const uint64_t* pack_sides(Worker* worker, const Pending* pending) except? NULL nogil:
+    """A huge node's `sides` as bits, which last until the next call; NULL for any other."""
+    cdef uint64_t* words = NULL
+    if pending.n_rows >= MIN_PACKED_ROWS:
+        words = <uint64_t*>reserve(&worker.scratch.packed, pending.n_rows // 4 + sizeof(uint64_t))
+        pack_flags(worker.rows.sides + pending.start, pending.n_rows, words)
+    return words
 
 
 cdef inline Node* recorded_nodes(Worker* worker) noexcept nogil:

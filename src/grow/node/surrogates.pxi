@@ -38,7 +38,9 @@ cdef int cast_votes(Worker* worker, ActiveNode* node) except -1 nogil:
         votes[slot] = weight_at(rows.weights, slot) * signs[rows.sides[slot]]
     start_votes(node, total, votes)
     targets.masses = rows.weights
-    targets.flags = NULL if rows.weights or node.n_unrouted else rows.sides
+    targets.flags = NULL
+    if not rows.weights and not node.n_unrouted:
+        use_sides_as_flags(worker, node)
     targets.flagged_amounts[LEFT], targets.flagged_amounts[RIGHT] = signs[LEFT], signs[RIGHT]
     node.n_voters = node.count
     if node.n_unrouted:

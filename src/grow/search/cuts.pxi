@@ -219,7 +219,7 @@ cdef inline void sum_flagged_blocks(
     for b in range(n_blocks):
         prefetch(<char*>(<size_t>entries + 2048))
         prefetch(<char*>(<size_t>entries + 2048 + 64))
-        n_flagged += count_flags(targets.flags, entries, SCALAR_BLOCK)
+        n_flagged += count_flags(targets, entries, SCALAR_BLOCK)
         n, entries, sums = n + SCALAR_BLOCK, entries + SCALAR_BLOCK, sums + 3
         sums[0] = mass + n
         sums[1] = amount + ((n - n_flagged) * low + n_flagged * high)

@@ -5,9 +5,9 @@
 # rows. It is kept only across blocks, for a single output.
 
 from losses cimport log_ratio_term
-from kernels cimport SCALAR_BLOCK, sum_blocks
+from kernels cimport SCALAR_BLOCK, flag_at, sum_blocks
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from screen cimport AGREEMENT, LOGARITHMIC, QUADRATIC
 
 ctypedef int Measure
@@ -32,6 +32,8 @@ cdef struct Targets:
     # Where all masses are 1 and there are just two amounts, a byte for each row says which it has.
     const uint8_t* flags
     double[2] flagged_amounts
+    const uint64_t* packed_flags  # or NULL: the same, from the slot `first_packed` on
+    uint32_t first_packed
     Py_ssize_t n_outputs
     Py_ssize_t width  # the number of components
     Measure measure
@@ -104,11 +106,15 @@ cdef inline double sum_by_slot(
 
 
 cdef inline Py_ssize_t count_flags(
-    const uint8_t* flags, const Entry* entries, Py_ssize_t n
+    const Targets* targets, const Entry* entries, Py_ssize_t n
 ) noexcept nogil:
     cdef Py_ssize_t i, count = 0
-    for i in range(n):
-        count += flags[slot_of(entries[i])]
+    if targets.packed_flags:
+        for i in range(n):
+            count += flag_at(targets.packed_flags, slot_of(entries[i]) - targets.first_packed)
+    else:
+        for i in range(n):
+            count += targets.flags[slot_of(entries[i])]
     return count
 
 
@@ -117,7 +123,7 @@ cdef inline void add_rows(
 ) noexcept nogil:
     cdef Py_ssize_t i
     if targets.flags:
-        i = count_flags(targets.flags, entries, n)
+        i = count_flags(targets, entries, n)
         sums[0] += n
         sums[1] += (n - i) * targets.flagged_amounts[0] + i * targets.flagged_amounts[1]
     elif is_scalar(targets):

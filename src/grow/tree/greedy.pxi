@@ -84,6 +84,7 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
 
 cdef int pass_down_segments(Worker* worker, ActiveNode* node, Pending* children) except -1 nogil:
     cdef const Pending* pending = &node.pending
+    node.packed_sides = pack_sides(worker, pending)
     if is_large(pending) or children[1].n_rows >= MIN_DEFERRED_ROWS:
         # Another thread may take such a child, so it cannot live on this one's arena.
         node.task = PARTITION

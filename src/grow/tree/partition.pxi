@@ -144,7 +144,7 @@ cdef Py_ssize_t partition_segments(
     cdef Segment* smaller = larger + pending.n_segments
     cdef Division division = Division(
         worker.rows.new_slots, pending.start, n_rows, pending.start + node.n_left,
-        smaller_side(node) == LEFT,
+        smaller_side(node) == LEFT, node.packed_sides,
     )
     cdef bint is_wanted = (
         may_split(worker.problem, n_small, pending.depth + 1) or pending.given != SEARCHED
