@@ -108,6 +108,8 @@ def weekends(n_rows, gaps=0.0):
     rng, hours = np.random.default_rng(0), np.arange(n_rows, dtype=float)
     X = np.column_stack([rng.normal(size=n_rows), hours, hours + 40 * rng.normal(size=n_rows)])
     X[rng.random(X.shape) < gaps] = np.nan
+    # So many values that the bins are no grid, and a column whose zeros are in no list.
+    X = np.column_stack([X, rng.normal(size=(n_rows, 6)), X[:, 0] * (rng.random(n_rows) < 0.1)])
     order = rng.permutation(n_rows)
     return X[order], (hours // 24 % 7 >= 5)[order]
 

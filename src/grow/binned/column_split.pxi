@@ -122,8 +122,8 @@ cdef int find_binned_split(
 cdef inline bint has_gain_cap(const Worker* worker, Py_ssize_t feature) noexcept nogil:
     cdef const Problem* problem = worker.problem
     return (
-        omits_zeros(worker.bins, worker.bins.columns + feature) and problem.measure == QUADRATIC
-        and not problem.has_gaps[feature] and not problem.monotonic
+        problem.is_sparse and worker.bins.columns[feature].zero >= 0
+        and problem.measure == QUADRATIC and not problem.has_gaps[feature] and not problem.monotonic
     )
 
 
@@ -142,7 +142,7 @@ cdef inline Py_ssize_t next_contender(
     cdef const ColumnState* caps = column_states(node.totals)
     cdef Py_ssize_t end = node.pending.n_segments
     cdef double root, drift = node.totals.drift, per_mass, room
-    if not node.histogram.bins.row_starts:
+    if not node.histogram.bins.is_sparse:
         return feature
     per_mass = 1 / (node.totals.scale * node.totals.rows.weight)
     if node.histogram.dissent:
@@ -185,9 +185,8 @@ cdef int find_binned_surrogate(
 cdef inline bint varies(const ActiveNode* node, Py_ssize_t feature) noexcept nogil:
     cdef const Histogram* histogram = &node.histogram
     cdef const BinnedColumn* column = histogram.bins.columns + feature
-    cdef Py_ssize_t n_rows = node.pending.n_rows
-    if histogram.bins.listed and column_states(node.totals)[feature].n_listed < n_rows:
+    cdef Py_ssize_t bin, n_rows = node.pending.n_rows
+    if histogram.bins.is_sparse and column_states(node.totals)[feature].n_listed < n_rows:
         return column_states(node.totals)[feature].n_listed > 0
-    return n_rows != rows_in(
-        tally_at(histogram, next_held(histogram, column.first, column.missing))
-    )
+    bin = next_held(histogram, column.first, column.missing + 1)
+    return bin <= column.missing and rows_in(tally_at(histogram, bin)) < n_rows

@@ -68,6 +68,7 @@ cdef int choose_form(Worker* worker, ActiveNode* node, Py_ssize_t place) except 
     if node.totals:
         node.segments = <Segment*>need_bins(worker).segments
         node.histogram = histogram_of(worker.bins, node.totals)
+        node.histogram.tightens = pending.n_peeled and node.totals.width == 1
     elif pending.form != LISTED:
         make_lists(worker, node, worker.memory.lists + place)
     return 0

@@ -1,6 +1,6 @@
 # Counts rows into a node's histogram, and takes a child's rows out of it.
 #
-# A binned node's memory is its `Totals`, then unless the bins are a grid its `ColumnState`s, and
+# A binned node's memory is its `Totals`, then for a sparse table its `ColumnState`s, and
 # then its histogram. The larger child inherits it, so a split costs only the smaller child's rows.
 
 from hints cimport prefetch
@@ -26,6 +26,7 @@ cdef enum:
     # Sums that have shrunk by this factor carry too much of the rounding of their former size.
     MAX_SHRINKAGE = 64
     ROWS_AHEAD = 24
+    BINS_AHEAD = 4  # rows
 
 
 cdef struct ColumnState:
@@ -49,13 +50,13 @@ cdef inline ColumnState* column_states(const Totals* totals) noexcept nogil:
 
 cdef inline size_t offset_of_sums(const Bins* bins) noexcept nogil:
     """It leaves room for the first tally, and aligns each pair of a mass and an amount."""
-    cdef size_t size = (bins.n_features if bins.listed else 0) * sizeof(ColumnState)
+    cdef size_t size = (bins.n_features if bins.is_sparse else 0) * sizeof(ColumnState)
     return (sizeof(Totals) + size + sizeof(Tally) + 15) // 16 * 16
 
 
 cdef inline Histogram histogram_of(const Bins* bins, const Totals* totals) noexcept nogil:
     cdef double* sums = <double*>(<char*>totals + offset_of_sums(bins))
-    return Histogram(bins, sums, totals.width + 3, 0, NULL)
+    return Histogram(bins, sums, totals.width + 3, False, 0, NULL)
 
 
 cdef Totals* empty_totals(const Bins* bins, const Totals* form, Buffer* memory) except NULL nogil:
@@ -69,7 +70,7 @@ cdef Totals* empty_totals(const Bins* bins, const Totals* form, Buffer* memory) 
     totals.width, totals.centre, totals.scale = form.width, form.centre, form.scale
     totals.lightest, totals.last_class = form.lightest, form.last_class
     memcpy(totals.components, form.components, sizeof(form.components))
-    for feature in range(bins.n_features if bins.listed else 0):
+    for feature in range(bins.n_features if bins.is_sparse else 0):
         column_states(totals)[feature].base = INFINITY
     return totals
 
@@ -80,7 +81,7 @@ cdef inline void touch_columns(
     """Note that a row comes, goes or votes, in each column that lists it."""
     cdef Py_ssize_t cell
     cdef ColumnState* state
-    if bins.listed:
+    if bins.is_sparse:
         for cell in range(bins.row_starts[row], bins.row_starts[row + 1]):
             state = column_states(totals) + bins.bins[bins.listed[cell]].feature
             state.base, state.n_listed = INFINITY, state.n_listed + change
@@ -98,12 +99,17 @@ cdef inline double deviation_of(const Totals* totals, double y) noexcept nogil:
 
 
 cdef inline void add_row_to_bins(
-    const Histogram* histogram, Py_ssize_t row, bint updates_blocks, Tally tally, double mass,
-    Py_ssize_t component, double amount,
+    const Histogram* histogram, Py_ssize_t row, Py_ssize_t later_row, bint updates_blocks,
+    Tally tally, double mass, Py_ssize_t component, double amount,
 ) noexcept nogil:
+    """The bins of `later_row` are fetched meanwhile."""
     cdef const Bins* bins = histogram.bins
     cdef Py_ssize_t cell
     cdef double* sums
+    for cell in range(first_cell(bins, later_row), first_cell(bins, later_row + 1)):
+        prefetch(histogram.sums + bin_of_cell(bins, cell) * histogram.stride)
+        if updates_blocks and bins.n_tiers > 1:
+            prefetch(histogram.sums + block_of(bins, 1, bin_of_cell(bins, cell)) * histogram.stride)
     for cell in range(first_cell(bins, row), first_cell(bins, row + 1)):
         if updates_blocks:
             add_to_tiers(histogram, bin_of_cell(bins, cell), tally, mass, component, amount)
@@ -176,8 +182,9 @@ cdef int change_histogram(
             prefetch(address_of_row(worker.bins, rows.ids[min(slot + ROWS_AHEAD, start + n - 1)]))
             mass = sign * weight_at(rows.weights, slot)
             add_row_to_bins(
-                &histogram, rows.ids[slot], are_few, sign * make_tally(1, count_at(rows, slot)),
-                mass, component_of(totals, rows.y[slot]), mass * deviation_of(totals, rows.y[slot]),
+                &histogram, rows.ids[slot], rows.ids[min(slot + BINS_AHEAD, start + n - 1)],
+                are_few, sign * make_tally(1, count_at(rows, slot)), mass,
+                component_of(totals, rows.y[slot]), mass * deviation_of(totals, rows.y[slot]),
             )
             touch_columns(worker.bins, totals, rows.ids[slot], sign)
     elif totals.width > 1:

@@ -7,7 +7,8 @@ from nodes cimport LEFT, NO_SIDE
 
 cdef inline Histogram dissent_of(Worker* worker) noexcept nogil:
     """It is empty between uses."""
-    return Histogram(worker.bins, <double*>worker.scratch.dissent.data + 1, SCALAR_STRIDE, 0, NULL)
+    cdef double* sums = <double*>worker.scratch.dissent.data + 1
+    return Histogram(worker.bins, sums, SCALAR_STRIDE, False, 0, NULL)
 
 
 cdef int cast_binned_votes(Worker* worker, ActiveNode* node) except -1 nogil:
@@ -15,6 +16,7 @@ cdef int cast_binned_votes(Worker* worker, ActiveNode* node) except -1 nogil:
     cdef const Bins* bins = worker.bins
     cdef size_t size = bins.tier_starts[bins.n_tiers] * SCALAR_STRIDE * sizeof(double)
     cdef Py_ssize_t i, slot, count, n = list_dissenters(worker, node)
+    cdef const int32_t* slots = <int32_t*>worker.scratch.dissenters.data
     cdef bint are_few = are_few_rows(worker, n), has_side
     cdef Histogram dissent
     cdef double weight
@@ -22,13 +24,13 @@ cdef int cast_binned_votes(Worker* worker, ActiveNode* node) except -1 nogil:
         memset(append(&worker.scratch.dissent, size), 0, size)
     dissent, node.n_voters = dissent_of(worker), node.count
     for i in range(n):
-        slot = (<int32_t*>worker.scratch.dissenters.data)[i]
+        slot = slots[i]
         has_side, weight = rows.sides[slot] != NO_SIDE, weight_at(rows.weights, slot)
         count = 0 if has_side else count_at(rows, slot)
         node.n_voters -= count
         add_row_to_bins(
-            &dissent, rows.ids[slot], are_few, make_tally(0, count), 0 if has_side else weight, 1,
-            weight if has_side else 0,
+            &dissent, rows.ids[slot], rows.ids[slots[min(i + BINS_AHEAD, n - 1)]], are_few,
+            make_tally(0, count), 0 if has_side else weight, 1, weight if has_side else 0,
         )
         touch_columns(bins, node.totals, rows.ids[slot], 0)
     if not are_few:

@@ -35,6 +35,7 @@ cdef struct Bins:
     Py_ssize_t n_tiers  # the bins themselves are the first
     Py_ssize_t[MAX_TIERS + 1] tier_starts
     Py_ssize_t n_features
+    bint is_sparse  # most of the table's values are in no list
     # A dense table of few bins is a grid with a bin for every cell, held both ways round.
     uint16_t* by_row
     uint16_t* by_column
@@ -136,7 +137,7 @@ cdef class Binner:
     cdef Presort presort
     cdef list memory
     cdef object lock
-    cdef bint is_presort_used_up, is_sparse, is_grid
+    cdef bint is_presort_used_up, is_grid
     cdef Py_ssize_t max_bins, n_listed
 
     def __init__(self, Presort presort):
@@ -145,8 +146,8 @@ cdef class Binner:
         for feature in range(presort.table.n_features):
             self.max_bins += most_bins(presort.segments + feature)
             self.n_listed += presort.segments[feature].count
-        self.is_sparse = 4 * self.n_listed < presort.table.n_rows * presort.table.n_features
-        self.is_grid = not self.is_sparse and self.max_bins <= MAX_GRID_BINS
+        self.bins.is_sparse = 4 * self.n_listed < presort.table.n_rows * presort.table.n_features
+        self.is_grid = not self.bins.is_sparse and self.max_bins <= MAX_GRID_BINS
 
     cdef const Bins* get(self, monitor) except NULL:
         with self.lock:

@@ -2,7 +2,10 @@
 #
 # Each set of sums follows a 64-bit tally, with the number of rows in its low half and the number
 # of observations in its high half. The tally alone says whether a bin is empty, since subtraction
-# leaves rounding in the sums. No cut falls inside a bin, so its `abs_sum` is its amount's size.
+# leaves rounding in the sums.
+#
+# In place of `abs_sum`, a bin or block has any number that is at least twice the distance between
+# half of its amount and the amount before any of its cuts. That is all that `gain_bound` needs.
 
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint32_t
@@ -36,6 +39,7 @@ cdef struct Histogram:
     const Bins* bins
     double* sums
     Py_ssize_t stride
+    bint tightens  # the bounds of the blocks that a search opens, for the sake of later ones
     # To read it as votes: the side that most rows take, as a sign, and a histogram of the others.
     # That has the tally and mass of the rows with no side, then the mass of those on the other.
     double sign
@@ -112,6 +116,17 @@ cdef inline Tally add_bins(
     return tally
 
 
+cdef inline void tighten(const Histogram* histogram, Py_ssize_t tier, Py_ssize_t bin) noexcept nogil:
+    """Work out a block's bound from those of its parts, in which amounts may cancel."""
+    cdef double* whole = histogram.sums + block_of(histogram.bins, tier, bin) * SCALAR_STRIDE
+    cdef double* part = histogram.sums + block_of(histogram.bins, tier - 1, bin) * SCALAR_STRIDE
+    cdef double bound = 0, lead = -whole[1]
+    for _ in range(1 << TIER_BITS):
+        bound = max(bound, fabs(lead + part[1]) + part[2])
+        lead, part = lead + 2 * part[1], part + SCALAR_STRIDE
+    whole[2] = bound
+
+
 cdef Tally scan_histogram(
     Search* search, const Histogram* histogram, Py_ssize_t bin, Py_ssize_t end, double* left,
     Tally tally,
@@ -131,6 +146,8 @@ cdef Tally scan_histogram(
         if is_held(histogram, block):
             added = add_block(histogram, targets, block, before, after)
             if tier and gain_bound(targets, before, after, search.total) > search.floor:
+                if histogram.tightens and not histogram.dissent:
+                    tighten(histogram, tier, bin)
                 tier -= 1
                 continue
             before, after, tally = after, before, tally + added
@@ -181,8 +198,7 @@ cdef inline void add_to_tiers(
     double amount,
 ) noexcept nogil:
     """Add to one bin, and to the blocks that hold it."""
-    cdef double* sums = histogram.sums + bin * histogram.stride
-    cdef double growth = fabs(sums[1] + amount) - fabs(sums[1])
+    cdef double* sums
     cdef Py_ssize_t tier
     for tier in range(histogram.bins.n_tiers):
         sums = histogram.sums + block_of(histogram.bins, tier, bin) * histogram.stride
@@ -190,7 +206,7 @@ cdef inline void add_to_tiers(
         sums[0] += mass
         sums[component] += amount
         if histogram.stride == SCALAR_STRIDE:
-            sums[2] += growth
+            sums[2] = sums[2] + fabs(amount) if tier else fabs(sums[1])
 
 
 cdef void subtract_histogram(const Histogram* histogram, const Histogram* part) noexcept nogil:
