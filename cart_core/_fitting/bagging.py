@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._core import _prune
 from .._model.leaf_shares import LeafShares
-from .._model.tree import LEAF, GrownTree
+from .._model.tree import GrownTree, primary_splits
 from .._support.arrays import Floats
 from .bags import Bag, Bags
 from .finishing import as_shares
@@ -108,7 +108,7 @@ class Bagging:
 
     def _gains(self, tree: GrownTree, bag: Bag | None, index: int) -> Floats:
         if bag is None:  # nothing is left out, so the tree's own gains must do
-            primaries = tree.splits[tree.nodes["first_split"][tree.nodes["left"] != LEAF]]
+            primaries = primary_splits(tree)
             n_features = len(self.data.schema.features)
             return np.bincount(primaries["feature"], primaries["score"], n_features).astype(float)
         rows, weights = self.left_out(bag)

@@ -83,8 +83,8 @@ class _Pairs(Samples):
         )
 
     def grown_on(self, fold: Fold) -> Sample:
-        counts, weights, y = (values[self._places] for values in self._pair(fold.train))
-        return _sample(counts, weights)._replace(y=y)
+        (counts, weights, y), places = self._pair(fold.train), self._places
+        return _sample(counts[places], weights[places])._replace(y=y[places])
 
     def held_out(self, fold: Fold) -> HeldRows:
         """The rows themselves, since a loss's standard error needs more than two moments."""

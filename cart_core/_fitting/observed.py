@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._core import _prune
 from .._model.model import Model
-from .._model.tree import CUT, LEAF, GrownTree
+from .._model.tree import CUT, GrownTree, primary_splits
 from .._support.arrays import Floats
 from .._table.encoded import Encoded, stored_values
 from .objective import Objective
@@ -25,7 +25,8 @@ def with_class_rows(
     if data.weights is None and objective.class_masses is None and data.settings.monotonic is None:
         if shares is None:
             return model
-        class_rows = np.rint(shares * model.tree.nodes["n_rows"][:, None]).astype(np.int64)
+        n_rows: NDArray[np.int32] = model.tree.nodes["n_rows"]
+        class_rows = np.rint(shares * n_rows.reshape(-1, 1)).astype(np.int64)
     else:
         leaves = _prune.find_leaves(model.tree, data.table, len(data.y))
         class_rows = count_class_rows(model, data, leaves)
@@ -46,7 +47,7 @@ def count_class_rows(
 
 def find_whole_features(tree: GrownTree, table: Encoded) -> tuple[int, ...]:
     """The columns that have two cuts 1 apart, and that hold nothing but whole numbers."""
-    splits = tree.splits[tree.nodes["first_split"][tree.nodes["left"] != LEAF]]
+    splits = primary_splits(tree)
     splits = splits[(splits["kind"] == CUT) & (splits["cut"] == np.rint(splits["cut"]))]
     cuts = set(zip(splits["feature"].tolist(), splits["cut"].tolist(), strict=True))
     features = sorted({feature for feature, cut in cuts if (feature, cut + 1) in cuts})

@@ -55,5 +55,6 @@ def _count_rare(data: TrainingSet) -> float:
     counts, fewest = data.observations.counts, math.inf
     for position, y in enumerate(data.y.T):
         is_rare = y != (int(data.class_ranks[position].argmin()) if data.class_ranks else 0)
-        fewest = min(fewest, np.count_nonzero(is_rare) if counts is None else counts[is_rare].sum())
+        n_rare = np.count_nonzero(is_rare) if counts is None else counts[is_rare].sum()
+        fewest = min(fewest, int(n_rare))
     return fewest

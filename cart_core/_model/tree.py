@@ -128,10 +128,10 @@ class Branches:
         n_splits = 1 + inner["n_surrogates"].astype(np.intp) + inner["n_competitors"]
         share = splits["adjusted"].copy()
         share[primaries] = 1
-        credit = share * np.repeat(splits["score"][primaries], n_splits)
+        scores = splits["score"][primaries]
+        credit = share * scores.repeat(n_splits)
         totals = np.bincount(splits["feature"], credit, n_features).astype(float)
-        with np.errstate(over="ignore"):  # NumPy 1 flags a subnormal divisor
-            totals /= totals.sum() or 1.0
+        totals /= totals.sum() or 1.0
         return totals
 
 
@@ -175,6 +175,13 @@ class SparseTree(Branches):
 
 
 type AnyTree = Tree | SparseTree
+
+
+def primary_splits(tree: GrownTree | Tree) -> NDArray[Any]:
+    """The split of each inner node, in the nodes' order."""
+    is_inner = tree.nodes["left"] != LEAF
+    positions: NDArray[np.int32] = tree.nodes["first_split"][is_inner]
+    return tree.splits[positions]
 
 
 def features_used_by(trees: Iterable[Branches]) -> tuple[int, ...]:

@@ -123,7 +123,8 @@ def _as_palette(array: NDArray[np.float64], to_beat: int) -> list[Chunk] | None:
         return None
     bits = array.view(np.uint64)
     ordered = np.sort(bits)
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    differs = ordered[1:] != ordered[:-1]
+    distinct = ordered[np.append(True, differs)]
     if len(distinct) > _MAX_PALETTE:
         return None
     palette = [len(distinct).to_bytes(4, "little"), *_narrowest_floats(distinct.view(np.float64))]

@@ -8,7 +8,7 @@ import numpy as np
 from .._model.model import Model
 from .._model.routing import Routing
 from .._model.schema import OTHER, Feature
-from .._model.tree import IS_MISSING, LEAF, LEFT, SUBSET
+from .._model.tree import IS_MISSING, LEFT, SUBSET, primary_splits
 from .._support.text import aligned, label, quote
 from .conditions import OTHER_TEXT, Fork, LevelSet, Presence, describe
 
@@ -64,7 +64,7 @@ class Notes:
     def on_levels(self) -> Iterator[str]:
         """Give the categories that a reader needs in order to apply ``<=`` or ``<other>``."""
         tree, features = self._model.tree, self._model.schema.features
-        primaries = tree.splits[tree.nodes["first_split"][tree.nodes["left"] != LEAF]]
+        primaries = primary_splits(tree)
         for feature in np.unique(primaries["feature"][primaries["kind"] != IS_MISSING]):
             column = features[feature]
             if column.kind == "ordered":

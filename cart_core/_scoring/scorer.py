@@ -65,7 +65,8 @@ class TreeScorer(Scorer):
     def lookup(self, table: Encoded, per_node: NDArray[Any], n_jobs: int | None) -> NDArray[Any]:
         """``per_node[leaves]``, without the array of leaves in between."""
         if per_node.dtype.hasobject:
-            return np.asarray(per_node.take(self.leaves(table, n_jobs)[:, 0], axis=0))
+            leaves = self.leaves(table, n_jobs)[:, 0]
+            return np.asarray(per_node.take(leaves, axis=0))
         source, tree = np.ascontiguousarray(per_node), self.compiled[0]
         result = np.empty((count_rows(table), *source.shape[1:]), source.dtype)
         _in_spans(

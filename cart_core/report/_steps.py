@@ -34,7 +34,9 @@ def step_models(model: Model) -> list[Model]:
 def split_prices(model: Model) -> NDArray[np.float64]:
     """The values of cp at which the tree loses splits, ascending, and then infinity."""
     nodes = model.tree.nodes
-    return np.append(np.sort(nodes["complexity"][nodes["left"] != LEAF]), np.inf)
+    is_inner = nodes["left"] != LEAF
+    prices: NDArray[np.float64] = nodes["complexity"][is_inner]
+    return np.append(np.sort(prices), np.inf)
 
 
 def price_text(cp: float, prices: NDArray[np.float64], digits: int = 3) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._model.schema import OTHER
-from ..._model.tree import LEAF, ORDERED, GrownTree, split_kind
+from ..._model.tree import ORDERED, GrownTree, primary_splits, split_kind
 from ..._parameters.criteria import Measure, Summary
 from ..._support.arrays import Floats
 from ..._table.encoded import Sparse, stored_values
@@ -46,7 +46,7 @@ def choose_features(greedy: GrownTree, n_features: int) -> list[int]:
     """All of them, or of too many those that gain most in the greedy tree."""
     if n_features <= _MAX_FEATURES:
         return list(range(n_features))
-    primaries = greedy.splits[greedy.nodes["first_split"][greedy.nodes["left"] != LEAF]]
+    primaries = primary_splits(greedy)
     gains = np.bincount(primaries["feature"], primaries["score"], n_features)
     return sorted((-gains).argsort(kind="stable")[:_MAX_FEATURES].tolist())
 

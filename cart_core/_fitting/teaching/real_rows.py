@@ -46,5 +46,6 @@ def _sum_up(tree: Tree, sums: Floats) -> Floats:
     inner = np.flatnonzero(nodes["left"] != LEAF)
     inner = inner[np.argsort(-nodes["depth"][inner])]
     for level in np.split(inner, np.flatnonzero(np.diff(nodes["depth"][inner])) + 1):
-        sums[level] = sums[nodes["left"][level]] + sums[nodes["right"][level]]
+        left, right = nodes["left"][level], nodes["right"][level]
+        sums[level] = sums[left] + sums[right]
     return sums
