@@ -181,7 +181,7 @@ def primary_splits(tree: GrownTree | Tree) -> NDArray[Any]:
     """The split of each inner node, in the nodes' order."""
     is_inner = tree.nodes["left"] != LEAF
     positions: NDArray[np.int32] = tree.nodes["first_split"][is_inner]
-    return tree.splits[positions]
+    return np.asarray(tree.splits[positions])
 
 
 def features_used_by(trees: Iterable[Branches]) -> tuple[int, ...]:
