@@ -115,7 +115,7 @@ def pool(
 ) -> tuple[Floats, Floats]:
     """The loss over all folds, and its standard error."""
     weight, sums = 0.0, np.zeros(1)
-    for result in results:  # not the built-in sum, which rounds differently from Python 3.12 on
+    for result in results:
         weight += result.weight
         sums = sums + result.sums
     if not weight:
