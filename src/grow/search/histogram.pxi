@@ -116,7 +116,9 @@ cdef inline Tally add_bins(
     return tally
 
 
-cdef inline void tighten(const Histogram* histogram, Py_ssize_t tier, Py_ssize_t bin) noexcept nogil:
+cdef inline void tighten(
+    const Histogram* histogram, Py_ssize_t tier, Py_ssize_t bin
+) noexcept nogil:
     """Work out a block's bound from those of its parts, in which amounts may cancel."""
     cdef double* whole = histogram.sums + block_of(histogram.bins, tier, bin) * SCALAR_STRIDE
     cdef double* part = histogram.sums + block_of(histogram.bins, tier - 1, bin) * SCALAR_STRIDE
