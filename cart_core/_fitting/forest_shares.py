@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core._score import list_shares
-from .._model.leaf_shares import MAX_CLASSES, LeafShares
+from .._model.leaf_shares import MAX_SPARSE_CLASSES, LeafShares
 from .._model.tree import LEAF, AnyTree, GrownTree, SparseTree
 from .._support.arrays import Floats
 from .finishing import cut_back, finish, settle_nodes, shrink
@@ -21,7 +21,7 @@ def is_too_wide(tree: GrownTree, objective: Objective) -> bool:
     width = len(objective.output_starts)
     return (
         objective.y.shape[1] == 1
-        and _FEW_CLASSES < width <= MAX_CLASSES
+        and _FEW_CLASSES < width <= MAX_SPARSE_CLASSES
         and len(tree.nodes) * width > _FEW_VALUES
     )
 

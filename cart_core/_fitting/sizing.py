@@ -65,7 +65,8 @@ def size_by_shortcut(trainer: Trainer, samples: Samples, folds: Sequence[Fold]) 
 def _lowest_useful_price(trainer: Trainer, validation: CrossValidation) -> float:
     sequence, errors, spreads = validation.try_first_fold()
     table, _ = _with_errors(trainer, sequence, errors, spreads, validation.strengths)
-    leaves, cp = table["n_splits"] + 1, _final_cp(trainer, table, 0)
+    leaves = table["n_splits"] + 1
+    cp = _final_cp(trainer, table, int(leaves[-1]))
     reach = max(_REACH * int(leaves[np.argmax(table["cp"] == cp)]), _MIN_LEAVES_REACHED)
     price = float(table["cp"][min(count_rows_within(table, reach), len(leaves) - 1)])
     return price if validation.work_left_at(price) < _MAX_WORK_LEFT else 0.0
@@ -77,7 +78,7 @@ def _choose(
     """`stop` is any price, beyond the settings' own, at which growth was stopped."""
     cp, root_loss = trainer.data.settings.cp, loss_of_root(grown, trainer.objective)
     units = as_shares(grown, is_prunable=True)
-    lowest_cp = cp if isinstance(cp, float) else stop and stop / (units.risk or 1)
+    lowest_cp = cp if isinstance(cp, float) else stop / (units.risk or 1)
     sequence = _prune.pruning_sequence(grown.nodes, lowest_cp)
     if stop:  # the last row's cp would be the stop itself, and not where its tree gives way
         sequence = {name: column[: max(len(column) - 1, 1)] for name, column in sequence.items()}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .._core._score import expand_shares
 
 #: A class's position takes two bytes.
-MAX_CLASSES = 1 << 16
+MAX_SPARSE_CLASSES = 1 << 16
 
 
 class LeafShares(NamedTuple):

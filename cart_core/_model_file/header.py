@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.leaf_shares import MAX_CLASSES
+from .._model.leaf_shares import MAX_SPARSE_CLASSES
 from .._model.model import Target
 from .._model.schema import LEVEL_KINDS, Feature, Kind, Schema, Spellings
 from .._support.limits import MAX_LEVELS, MAX_TREES
@@ -119,9 +119,10 @@ def unpack_header(text: bytes) -> Header:
     if any(entry.is_sparse for entry in header.trees):
         require(extensions, f"it has a sparse tree but does not require {_SPARSE!r}")
         sizes = [len(output) for output in header.target.classes]
-        is_fit = forest and len(sizes) == 1 and 2 < sizes[0] <= MAX_CLASSES
+        is_fit = forest and len(sizes) == 1 and 2 < sizes[0] <= MAX_SPARSE_CLASSES
         require(
-            is_fit, f"a sparse tree needs a forest of one output and 3 to {MAX_CLASSES:,} classes"
+            is_fit,
+            f"a sparse tree needs a forest of one output and 3 to {MAX_SPARSE_CLASSES:,} classes",
         )
     require(not forest or header.target.loss_matrix is None, "a forest has a loss matrix")
     require(

@@ -5,6 +5,7 @@ import pytest
 from plain_tree import assert_same_tree
 from problems import CRITERIA, Problem
 
+from cart_core import CARTClassifier, CARTRegressor, ForestRegressor
 from cart_core._fitting.merging import merge_rows
 from cart_core._fitting.objective import Objective
 from cart_core._fitting.training_set import read_training_set
@@ -79,3 +80,19 @@ def test_a_row_that_a_given_fold_repeats_is_still_one_observation():
     cv = [(np.tile(rows[:300], 5), rows[300:])]
     fits = [problem.fit(cv=cv, cp=0, min_samples_leaf=5, repeats=r) for r in ("auto", "rows")]
     assert fits[0].cp_table_ == fits[1].cp_table_
+
+
+@pytest.mark.parametrize("n_values", [1, 2, 3, 5])
+@pytest.mark.parametrize("lowest", [1, 7])
+def test_a_large_table_of_very_few_patterns_gives_their_means(n_values, lowest):
+    """The sample of patterns that the search for copies takes is then often empty."""
+    rng = np.random.default_rng(0)
+    x = lowest + rng.integers(n_values, size=20_000)
+    y, X, values = x + rng.normal(size=len(x)), x[:, None], np.unique(x)
+    weights = rng.uniform(1, 2, len(x))
+    for model in (CARTRegressor(), ForestRegressor(3)):
+        for each in (None, weights):
+            assert model.fit(X, y, each).predict(values[:, None]) == pytest.approx(values, abs=0.1)
+    is_high = y > lowest + 1
+    shares = CARTClassifier().fit(X, is_high).predict_proba(values[:, None])[:, 1]
+    assert shares == pytest.approx([is_high[x == value].mean() for value in values], abs=0.03)

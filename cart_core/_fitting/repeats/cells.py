@@ -99,11 +99,15 @@ def code_cells(patterns: Hashes, y: NDArray[Any]) -> tuple[Codes, Codes]:
 
 
 def _hash(values: NDArray[Any], first_column: int) -> Hashes:
-    return hash_rows(values.astype(np.float64, copy=False).reshape(len(values), -1), first_column)
+    columns = values if values.ndim == 2 else values[:, None]
+    return hash_rows(columns.astype(np.float64, copy=False), first_column)
 
 
 def sample_patterns(patterns: Hashes) -> Codes | None:
-    """All the rows of some patterns, which repeat as the table does. None if it is small."""
+    """All the rows of some patterns, which repeat as the table does. None if it is small.
+
+    Where the table has very few patterns, the sample may be empty.
+    """
     if len(patterns) <= 2 * _N_JUDGED:
         return None
     return np.flatnonzero(patterns < np.uint64(2**64 * _N_JUDGED // len(patterns)))

@@ -126,7 +126,7 @@ cdef int mark_binned_sides(
 ) except -1 nogil:
     """`needs_all` says that each row must have its side, though it be the majority's."""
     cdef SampleRows* rows = worker.rows
-    cdef Py_ssize_t slot, n_listed, start = node.pending.start, n = node.pending.n_rows
+    cdef Py_ssize_t i, slot, n_listed, start = node.pending.start, n = node.pending.n_rows
     sum_left_side(node, split)
     n_listed = n - (node.n_left if node.majority == LEFT else split.n_usable - node.n_left)
     node.swaps_rows, worker.scratch.dissenters.size = LOPSIDED * n_listed < n, 0
@@ -139,8 +139,8 @@ cdef int mark_binned_sides(
         node.swaps_rows = False
         mark_by_cells(worker, node, split)
     if node.n_unrouted:  # the choice of a side for those rows reads their targets
-        for n in range(list_dissenters(worker, node)):
-            slot = (<int32_t*>worker.scratch.dissenters.data)[n]
+        for i in range(list_dissenters(worker, node)):
+            slot = (<int32_t*>worker.scratch.dissenters.data)[i]
             rows.amounts[slot] = (
                 weight_at(rows.weights, slot) * deviation_of(node.totals, rows.y[slot])
             )

@@ -1,7 +1,7 @@
 # Counts rows into a node's histogram, and takes a child's rows out of it.
 #
-# A binned node's memory is its `Totals`, then for a sparse table its `ColumnState`s, and
-# then its histogram. The larger child inherits it, so a split costs only the smaller child's rows.
+# A binned node's memory is its `Totals`, then for a sparse table its `ColumnState`s, and then its
+# histogram. The larger child inherits it, so a split costs only the smaller child's rows.
 
 from hints cimport prefetch
 from libc.math cimport INFINITY, sqrt
