@@ -3,11 +3,6 @@
 
 #include "width.h"
 
-typedef int32_t ints __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
-typedef float floats __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
-
-typedef uint32_t WIDE(wrapping) __attribute__((vector_size(4 * CART_WIDTH)));
-
 /* Lanes past the end of a list hold anything, so their sums may wrap around. */
 LANEWISE ints WIDE(plus)(ints a, ints b) { return (ints)((WIDE(wrapping))a + (WIDE(wrapping))b); }
 LANEWISE ints WIDE(times)(ints a, int32_t b) { return (ints)((WIDE(wrapping))a * (uint32_t)b); }

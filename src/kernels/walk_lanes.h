@@ -3,8 +3,6 @@
 
 #undef bytes
 #define bytes WIDE(bytes)
-typedef int32_t ints __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
-typedef float floats __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
 typedef int8_t bytes __attribute__((vector_size(4 * CART_WIDTH)));
 
 /* For each pattern of bits, the lanes of those that are set: as lanes with AVX2, else as bytes. */

@@ -41,7 +41,8 @@ WIDE(step)(cart_walk *walk, ptrdiff_t first, ptrdiff_t end, int is_spaced, int i
             const ints zero = {0};
             ints is_gap = x != x, numbers;
             for (int i = 0; i < CART_WIDTH; i++) numbers[i] = i;
-            ints to_sign = 31 - WIDE(codes_of)(x); /* a code above 31 makes this negative */
+            /* A code above 31 makes this negative. A value that is no code may wrap it around. */
+            ints to_sign = (ints)(31 - (WIDE(wrapping))WIDE(codes_of)(x));
             goes_right = WIDE(by_sign)(links, WIDE(shift_left)(tests, to_sign), goes_right);
             goes_right = WIDE(by_sign)(is_gap, links << 1, goes_right);
             is_undecided =

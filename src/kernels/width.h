@@ -23,3 +23,7 @@
 #define LANEWISE CART_TARGET static inline __attribute__((always_inline))
 #define ints WIDE(ints)
 #define floats WIDE(floats)
+
+typedef int32_t ints __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
+typedef float floats __attribute__((vector_size(4 * CART_WIDTH), aligned(4), may_alias));
+typedef uint32_t WIDE(wrapping) __attribute__((vector_size(4 * CART_WIDTH)));
