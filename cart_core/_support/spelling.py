@@ -99,7 +99,7 @@ def parse_time(text: str, formats: "tuple[str, ...]") -> "datetime | None":
             else:
                 continue
             return time.astimezone(_UTC) if time.tzinfo else time
-        except ValueError, OverflowError, re.error:
+        except (ValueError, OverflowError, re.error):
             continue
     return None
 

@@ -1,5 +1,6 @@
 """The Python export, held to the library on ordinary and on awkward values."""
 
+import ast
 import enum
 import math
 import subprocess
@@ -132,3 +133,9 @@ def test_the_exporters_load_on_first_use():
         "print(cart_core.export.to_python.__name__, 'onnx' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"to_python", b"False"]
+
+
+def test_the_source_needs_no_syntax_newer_than_python_3_11():
+    source = to_python(CARTRegressor(**GROWN).fit({"x": ["1.5", "?", "3"] * 9}, [0, 1, 2] * 9))
+    module = ast.parse(source, feature_version=(3, 11))
+    assert "read_text" in {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
