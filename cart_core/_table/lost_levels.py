@@ -49,9 +49,9 @@ def warn_of_pooled_columns(table: Table, schema: Schema) -> None:
                 lost.append(f"{feature.name!r}: {feature.pooled:.0%} pooled.{advice}")
     if lost:
         warn(
-            "A tree can make little or no use of these columns, whose levels are too rare and are "
-            "pooled as <other>. Drop an identifier, or lower min_level_size to keep rare levels."
-            + _lines(lost),
+            "A tree can make little or no use of these columns, whose categories are too rare and "
+            "are pooled as <other>. Drop an identifier, or lower min_level_size to keep rare "
+            "categories." + _lines(lost),
             LevelsWarning,
         )
 
@@ -80,14 +80,14 @@ def describe_unseen(feature: Feature, column: Column, codes: NDArray[Any]) -> li
     (example,) = first.coded(feature.name).objects().values
     return [
         f"{feature.name!r}: {n_unseen:,} of {n_present:,}, such as {show(example)}. "
-        f"The model has levels such as {show(feature.levels[0])}."
+        f"The model has categories such as {show(feature.levels[0])}."
     ]
 
 
 def warn_of_unseen_levels(lines: Sequence[str]) -> None:
     warn(
-        "Most values in these columns are levels that the model never saw, or saw too rarely to "
-        "keep. Check that they are spelled as in training." + _lines(lines),
+        "Most values in these columns are categories that the model never saw, or saw too rarely "
+        "to keep. Check that they are spelled as in training." + _lines(lines),
         LevelsWarning,
     )
 

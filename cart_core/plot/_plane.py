@@ -77,7 +77,7 @@ class Plane:
             for feature, (v,) in self._held.items()
         )
         if len(settings) > _MAX_NOTE_LENGTH:
-            return "Other columns are held at their median or commonest level."
+            return "Other columns are held at their median or commonest category."
         return f"Predictions for {settings}."
 
     def _default(self) -> list[int]:

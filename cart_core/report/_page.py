@@ -145,8 +145,8 @@ def _omissions(model: Model, steps: Sequence[Model], unlisted: list[str]) -> Ite
         yield f"The slider stops at {len(steps)} of the {n_sizes:,} sizes of the pruning sequence."
     if unlisted:
         yield (
-            f"The filter finds the levels of {clip(', '.join(unlisted))} only as text, in rules "
-            "that name them: there are too many to list."
+            f"The filter finds the categories of {clip(', '.join(unlisted))} only as text, in "
+            "rules that name them: there are too many to list."
         )
     if len(model.target.names) > 1:
         first = clip(quote(model.target.names[0]))

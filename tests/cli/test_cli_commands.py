@@ -146,7 +146,7 @@ def test_codes_stay_codes_in_a_file_that_shows_no_leading_zero(tmp_path):
     fitted(tmp_path, {"code": ["007", "7", "12"] * 20, "y": list("abc") * 20}, "-o", tmp_path / "m")
     done = ok("predict", tmp_path / "m", save(tmp_path, "code\n7\n12\n99\n"))
     assert [row["prediction"] for row in done.rows[:2]] == ["b", "c"]
-    assert "1 row had a level that was rare or absent in training, such as '99'" in done.err
+    assert "1 row had a category that was rare or absent in training, such as '99'" in done.err
 
 
 def test_predictions_are_the_librarys_in_every_format(files, tmp_path):

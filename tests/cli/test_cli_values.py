@@ -129,7 +129,7 @@ def test_export_says_which_spellings_it_cannot_read(tmp_path, recwarn):
 def test_lost_columns_and_new_levels_are_said_once(tmp_path, recwarn):
     columns = {"name": [f"n{i}" for i in range(60)], "x": ["p", "q"] * 30, "y": list("ab") * 30}
     said = ok("fit", save(tmp_path, columns), "--target", "y", "-o", tmp_path / "m").err
-    assert said.count("Warning: nearly all the levels of 'name'") == 1
+    assert said.count("Warning: nearly all the categories of 'name'") == 1
     said = ok("predict", tmp_path / "m", save(tmp_path, {"x": ["new"] * 9})).err
     assert said.count("Warning: in column 'x'") == 1
     assert not recwarn

@@ -92,8 +92,8 @@ def learn_levels(name: str, values: Any, gaps: Gaps, *, is_target: bool) -> Any:
     _report_respelled(name, respelled)
     if apart:
         note(
-            f"Warning: column {shown(name)} has levels that differ only in case, spacing or a "
-            f"point, such as {listed(apart[0], 3)}. They are kept apart."
+            f"Warning: column {shown(name)} has categories that differ only in case, spacing or "
+            f"a point, such as {listed(apart[0], 3)}. They are kept apart."
         )
     labels = [None if text in missing else respelled.get(text, text) for text in texts]
     return pa.array(labels, pa.string()).take(indices)
@@ -164,14 +164,14 @@ class LevelReader:
             is_most = are_mostly_unseen(self._feature, self._n_unknown, self._n_present)
             note(
                 f"{'Warning: in' if is_most else 'In'} column {shown(name)}, "
-                f"{count(self._n_unknown, 'row')} had a level that was rare or absent in training, "
-                f"such as {shown(self._an_unknown)}."
+                f"{count(self._n_unknown, 'row')} had a category that was rare or absent in "
+                f"training, such as {shown(self._an_unknown)}."
             )
 
 
 def report_lost_columns(schema: Schema) -> None:
     if lost := [feature.name for feature in schema.features if is_lost(feature)]:
         note(
-            f"Warning: nearly all the levels of {listed(lost)} are too rare for a tree to use. "
-            "--drop leaves a column out, and --numeric reads it as numbers."
+            f"Warning: nearly all the categories of {listed(lost)} are too rare for a tree to "
+            "use. --drop leaves a column out, and --numeric reads it as numbers."
         )
