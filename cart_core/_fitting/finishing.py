@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core import _prune
 from .._model.model import TIE
-from .._model.tree import GrownTree, Tree
+from .._model.tree import Branches, GrownTree, Tree
 from .._support.arrays import Floats
 from .objective import Objective
 
@@ -40,29 +41,29 @@ def cut_back(tree: GrownTree, cp: float | None) -> GrownTree:
 def finish(
     tree: GrownTree, objective: Objective, shrinkage: float, idle: float | None = None
 ) -> Tree:
-    """Shrink the values, and put them and the weights in the user's terms. `tree` is used up.
+    """`finish_shape`, with the values of the nodes that stay, in the user's terms."""
+    shape, kept = finish_shape(tree, objective, shrinkage, idle)
+    values = tree.values.take(kept, axis=0)
+    objective.make_predictions(values)
+    return Tree(shape.nodes, shape.splits, shape.levels, values)
+
+
+def finish_shape(
+    tree: GrownTree, objective: Objective, shrinkage: float, idle: float | None
+) -> tuple[Branches, NDArray[np.intp]]:
+    """Shrink the values in place. Gives the final nodes, and where each is in `tree`.
 
     With `idle`, splits go if they then move their rows by no more than that mean square.
     """
-    shrink(tree, objective, shrinkage, idle)
-    if idle is not None:
-        tree = cut_back(tree, idle)
-    settle_nodes(tree, objective, idle)
-    objective.make_predictions(tree.values)
-    return Tree(*tree)
-
-
-def shrink(tree: GrownTree, objective: Objective, shrinkage: float, idle: float | None) -> None:
-    """In place. With `idle`, the complexities become what `cut_back` must compare with it."""
     if shrinkage:
         _prune.shrink(tree, objective, shrinkage)
     if idle is not None:
-        _prune.set_movements(tree)
-
-
-def settle_nodes(tree: GrownTree, objective: Objective, idle: float | None) -> None:
-    """Clear the complexities that `shrink` set, and put the weights in the user's terms."""
+        _prune.set_movements(tree)  # as complexities
+    # Cutting back copies the values, which may be many, so it gets only their positions.
+    positions = np.arange(len(tree.nodes), dtype=np.float64)[:, None]
+    nodes, splits, levels, kept = cut_back(tree._replace(values=positions), idle)
     if idle is not None:
-        tree.nodes["complexity"] = 0
+        nodes["complexity"] = 0
     if objective.weight_unit != 1:
-        tree.nodes["weight"] *= objective.weight_unit
+        nodes["weight"] *= objective.weight_unit
+    return Branches(nodes, splits, levels), kept[:, 0].astype(np.intp)

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from .._core._score import list_shares
 from .._model.leaf_shares import MAX_SPARSE_CLASSES, LeafShares
-from .._model.tree import LEAF, AnyTree, GrownTree, SparseTree
+from .._model.tree import LEAF, AnyTree, Branches, GrownTree, SparseTree
 from .._support.arrays import Floats
-from .finishing import cut_back, finish, settle_nodes, shrink
+from .finishing import finish, finish_shape
 from .objective import Objective
 
 #: A tree keeps full rows if it has no more classes than this, or no more values in all.
@@ -34,21 +34,17 @@ def plain_shares(tree: GrownTree) -> LeafShares:
 def finish_member(
     tree: GrownTree, objective: Objective, shrinkage: float, idle: float | None
 ) -> AnyTree:
-    """As `finish`, for a tree that may not be in preorder yet."""
+    """As `finish`, but a tree that is too wide lists only its leaves' main classes."""
     if not is_too_wide(tree, objective):
-        return finish(cut_back(tree, None) if idle is None else tree, objective, shrinkage, idle)
-    shrink(tree, objective, shrinkage, idle)
-    # Trimming copies the values, so it gets only their positions.
-    positions = np.arange(len(tree.nodes), dtype=np.float64)[:, None]
-    shape = cut_back(tree._replace(values=positions), idle)
-    settle_nodes(shape, objective, idle)
-    shares = _list(shape, tree.values, shape.values[:, 0].astype(np.intp))
+        return finish(tree, objective, shrinkage, idle)
+    shape, kept = finish_shape(tree, objective, shrinkage, idle)
+    shares = _list(shape, tree.values, kept)
     if objective.places is not None:
         shares = shares.take_classes(objective.places)
     return SparseTree(shape.nodes, shape.splits, shape.levels, shares)
 
 
-def _list(tree: GrownTree, values: Floats, rows: NDArray[np.intp]) -> LeafShares:
+def _list(tree: GrownTree | Branches, values: Floats, rows: NDArray[np.intp]) -> LeafShares:
     """`rows` tells where each node of the tree is in `values`."""
     is_leaf, width = tree.nodes["left"] == LEAF, values.shape[1]
     n_inherited = max(_INHERITED_BY_LEAF, _INHERITED_BY_TREE // int(is_leaf.sum()))

@@ -98,15 +98,10 @@ class Branches:
         parents[right[inner]] = inner
         return parents
 
-    def primaries(self) -> NDArray[np.int32]:
-        """Where each inner node's primary split is in `splits`."""
-        positions: NDArray[np.int32] = self.nodes["first_split"][self.nodes["left"] != LEAF]
-        return positions
-
     def used_features(self) -> NDArray[np.intp]:
         """The features that routing may read, ascending: those of primaries and surrogates."""
         is_asked = surrogate_mask(self.nodes, len(self.splits))
-        is_asked[self.primaries()] = True
+        is_asked[primary_positions(self)] = True
         return np.flatnonzero(np.bincount(self.splits["feature"][is_asked]))
 
     def sum_leaves(self, at_leaves: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -124,7 +119,7 @@ class Branches:
         """Each feature's improvement as a primary or a surrogate, as a share of the total."""
         nodes, splits = self.nodes, self.splits
         inner = nodes[nodes["left"] >= 0]
-        primaries = inner["first_split"]
+        primaries = primary_positions(self)
         n_splits = 1 + inner["n_surrogates"].astype(np.intp) + inner["n_competitors"]
         share = splits["adjusted"].copy()
         share[primaries] = 1
@@ -177,11 +172,17 @@ class SparseTree(Branches):
 type AnyTree = Tree | SparseTree
 
 
-def primary_splits(tree: GrownTree | Tree) -> NDArray[Any]:
-    """The split of each inner node, in the nodes' order."""
+def primary_positions(tree: GrownTree | Branches) -> NDArray[np.int32]:
+    """Where each inner node's primary split is in `splits`."""
     is_inner = tree.nodes["left"] != LEAF
     positions: NDArray[np.int32] = tree.nodes["first_split"][is_inner]
-    return np.asarray(tree.splits[positions])
+    return positions
+
+
+def primary_splits(tree: GrownTree | Branches) -> NDArray[Any]:
+    """The split of each inner node, in the nodes' order."""
+    splits: NDArray[Any] = tree.splits.take(primary_positions(tree))
+    return splits
 
 
 def features_used_by(trees: Iterable[Branches]) -> tuple[int, ...]:

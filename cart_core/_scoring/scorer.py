@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import _score
-from .._model.tree import AnyTree, SparseTree, features_used_by
+from .._model.tree import AnyTree, SparseTree, features_used_by, primary_positions
 from .._support.threads import Team, count_threads, spans
 from .._table.encoded import Encoded, count_rows
 
@@ -25,7 +25,7 @@ class Scorer:
     def __init__(self, trees: Sequence[AnyTree], n_features: int) -> None:
         is_primary = np.zeros(n_features, bool)
         for tree in trees:
-            is_primary[tree.splits["feature"][tree.primaries()]] = True
+            is_primary[tree.splits["feature"][primary_positions(tree)]] = True
         self.used = features_used_by(trees)
         primaries = np.flatnonzero(is_primary)
         operands = np.where(is_primary, is_primary.cumsum() - 1, len(primaries)).astype(np.int32)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cart_core import CARTClassifier, CARTRegressor
+from cart_core._model.tree import primary_splits
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -67,7 +68,7 @@ def test_a_node_of_over_a_million_rows_splits_as_its_parts_do():
     weighted = model.set_params(max_depth=1).fit(X, y, np.full(len(y), 0.5)).model_.tree
     for field in ("feature", "cut", "score"):  # the primary and its surrogate
         assert tree.splits[field][:2] == pytest.approx(weighted.splits[field][:2])
-    root, *children = tree.splits[tree.primaries()]
+    root, *children = primary_splits(tree)
     for child, side in zip(children, (False, True), strict=True):
         rows = (X[:, root["feature"]] >= root["cut"]) == side
         alone = model.fit(X[rows], y[rows]).model_.tree.splits[0]

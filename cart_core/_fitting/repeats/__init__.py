@@ -21,6 +21,7 @@ from .cells import (
     are_whole,
     code_cells,
     hashed,
+    sample_patterns,
     starts_distinctly,
 )
 from .copies import find_copies
@@ -54,8 +55,10 @@ def count_observations(
             found = find_counts(hashed(unpooled(), y, groups), weights, task, is_categorical)
         if found is None and may_repeat:
             rows = hashed(table, y, groups)
-            found = find_copies(rows)
-            patterns = rows.patterns if are_few(rows.patterns) else None
+            sample = sample_patterns(rows.patterns)
+            found = find_copies(rows, sample)
+            if sample is not None and are_few(rows.patterns[sample]):
+                patterns = rows.patterns
     if found is None or found.total == len(y):
         return Observations.of_rows(len(y), patterns)
     return found

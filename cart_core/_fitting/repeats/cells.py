@@ -113,11 +113,10 @@ def sample_patterns(patterns: Hashes) -> Codes | None:
     return np.flatnonzero(patterns < np.uint64(2**64 * _N_JUDGED // len(patterns)))
 
 
-def are_few(patterns: Hashes) -> bool:
-    """Whether a large table seems worth merging, though each pattern may need two rows."""
-    if (sample := sample_patterns(patterns)) is None:
-        return False
-    sizes = np.bincount(code_hashes(patterns[sample])[0])
+def are_few(sampled: Hashes) -> bool:
+    """Whether a large table seems worth merging, by the patterns of `sample_patterns`."""
+    sizes = np.bincount(code_hashes(sampled)[0])
+    # Each pattern may need two rows.
     return bool(MIN_MERGED * np.minimum(sizes, 2).sum() <= _N_JUDGED)
 
 

@@ -14,7 +14,6 @@ from .cells import (
     Codes,
     HashedRows,
     chances_of,
-    sample_patterns,
 )
 
 #: As `MIN_MIXING`: where nothing more need be asked, and where one column all but decides the rest.
@@ -25,9 +24,9 @@ _OFTEN = 10
 _MAX_CLASSES = 10
 
 
-def find_copies(rows: HashedRows) -> Observations | None:
-    """The observations behind the rows, if some rows are copies."""
-    n_rows, sample = len(rows.patterns), sample_patterns(rows.patterns)
+def find_copies(rows: HashedRows, sample: Codes | None) -> Observations | None:
+    """The observations behind the rows, if some are copies. `sample_patterns` gives `sample`."""
+    n_rows = len(rows.patterns)
     if sample is not None and _originals(rows.take(sample), n_rows) is None:
         return None
     if (found := _originals(rows, n_rows)) is None:
