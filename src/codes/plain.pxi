@@ -67,6 +67,10 @@ cdef inline bint is_plain(const PlainColumn* column) noexcept:
     return column.kinds <= HAS_TEXT
 
 
+cdef inline bint is_plain_text(PyObject* value) noexcept:
+    return type_of(value) == <void*>str and is_compact(value)
+
+
 cdef inline Recent* recent_at(const PlainColumn* column, PyObject* text) noexcept:
     return column.recent + (<uint64_t><size_t>text * 0x9E3779B97F4A7C15ULL >> 64 - RECENT_BITS)
 
@@ -83,7 +87,7 @@ cdef int remember(PlainColumn* column, PyObject* text, int64_t code) except -1:
     return 0
 
 
-cdef int read_text(PlainColumn* column, Cell* cell, PyObject* text) except -1:
+cdef inline int read_text(PlainColumn* column, Cell* cell, PyObject* text) except -1:
     cdef Py_ssize_t n_known = column.texts.n_keys, n_bytes = length_of(text) * unit_of(text)
     cdef const char* end = characters_of(text) + n_bytes
     # A compact string's header comes before its characters, and is longer than a tail.
@@ -113,26 +117,36 @@ cdef int read_other(PlainColumn* column, Cell* cell, PyObject* value) except -1:
     return 0
 
 
-cdef inline int read_cell(PlainColumn* column, Py_ssize_t row, PyObject* value) except -1:
-    """It runs no Python code, so a borrowed `value` is safe. NULL is None in an array."""
-    cdef Cell* cell = column.cells + row
-    if column.recent and value and recent_at(column, value).text == value:
-        cell.code = recent_at(column, value).code
-        return 0
-    # Values that were made one after another mostly lie so, in too many runs for the processor.
-    prefetch(<void*>(<size_t>value + BYTES_AHEAD))
+cdef int read_uncommon(PlainColumn* column, Cell* cell, PyObject* value) except -1:
+    if is_plain_text(value):
+        return read_text(column, cell, value)
+    return read_other(column, cell, value)
+
+
+cdef inline bint read_common(PlainColumn* column, Cell* cell, PyObject* value) noexcept:
+    """Read a gap, a recent text or a float, and tell whether it was one of those."""
     if not value or value == <PyObject*>None:
         cell.code = GAP
-    elif type_of(value) == <void*>float or type_of(value) == <void*>NUMPY_FLOAT:
-        if isnan(float_value(value)):
-            cell.code = GAP
-        else:
-            cell.number = float_value(value)
-            column.kinds |= HAS_NUMBERS
-    elif type_of(value) == <void*>str and is_compact(value):
-        read_text(column, cell, value)
+        return True
+    if column.recent and recent_at(column, value).text == value:
+        cell.code = recent_at(column, value).code
+        return True
+    # Values that were made one after another mostly lie so, in too many runs for the processor.
+    prefetch(<void*>(<size_t>value + BYTES_AHEAD))
+    if type_of(value) != <void*>float and type_of(value) != <void*>NUMPY_FLOAT:
+        return False
+    if isnan(float_value(value)):
+        cell.code = GAP
     else:
-        read_other(column, cell, value)
+        cell.number = float_value(value)
+        column.kinds |= HAS_NUMBERS
+    return True
+
+
+cdef inline int read_cell(PlainColumn* column, Py_ssize_t row, PyObject* value) except -1:
+    """It runs no Python code, so a borrowed `value` is safe. NULL is None in an array."""
+    if not read_common(column, column.cells + row, value):
+        read_uncommon(column, column.cells + row, value)
     return 0
 
 
@@ -249,17 +263,47 @@ def read_rows(list rows not None, positions, Py_ssize_t n_columns):
     return plain.result()
 
 
+cdef inline TextKey key_of(PyObject* text) noexcept:
+    """For plain text, whose header comes before its characters and is longer than a tail."""
+    cdef Py_ssize_t n_bytes = length_of(text) * unit_of(text)
+    cdef const char* end = characters_of(text) + n_bytes
+    return text_key(end, end - TAIL, n_bytes, unit_of(text))
+
+
+cdef struct Field:
+    # One of the first dict's keys.
+    PyObject* key
+    TextKey text  # all zeros, which no text has, unless it is plain text
+    PlainColumn* column  # or NULL if it is not wanted
+
+
+cdef inline bint is_key_of(const Field* field, PyObject* key) noexcept:
+    """Dicts that were parsed one by one have equal keys, but not the same objects."""
+    if key == field.key:
+        return True
+    prefetch(<void*>(<size_t>key + BYTES_AHEAD))
+    if not is_plain_text(key):
+        return False
+    cdef TextKey text = key_of(key)
+    return is_same_text(&text, &field.text)
+
+
 cdef inline Py_ssize_t read_in_order(
-    PlainColumn* columns, Py_ssize_t row, object record, tuple order, const Py_ssize_t* readers
+    const Field* fields, Py_ssize_t n_fields, Py_ssize_t row, object record
 ) except -1:
-    """Walk a dict for as long as it has the very keys in `order`, and return how many it had."""
-    cdef Py_ssize_t i = 0, position = 0, n = len(order)
-    cdef PyObject** expected = PySequence_Fast_ITEMS(order)
+    """Walk a dict for as long as it has the wanted keys in their places, and return how far."""
+    cdef Py_ssize_t i = 0, position = 0
     cdef PyObject* key
     cdef PyObject* value
-    while i < n and PyDict_Next(record, &position, &key, &value) and key == expected[i]:
-        if readers[i] >= 0:
-            read_cell(columns + readers[i], row, value)
+    cdef PlainColumn* column
+    while i < n_fields and PyDict_Next(record, &position, &key, &value):
+        column = fields[i].column
+        if column:
+            if not is_key_of(fields + i, key):
+                break
+            # This is `read_cell`, which the compiler would not inline.
+            if not read_common(column, column.cells + row, value):
+                read_uncommon(column, column.cells + row, value)
         i += 1
     return i
 
@@ -281,12 +325,21 @@ def read_records(list records not None, keys, bint takes_absent):
     cdef tuple all_keys = order + tuple(unplaced)
     cdef cnp.ndarray reader_array = np.array(reader_list + list(unplaced.values()), np.intp)
     cdef const Py_ssize_t* readers = <Py_ssize_t*>data_of(reader_array)
+    field_array = np.zeros(len(order) * sizeof(Field), np.uint8)
+    cdef Field* fields = <Field*>data_of(field_array)
+    cdef Py_ssize_t n_fields = 0
+    for i in range(len(order)):
+        if readers[i] >= 0:
+            fields[i].key, fields[i].column = <PyObject*>order[i], plain.columns + readers[i]
+            n_fields = i + 1
+            if is_plain_text(fields[i].key):
+                fields[i].text = key_of(fields[i].key)
     for row in range(n_rows):
         record = row_at(records, row)
         if not PyDict_Check(record):
             return plain.cells, [None] * plain.n_columns
         with cython.critical_section(record):
-            n_walked = read_in_order(plain.columns, row, record, order, readers)
+            n_walked = read_in_order(fields, n_fields, row, record)
             for i in range(n_walked, len(all_keys)):
                 if readers[i] >= 0:
                     value = PyDict_GetItemWithError(record, all_keys[i])

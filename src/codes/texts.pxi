@@ -67,20 +67,22 @@ cdef inline bint has_same_tail(const TextKey* one, const TextKey* other) noexcep
     return not (one.low ^ other.low) | (one.high ^ other.high) | (one.size ^ other.size)
 
 
+cdef inline bint is_same_text(const TextKey* one, const TextKey* other) noexcept nogil:
+    cdef Py_ssize_t n_head = <Py_ssize_t>(one.size // 8) - TAIL
+    return has_same_tail(one, other) and (
+        n_head <= 0 or not memcmp(start_of(one), start_of(other), n_head)
+    )
+
+
 cdef inline size_t place_of(const Texts* texts, const TextKey* key) noexcept nogil:
     """Where the text is, or else the free place where it belongs."""
     cdef uint64_t bits = hash_of_tail(key)
     cdef Py_ssize_t i = 0, n_head = <Py_ssize_t>(key.size // 8) - TAIL
-    cdef const TextKey* other
     while i < n_head:
         bits = mix_in(bits, word_at(start_of(key) + i))
         i += 8
     cdef size_t place = bits >> texts.shift
-    while texts.places[place]:
-        other = texts.keys + texts.places[place] - 1
-        if has_same_tail(key, other):
-            if n_head <= 0 or not memcmp(start_of(key), start_of(other), n_head):
-                break
+    while texts.places[place] and not is_same_text(key, texts.keys + texts.places[place] - 1):
         place = (place + 1) & (UINT64_MAX >> texts.shift)
     return place
 

@@ -115,6 +115,27 @@ def test_a_late_row_may_bring_a_key_or_lack_one():
         model.predict(rows)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("ab", "bb", "b"),
+        ("a" + "x" * 16, "b" + "x" * 16, "x" * 16),
+        ("āā", "\1\1\1\1", "\0\1\1\1\1"),
+    ],
+)
+def test_dicts_with_their_own_keys_are_read_by_name_in_any_order(names):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(200, 3))
+    rows = [
+        json.loads(json.dumps({names[i]: row[i] for i in random.permutation(3)})) for row in values
+    ]
+    schema, _ = learn(read(dict(zip(names, values.T, strict=True))))
+    for used in (0, 1, 2), (1,):
+        scored = encode(read(rows, schema), schema, used, owner="Model")
+        for i in used:
+            assert_array_equal(scored.arrays[i], values[:, i])
+
+
 def test_an_error_shows_a_number_as_it_was_given():
     model = CARTRegressor(cp=None).fit({"a": ["x", "y"] * 20}, [0, 1] * 20)
     values = [7, 2.5] * 50
