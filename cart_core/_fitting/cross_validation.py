@@ -51,9 +51,11 @@ class CrossValidation:
         """The loss and its standard error, as shares of `root_loss`.
 
         Each has a row for each strength of shrinkage, and a column for each descending price. The
-        folds' trees stop where pruning at the last price would undo their splits.
+        folds' trees stop where pruning at the last probe would undo their splits.
         """
-        probes, lowest_price = probes_for(prices), float(prices[-1])
+        probes = probes_for(prices)
+        # Lookahead searches by the price, so its folds take that of the tree of all rows.
+        lowest_price = float((prices if self._trainer.data.settings.looks_ahead else probes)[-1])
 
         def hold_out(_: int, index: int) -> HeldOut:
             if index == 0 and self._first is not None:
@@ -65,16 +67,19 @@ class CrossValidation:
 
         return self._pool(self._trainer.team.map(hold_out, range(len(self.folds))), root_loss)
 
-    def try_first_fold(self) -> tuple[dict[str, NDArray[Any]], Floats, Floats]:
-        """Grow it in full, and keep it. Gives some of its sizes, and its `errors` there."""
+    def grow_first_fold(self) -> dict[str, NDArray[Any]]:
+        """Grow it in full, and keep it. Gives some of its sizes, and their prices as `cp`."""
         self._first = first = self._grow(self.folds[0], 0.0, is_alone=True)
         sequence = _prune.pruning_sequence(first.tree.nodes.copy(), 0.0)
         n_rows = len(sequence["cp"])
         rows = np.unique(np.geomspace(1, n_rows, _N_SIZES_TRIED).round().astype(np.intp)) - 1
-        prices = sequence["cp"][rows] / first.scale
-        root_loss = loss_of_root(first.tree, self._trainer.objective)
-        errors, spreads = self._pool([self._judge(first, prices)], root_loss)
-        return {"cp": prices, "n_splits": sequence["n_splits"][rows]}, errors, spreads
+        return {"cp": sequence["cp"][rows] / first.scale, "n_splits": sequence["n_splits"][rows]}
+
+    def first_errors(self, prices: Floats) -> tuple[Floats, Floats]:
+        """As `errors`, for the first fold alone, and at the prices themselves."""
+        assert self._first is not None
+        root_loss = loss_of_root(self._first.tree, self._trainer.objective)
+        return self._pool([self._judge(self._first, prices)], root_loss)
 
     def work_left_at(self, price: float) -> float:
         """About what share of the first fold's growth a stop at this price would have left."""

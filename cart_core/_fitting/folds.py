@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core._codes import count_codes, split_rows
+from .._core._codes import count_codes, deal_items, sort_by_codes, split_rows
 from .._parameters.checks import invalid, is_whole
 from .observations import Counts, Observations
 
@@ -141,12 +141,8 @@ def _deal(
     n_folds = min(n_folds, n_items)
     order = frozen_stream(seed).permutation(n_items)
     for key in keys:
-        # NumPy's stable sort is a radix sort for integers of up to 16 bits.
-        narrow = key.astype(np.min_scalar_type(key.max()))
-        order = order[narrow[order].argsort(kind="stable")]
-    fold_ids = np.empty(n_items, np.int32)
-    fold_ids[order] = np.arange(n_items, dtype=np.int32) % n_folds
-    return fold_ids, n_folds
+        order = sort_by_codes(order, key, int(key.max()) + 1)
+    return deal_items(order, n_folds), n_folds
 
 
 def _deal_groups(

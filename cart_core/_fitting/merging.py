@@ -50,7 +50,7 @@ class _Cells(Samples):
 
     def held_out(self, fold: Fold) -> HeldRows:
         counts, weights = self._weigh(fold.test)
-        return HeldRows(self.data.table, self.objective, np.flatnonzero(counts), weights)
+        return HeldRows(self.data.table, self.objective, _rows_with(counts), weights)
 
 
 class _Pairs(Samples):
@@ -64,7 +64,7 @@ class _Pairs(Samples):
         self._has_two: NDArray[np.bool_] | bool = True
         counts, weights, y = self._pair(None)
         self._has_two = counts[1::2] > 0
-        self._places = places = np.flatnonzero(counts)
+        self._places = places = _rows_with(counts)
         super().__init__(
             *_as_counts(whole, firsts[places // 2], y[places], counts[places], weights[places])
         )
@@ -91,8 +91,12 @@ class _Pairs(Samples):
         return self._whole.held_out(fold)
 
 
+def _rows_with(counts: Counts) -> Indices:
+    return (counts > 0).nonzero()[0]  # NumPy is several times quicker on booleans
+
+
 def _sample(counts: Counts, weights: Floats) -> Sample:
-    rows = np.flatnonzero(counts)
+    rows = _rows_with(counts)
     return Sample(rows.astype(np.int32), weights[rows], counts)
 
 

@@ -63,13 +63,21 @@ def size_by_shortcut(trainer: Trainer, samples: Samples, folds: Sequence[Fold]) 
 
 
 def _lowest_useful_price(trainer: Trainer, validation: CrossValidation) -> float:
-    sequence, errors, spreads = validation.try_first_fold()
+    sequence = validation.grow_first_fold()
+    prices, leaves = sequence["cp"], sequence["n_splits"] + 1
+
+    def price_past(reach: int) -> float:
+        price = float(prices[min(count_rows_within(sequence, reach), len(prices) - 1)])
+        return price if validation.work_left_at(price) < _MAX_WORK_LEFT else 0.0
+
+    # If the earliest stop would not be worth it, the fold's choice cannot matter.
+    if not (highest := price_past(_MIN_LEAVES_REACHED)):
+        return 0.0
+    errors, spreads = validation.first_errors(prices)
     table, _ = _with_errors(trainer, sequence, errors, spreads, validation.strengths)
-    leaves = table["n_splits"] + 1
     cp = _final_cp(trainer, table, int(leaves[-1]))
-    reach = max(_REACH * int(leaves[np.argmax(table["cp"] == cp)]), _MIN_LEAVES_REACHED)
-    price = float(table["cp"][min(count_rows_within(table, reach), len(leaves) - 1)])
-    return price if validation.work_left_at(price) < _MAX_WORK_LEFT else 0.0
+    reach = _REACH * int(leaves[np.argmax(prices == cp)])
+    return price_past(reach) if reach > _MIN_LEAVES_REACHED else highest
 
 
 def _choose(

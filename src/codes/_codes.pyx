@@ -278,6 +278,43 @@ def split_rows(codes, Py_ssize_t code):
     return other_array[:n - n_matches], match_array[:n_matches]
 
 
+def sort_by_codes(order, codes, cnp.npy_intp n_codes):
+    """Some items in the order of their codes, from 0 up to `n_codes`. Equal ones keep their order.
+
+    `order` lists each item once.
+    """
+    cdef cnp.ndarray order_array = as_contiguous(order, cnp.NPY_INTP)
+    cdef cnp.ndarray code_array = as_contiguous(codes, cnp.NPY_INTP)
+    end_array, sorted_array = count_codes(code_array, n_codes), empty(len(order), cnp.NPY_INTP)
+    cdef const Py_ssize_t* items = <Py_ssize_t*>data_of(order_array)
+    cdef const Py_ssize_t* keys = <Py_ssize_t*>data_of(code_array)
+    cdef Py_ssize_t* ends = <Py_ssize_t*>data_of(end_array)
+    cdef Py_ssize_t* result = <Py_ssize_t*>data_of(sorted_array)
+    cdef Py_ssize_t i, n = len(order)
+    with nogil:
+        for i in range(1, n_codes):
+            ends[i] += ends[i - 1]
+        for i in range(n - 1, -1, -1):
+            ends[keys[items[i]]] -= 1
+            result[ends[keys[items[i]]]] = items[i]
+    return sorted_array
+
+
+def deal_items(order, int32_t n_hands):
+    """Deal the items out in this order, like cards, and give each one's hand."""
+    cdef cnp.ndarray order_array = as_contiguous(order, cnp.NPY_INTP)
+    hand_array = empty(len(order), cnp.NPY_INT32)
+    cdef const Py_ssize_t* items = <Py_ssize_t*>data_of(order_array)
+    cdef int32_t* hands = <int32_t*>data_of(hand_array)
+    cdef Py_ssize_t i, n = len(order)
+    cdef int32_t hand = 0
+    with nogil:
+        for i in range(n):
+            hands[items[i]] = hand
+            hand = hand + 1 if hand + 1 < n_hands else 0
+    return hand_array
+
+
 def drawn_rows(counts, weights):
     """The rows that occur, and their weights, given how many times each row does.
 

@@ -15,6 +15,7 @@ cdef enum:
     MIN_CHAIN = 24  # splits, and rows
     PARTED_SHARE = 8  # each split parts off at most one in so many of its training rows
     ENTRIES_PER_LOOK_UP = 8  # reading so many stored entries costs as much as finding one
+    ROWS_AT_ONCE = 4  # are read from the `spare`, even at its end
 
 
 cdef struct Step:
@@ -50,7 +51,8 @@ cdef object open_router(Router* router, tree, encoded, Py_ssize_t n_rows):
     counts = zeros(2 * n_nodes + router.table.n_rows, cnp.NPY_INT32)
     router.n_left = <int32_t*>data_of(counts)
     router.starts, router.exits = router.n_left + n_nodes, router.n_left + 2 * n_nodes
-    spare, steps = zeros(n_rows, cnp.NPY_INTP), zeros(n_nodes // 2 * sizeof(Step), cnp.NPY_UINT8)
+    spare = zeros(n_rows + ROWS_AT_ONCE, cnp.NPY_INTP)
+    steps = zeros(n_nodes // 2 * sizeof(Step), cnp.NPY_UINT8)
     router.spare, router.steps = <Py_ssize_t*>data_of(spare), <Step*>data_of(steps)
     return columns, counts, spare, steps
 

@@ -5,13 +5,14 @@
 from hints cimport prefetch
 from libc.string cimport memcpy
 cimport numpy as cnp
-from nodes cimport LEAF, NO_SIDE, Node, Split, route, side_of
-from table cimport Column, Table, column_of, data_of, value_at
+from nodes cimport CUT, LEAF, NO_SIDE, Node, Split, route, side_of
+from table cimport Column, Table, column_of, column_value, data_of, value_at
 
 cdef enum:
     # The child with fewer rows goes first, so each waiting node has over twice the next one's.
     MAX_WAITING = 40
     ROWS_AHEAD = 16
+    MIN_FETCHED_ROWS = 1 << 15  # the columns of a smaller table stay in cache
 
 
 cdef struct Reached:
@@ -69,6 +70,52 @@ cdef inline Reached next_node(Descent* descent) noexcept nogil:
     return descent.waiting[descent.n_waiting]
 
 
+cdef inline Py_ssize_t find_sides(
+    const Router* router, const Node* node, int kind, const Py_ssize_t* rows, Py_ssize_t n_rows
+) noexcept nogil:
+    """Note 2 × row + side in the `spare`, and return how many rows go right."""
+    # Copies, which the compiler knows that no write can change.
+    cdef Py_ssize_t* spare = router.spare
+    cdef const Py_ssize_t* listed = router.listed
+    cdef Split primary = router.splits[node.first_split]
+    cdef Table table = router.table
+    cdef Column column = column_of(&table, primary.feature)
+    cdef bint is_far = table.n_rows >= MIN_FETCHED_ROWS and not (listed or table.indptr)
+    cdef Py_ssize_t i, row, n_right = 0, n_fetched = n_rows if is_far else 0
+    cdef double x
+    cdef int side
+    primary.kind = kind
+    for i in range(min(ROWS_AHEAD, n_fetched)):
+        prefetch(column.origin + rows[i] * column.stride)
+    for i in range(n_rows):
+        if i + ROWS_AHEAD < n_fetched:
+            prefetch(column.origin + rows[i + ROWS_AHEAD] * column.stride)
+        row = listed[rows[i]] if listed else rows[i]
+        x = value_at(&table, row, primary.feature) if table.indptr else column_value(column, row)
+        side = side_of(&primary, router.levels, x)
+        if side == NO_SIDE:
+            side = route(node, router.splits, router.levels, &router.table, row)
+        spare[i] = 2 * rows[i] + side
+        n_right += side
+    return n_right
+
+
+cdef inline void place_rows(
+    const Py_ssize_t* noted, Py_ssize_t n_rows, Py_ssize_t n_left, Py_ssize_t* rows
+) noexcept nogil:
+    """Write the rows that `find_sides` noted, those that go left first, with no branch on sides."""
+    cdef Py_ssize_t[ROWS_AT_ONCE] group
+    cdef Py_ssize_t k, side, i = 0, left = 0, right = n_left
+    while i < n_rows:
+        memcpy(group, noted + i, sizeof(group))
+        for k in range(ROWS_AT_ONCE):
+            if i + k < n_rows:
+                side = group[k] & 1
+                rows[left + ((right - left) & -side)] = group[k] >> 1
+                left, right = left + 1 - side, right + side
+        i += ROWS_AT_ONCE
+
+
 cdef Py_ssize_t send_rows(
     Router* router, Py_ssize_t at, Py_ssize_t* rows, Py_ssize_t n_rows
 ) noexcept nogil:
@@ -77,31 +124,16 @@ cdef Py_ssize_t send_rows(
         send_down_chain(router, at, rows, n_rows)
     if router.n_left[at]:
         return router.n_left[at] - 1
-    cdef Py_ssize_t* spare = router.spare
-    cdef const Py_ssize_t* listed = router.listed
-    cdef Py_ssize_t i, row, n_right = 0
     cdef const Node* node = router.nodes + at
-    # Copies, which the compiler knows that no write to the rows can change.
-    cdef Split primary = router.splits[node.first_split]
-    cdef Table table = router.table
-    cdef Column column = column_of(&table, primary.feature)
-    cdef Py_ssize_t n_fetched = 0 if listed or table.indptr else n_rows
-    cdef int side
-    for i in range(min(ROWS_AHEAD, n_fetched)):
-        prefetch(column.origin + rows[i] * column.stride)
-    for i in range(n_rows):
-        if i + ROWS_AHEAD < n_fetched:
-            prefetch(column.origin + rows[i + ROWS_AHEAD] * column.stride)
-        row = rows[i]
-        rows[i - n_right] = spare[n_right] = row
-        row = listed[row] if listed else row
-        side = side_of(&primary, router.levels, value_at(&table, row, primary.feature))
-        if side == NO_SIDE:
-            side = route(node, router.splits, router.levels, &router.table, row)
-        n_right += side
-    memcpy(rows + n_rows - n_right, spare, n_right * sizeof(Py_ssize_t))
-    router.n_left[at] = 1 + n_rows - n_right
-    return n_rows - n_right
+    cdef int kind = router.splits[node.first_split].kind
+    cdef Py_ssize_t n_left = n_rows
+    if kind == CUT:  # a constant compiles to a shorter loop
+        n_left -= find_sides(router, node, CUT, rows, n_rows)
+    else:
+        n_left -= find_sides(router, node, kind, rows, n_rows)
+    place_rows(router.spare, n_rows, n_left, rows)
+    router.n_left[at] = 1 + n_left
+    return n_left
 
 
 cdef Py_ssize_t go_below(Descent* descent, const Reached* reached, Py_ssize_t note) noexcept nogil:

@@ -53,6 +53,10 @@ cdef inline void prepare_node(
             memo[output] += values[k] * values[k]
 
 
+cdef inline double brier_loss(double probability, double squares) noexcept nogil:
+    return 1 - 2 * probability + squares
+
+
 cdef inline double row_loss(
     const Truth* truth, const double* y, const double* values, const double* memo
 ) noexcept nogil:
@@ -62,7 +66,7 @@ cdef inline double row_loss(
         if truth.loss < BRIER_LOSS:
             loss += loss_of(truth.loss, y[k], values[k])
         elif truth.loss == BRIER_LOSS:
-            loss += 1 - 2 * values[<Py_ssize_t>y[k]] + memo[k]
+            loss += brier_loss(values[<Py_ssize_t>y[k]], memo[k])
         elif truth.costs:
             loss += truth.costs[<Py_ssize_t>y[k] * truth.n_values + <Py_ssize_t>memo[k]]
         else:
@@ -178,8 +182,17 @@ cdef inline void sum_losses(
 ) noexcept nogil:
     """Σ w·loss and Σ w·loss² of a node's rows, if it predicts `values`."""
     cdef double[2] sums = [0, 0]
-    cdef double label, shift
+    cdef double label, shift, loss, squares
     cdef Py_ssize_t i, row
+    if truth.loss == BRIER_LOSS and count_sums(truth) == 2 and not truth.class_masses:
+        # The commonest case has no loop or branch.
+        squares = values[0] * values[0] + values[1] * values[1]
+        for i in range(2):
+            loss = brier_loss(values[i], squares)
+            sums[0] += held.sums[i] * loss
+            sums[1] += held.sums[i] * loss * loss
+        result[0], result[1] = sums[0], sums[1]
+        return
     if truth.loss == BRIER_LOSS or truth.loss == ERROR_COST:
         prepare_node(truth, values, memo)
     if count_sums(truth) and truth.loss == SQUARED_LOSS:
@@ -203,13 +216,12 @@ cdef inline void sum_losses(
 cdef inline Py_ssize_t first_price_below(
     double complexity, const double* prices, Py_ssize_t n_prices
 ) noexcept nogil:
-    cdef Py_ssize_t middle, first = 0
-    while first < n_prices:
-        middle = (first + n_prices) >> 1
-        if complexity > prices[middle] * (1 + TIE):
-            n_prices = middle
-        else:
-            first = middle + 1
+    """By bisection, with no branch on the prices."""
+    cdef Py_ssize_t half, first = 0, n_unsure = n_prices + 1
+    while n_unsure > 1:
+        half = n_unsure >> 1
+        first += half * (complexity <= prices[first + half - 1] * (1 + TIE))
+        n_unsure -= half
     return first
 
 
