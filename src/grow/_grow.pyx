@@ -128,8 +128,7 @@ cdef class Training:
         ):
             return 0
         self.binner = Binner(self.presort)
-        problem.histogram_cost = cost
-        problem.is_sparse, problem.has_grid = self.binner.bins.is_sparse, self.binner.is_grid
+        problem.histogram_cost, problem.has_grid = cost, self.binner.is_grid
         problem.cells_per_row = problem.table.n_features
         if not problem.has_grid:
             problem.cells_per_row = (self.binner.n_listed + 1.0) / problem.table.n_rows

@@ -122,7 +122,7 @@ cdef int find_binned_split(
 cdef inline bint has_gain_cap(const Worker* worker, Py_ssize_t feature) noexcept nogil:
     cdef const Problem* problem = worker.problem
     return (
-        problem.is_sparse and worker.bins.columns[feature].zero >= 0
+        worker.bins.is_sparse and worker.bins.columns[feature].zero >= 0
         and problem.measure == QUADRATIC and not problem.has_gaps[feature] and not problem.monotonic
     )
 

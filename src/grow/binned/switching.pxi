@@ -135,7 +135,7 @@ cdef int pass_down_histogram(
     larger.has_own_lists = smaller.has_own_lists = False
     if not larger.n_segments or not (
         has_many_rows_a_bin(problem, larger.n_rows) or is_long(problem, larger.n_rows) and (
-            problem.is_sparse or 4 * smaller.n_rows < larger.n_rows
+            worker.bins.is_sparse or 4 * smaller.n_rows < larger.n_rows
         )
     ):
         larger.n_peeled = 0

@@ -5,7 +5,7 @@
 
 from hints cimport prefetch
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport uint16_t
+from libc.stdint cimport int32_t, uint16_t
 from libc.string cimport memcpy, memset
 
 
@@ -237,15 +237,15 @@ cdef int count_histogram(Worker* worker, ActiveNode* node, Buffer* memory) excep
     """For a node that was described from its rows, and with the same form of sums."""
     cdef const Problem* problem = worker.problem
     cdef const double* counts = node.targets.total + problem.n_values + 2
+    cdef const int32_t* components = <int32_t*>(counts + problem.n_values)  # from `label_rows`
     cdef Totals form
-    cdef Py_ssize_t k, n_classes = 0
+    cdef Py_ssize_t k
     form.width, form.centre = node.targets.width, node.targets.centre
     form.scale, form.lightest, form.last_class = node.targets.scale, node.lightest, -1
     memset(form.components, 0, sizeof(form.components))
     for k in range(problem.n_values if problem.has_classes else 0):
         if counts[k] > 0:
-            n_classes += 1
-            form.components[k], form.last_class = n_classes, k
+            form.components[k], form.last_class = components[k], k
     node.totals = empty_totals(need_bins(worker), &form, memory)
     fill_totals(worker, node.totals, &node.pending)
     take_targets(worker, node)

@@ -34,7 +34,6 @@ cdef struct Problem:
     uint32_t* missing_ranks  # of each feature
     const int8_t* monotonic  # or NULL
     void* binner  # or NULL if no node may have a histogram
-    bint is_sparse
     bint has_grid
     double cells_per_row
     double n_histogram_sums
