@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from cart_core import CARTRegressor
+from cart_core import CARTClassifier, CARTRegressor
 
 
 def split_between(low, high, **parameters):
@@ -71,3 +71,13 @@ def test_a_float32_copy_of_twelfths_goes_the_same_way():
     X = 2005 + np.arange(13)[:, None] / 12
     model = CARTRegressor(cp=None, min_samples_leaf=1).fit(X[::2], np.arange(7))
     assert np.array_equal(model.predict(X), model.predict(X.astype(np.float32)))
+
+
+def test_a_continuous_column_gets_the_shortest_cut():
+    """Some of its values seem to have five or six decimals, which must not rule a cut out."""
+    for seed in range(20):
+        x = np.random.default_rng(seed).normal(size=300)
+        x = x[np.abs(x - 0.7) > 0.02]
+        x = np.append(x, [0.69, 0.71] + np.random.default_rng(seed).normal(size=2) / 1e4)
+        model = CARTClassifier(cp=None, max_depth=1).fit(x[:, None], x > 0.7)
+        assert model.model_.tree.splits["cut"][0] == 0.7

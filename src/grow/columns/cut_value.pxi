@@ -8,6 +8,7 @@ from table cimport Table, value_at
 cdef enum:
     MAX_EXACT_POWER = 22
     MAX_FLOAT32_STEPS = 1 << 22  # float32 keeps so many steps of a decimal grid well apart
+    MAX_SURE_STEPS = 1 << 12  # a longer decimal seldom seems to lie on so few by chance
     N_GRID_SAMPLES = 512
     MAX_TRIES = 9
 
@@ -61,7 +62,7 @@ cdef double cut_between(double low, double high, bint is_float32) noexcept nogil
 cdef int count_decimals(const Table* table, const Segment* segment) noexcept nogil:
     """The most decimals among evenly spaced values of a column, if float32 can hold them."""
     cdef Py_ssize_t i, n = min(segment.count, <Py_ssize_t>N_GRID_SAMPLES), n_too_long = 0
-    cdef int decimals, most = 0
+    cdef int decimals, most = 0, most_sure = 0
     cdef double value, steps
     for i in range(n):
         value = value_at(table, slot_of(segment.entries[i * segment.count // n]), segment.feature)
@@ -72,9 +73,10 @@ cdef int count_decimals(const Table* table, const Segment* segment) noexcept nog
                 break
             if fabs(steps - rint(steps)) <= steps * FLT_EPSILON / 2:
                 most = decimals
+                most_sure = decimals if steps <= MAX_SURE_STEPS else most_sure
                 break
-        if n_too_long > 8 + i // 4:  # these are not short decimals
-            break
+        if n_too_long > 8 + i // 4:  # these are not short decimals, though some may seem so
+            return most_sure
     return most
 
 
