@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import _prune
-from .._model.model import TIE
+from .._model.pruning import pruned_shape
 from .._model.tree import Branches, GrownTree, Tree
 from .._support.arrays import Floats
 from .objective import Objective
@@ -33,11 +33,6 @@ def strengths_to_try(shrinkage: str | float, weakest: float) -> Floats:
     return np.array([weakest, *_STRENGTHS] if isinstance(shrinkage, str) else [shrinkage])
 
 
-def cut_back(tree: GrownTree, cp: float | None) -> GrownTree:
-    """A copy in preorder, in which the nodes of complexity `cp` or less are leaves."""
-    return GrownTree(*_prune.subtree(tree, -1.0 if cp is None else cp * (1 + TIE)))
-
-
 def finish(
     tree: GrownTree, objective: Objective, shrinkage: float, idle: float | None = None
 ) -> Tree:
@@ -59,11 +54,9 @@ def finish_shape(
         _prune.shrink(tree, objective, shrinkage)
     if idle is not None:
         _prune.set_movements(tree)  # as complexities
-    # Cutting back copies the values, which may be many, so it gets only their positions.
-    positions = np.arange(len(tree.nodes), dtype=np.float64)[:, None]
-    nodes, splits, levels, kept = cut_back(tree._replace(values=positions), idle)
+    shape, kept = pruned_shape(tree, idle)
     if idle is not None:
-        nodes["complexity"] = 0
+        shape.nodes["complexity"] = 0
     if objective.weight_unit != 1:
-        nodes["weight"] *= objective.weight_unit
-    return Branches(nodes, splits, levels), kept[:, 0].astype(np.intp)
+        shape.nodes["weight"] *= objective.weight_unit
+    return shape, kept

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from .._model.model import Model
+from .._model.pruning import cut_back
 from .._model.tree import GrownTree, Tree
 from .._support.progress import progress_bar
-from .finishing import cut_back, finish
+from .finishing import finish
 from .folds import Fold, Partition, count_folds, deal_folds, given_folds
 from .growth import Trainer
 from .merging import merge_rows

@@ -103,6 +103,8 @@ class Model:
     binary_features: tuple[int, ...] = ()
     #: Whether its values, impurities and risks are those of a teacher's predictions.
     is_taught: bool = False
+    #: The nodes that were split by hand, ascending.
+    edited: tuple[int, ...] = ()
 
     @cached_property
     def observed(self) -> NDArray[np.int64] | None:

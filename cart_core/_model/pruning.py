@@ -12,7 +12,7 @@ from .._core import _prune
 from .cp_table import CpTable
 from .forest import Forest
 from .model import TIE, Model
-from .tree import GrownTree, Tree
+from .tree import LEAF, Branches, GrownTree, Tree
 
 #: A cp that was copied from a printout may lie this far below the model's own.
 _PRINTED_PRECISION = 1e-5
@@ -23,9 +23,26 @@ _READABLE_LEAVES, _LEAVES_PER_STANDARD_ERROR = 50, 100
 CP_RULES = ("auto", "min", "1se")
 
 
+def cut_back(tree: GrownTree | Tree, cp: float | None) -> GrownTree:
+    """A copy, in preorder, of the smallest subtree that minimises risk + cp × splits.
+
+    None keeps every split.
+    """
+    return GrownTree(*_prune.subtree(tree, -1.0 if cp is None else cp * (1 + TIE)))
+
+
 def subtree(tree: GrownTree | Tree, cp: float | None) -> Tree:
-    """The smallest subtree that minimises risk + cp × splits; None keeps every split."""
-    return Tree(*_prune.subtree(tree, -1.0 if cp is None else cp * (1 + TIE)))
+    """`cut_back`, as a finished tree."""
+    return Tree(*cut_back(tree, cp))
+
+
+def pruned_shape(tree: GrownTree | Tree, cp: float | None) -> tuple[Branches, NDArray[np.intp]]:
+    """`cut_back` without its values, which may be many, and where its nodes are in `tree`."""
+    positions = np.arange(len(tree.nodes), dtype=np.float64)[:, None]
+    nodes, splits, levels, kept = cut_back(
+        GrownTree(tree.nodes, tree.splits, tree.levels, positions), cp
+    )
+    return Branches(nodes, splits, levels), kept[:, 0].astype(np.intp)
 
 
 def member_model(forest: Forest, index: int) -> Model:
@@ -75,25 +92,21 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
         price = max(price, float(table["cp"][count_rows_within(table, max_leaves) - 1]))
     elif cp is None:
         return model
-    tree = subtree(model.tree, price)
+    shape, kept = pruned_shape(model.tree, price)
+    tree = Tree(shape.nodes, shape.splits, shape.levels, model.tree.values[kept])
     n_rows = count_rows_within(table, tree.n_leaves)
     columns = {name: column[:n_rows].copy() for name, column in table.items()}
     columns["cp"][-1] = price
-
-    def kept(by_node: NDArray[Any] | None) -> NDArray[Any] | None:
-        """Pruned as if they were the values, which it only copies."""
-        if by_node is None:
-            return None
-        as_values = dataclasses.replace(model.tree, values=by_node.astype(np.float64))
-        return subtree(as_values, price).values.astype(by_node.dtype)
-
+    rows, values = model.class_rows, model.observed_values
+    is_edited = np.isin(kept, model.edited) & (tree.nodes["left"] != LEAF)
     return dataclasses.replace(
         model,
         tree=tree,
         cp=price,
         cp_table=CpTable(columns),
-        class_rows=kept(model.class_rows),
-        observed_values=kept(model.observed_values),
+        class_rows=None if rows is None else rows[kept],
+        observed_values=None if values is None else values[kept],
+        edited=tuple(np.flatnonzero(is_edited).tolist()),
     )
 
 

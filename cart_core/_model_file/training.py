@@ -31,6 +31,8 @@ def pack_training(model: Model | Forest) -> dict[str, Any]:
         form["taught"] = True
     if model.binary_features:
         form["binary_features"] = list(model.binary_features)
+    if model.edited:
+        form["edited"] = list(model.edited)
     if model.class_rows is not None:
         form["class_rows"] = model.class_rows[model.tree.nodes["left"] == LEAF].ravel().tolist()
     return form
@@ -67,6 +69,13 @@ def unpack_whole_features(form: dict[str, Any], n_features: int) -> tuple[int, .
     features = form.get("whole_features", [])
     require(_are_within(features, int, n_features - 1), "it calls an unknown column whole")
     return tuple(features)
+
+
+def unpack_edited(form: dict[str, Any], tree: Tree) -> tuple[int, ...]:
+    nodes = form.get("edited", [])
+    is_valid = _are_within(nodes, int, len(tree.nodes) - 1) and nodes == sorted(set(nodes))
+    require(is_valid and LEAF not in tree.nodes["left"][nodes], "its edited splits are malformed")
+    return tuple(nodes)
 
 
 def unpack_observed_values(form: dict[str, Any], tree: Tree) -> NDArray[np.float64] | None:

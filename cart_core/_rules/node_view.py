@@ -110,6 +110,8 @@ class Node:
     heavier : {"left", "right"} or None
         The fallback: the side of the rows that no split decides. It had more training weight, or
         else it fitted the rows that lacked the value. None at a leaf.
+    is_edited : bool
+        Whether its split was made by hand.
     observed : ndarray, list of ndarray or None
         How many of its training rows are of each class, before any weights or priors.
     observed_value : float, ndarray or None
@@ -132,6 +134,7 @@ class Node:
     surrogates: tuple[NodeSplit, ...] = ()
     competitors: tuple[NodeSplit, ...] = ()
     heavier: Side | None = None
+    is_edited: bool = False
     observed: NDArray[np.int64] | list[NDArray[np.int64]] | None = field(default=None, repr=False)
     observed_value: Any = field(default=None, repr=False)
 
@@ -183,6 +186,7 @@ class NodeView(Sequence[Node]):
                 "surrogates": tuple([self._split(s, True) for s in routing.surrogates(node)]),
                 "competitors": tuple(map(self._split, routing.competitors(node))),
                 "heavier": _SIDES[routing.heavier(node)],
+                "is_edited": node in model.edited,
             }
         return Node(
             id=node,

@@ -32,10 +32,11 @@ class Summary:
         leaves = "1 leaf" if tree.n_leaves == 1 else f"{tree.n_leaves:,} leaves"
         pruning = "not pruned" if model.cp is None else f"pruned at cp {model.cp:.6g}"
         shrinkage = f", shrinkage {model.shrinkage:.6g}" if model.shrinkage else ""
+        edits = f", {count(len(model.edited), 'split')} made by hand" if model.edited else ""
         return (
             f"{task} tree for {', '.join(map(quote, model.target.names))}: "
             f"{count(int(tree.nodes['n_rows'][0]), 'row')}, {leaves}, depth {tree.depth}, {pruning}"
-            f"{shrinkage}"
+            f"{shrinkage}{edits}"
         )
 
     def _importance_lines(self) -> Iterator[str]:
@@ -80,7 +81,7 @@ def _node_lines(node: Node, outcomes: Outcomes) -> Iterator[str]:
         rest = f"every missing value goes to {fallback}"
     yield f"  Yes goes to {node.left} and no to {node.right}; {rest}"
     for heading, splits in [
-        ("Split", (node.split,)),
+        ("Split, made by hand" if node.is_edited else "Split", (node.split,)),
         ("Competitors", node.competitors),
         ("Surrogates", node.surrogates),
     ]:

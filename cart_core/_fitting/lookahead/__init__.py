@@ -7,9 +7,9 @@ import numpy as np
 
 from ..._core import _prune
 from ..._model.model import TIE
+from ..._model.pruning import cut_back
 from ..._model.tree import LEAF, GrownTree
 from ..._parameters.settings import Settings
-from ..finishing import cut_back
 from .shape import Budget, ShapeSearch
 from .terms import choose_features
 
