@@ -1,8 +1,13 @@
 """The colours of nodes and classes, shared by every picture of a tree."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from .._model.model import Model
+from .._support.arrays import Floats
+from ..metrics._interest import interest_of_tree
+from .outcomes import observed_shares
 
 #: Seven of Okabe and Ito's colours, then five of Paul Tol's; both sets suit colour-blind readers.
 _CLASSES = (
@@ -11,6 +16,15 @@ _CLASSES = (
 )
 #: The range of a fill's strength: visible on white, and pale enough to bear dark text.
 _PALEST, _DEEPEST = 0.1, 0.62
+#: A class with less than this share of the training rows is rare.
+_RARE = 0.2
+
+
+class Shade(NamedTuple):
+    """An entry of a key: the fill that stands for a rate."""
+
+    rate: float
+    fill: str
 
 
 def class_colour(position: int) -> str:
@@ -29,17 +43,50 @@ def value_fill(position: float) -> str:
     return _fill(_CLASSES[0], position)
 
 
-def node_fills(model: Model, nodes: list[int]) -> list[str]:
+def rated_class(model: Model, positive: Any = None) -> int | None:
+    """The position of the class whose rate colours the nodes; None if their predictions do.
+
+    It is the class of interest if that was named, or if the predicted classes would say little:
+    one of two classes is rare, or every node predicts the same.
+    """
+    position = interest_of_tree(model, positive)
+    if position is None or positive is not None:
+        return position
+    rarest = min(observed_shares(model, [0]).min(), model.baseline[:2].min())
+    return position if rarest < _RARE or not np.ptp(model.labels[:, 0]) else None
+
+
+def node_fills(model: Model, nodes: list[int], rated: int | None = None) -> list[str]:
     """The ``#rrggbb`` background of each of these nodes, by the model's first output.
 
-    Regression is shaded over the range of the nodes given, so a folded tree keeps its contrast.
+    `rated` comes from `rated_class`. Rates and values are shaded over the range of the nodes
+    given, so a folded tree keeps its contrast.
     """
     values = model.tree.values[nodes]
+    if rated is not None:
+        return rate_fills(rated, values[:, rated])
     if model.target.classes:
         n_classes, chosen = len(model.target.classes[0]), model.labels[nodes, 0].tolist()
         return [class_fill(k, row[k], n_classes) for k, row in zip(chosen, values, strict=True)]
-    halves = values[:, 0] / 2  # their range cannot overflow
-    return [value_fill(position) for position in (halves - halves.min()) / (np.ptp(halves) or 1)]
+    return [value_fill(position) for position in _positions(values[:, 0])]
+
+
+def rate_fills(position: int, rates: Floats) -> list[str]:
+    """A class's colour as backgrounds: palest at its lowest rate, and deepest at its highest."""
+    # By the square root, or one high rate would leave all the low ones one shade.
+    return [_fill(class_colour(position), strength) for strength in _positions(np.sqrt(rates))]
+
+
+def rate_key(position: int, rates: Floats, n_shades: int = 4) -> list[Shade]:
+    """Evenly spaced shades of `rate_fills`, from the lowest rate to the highest."""
+    steps = np.unique(np.linspace(np.sqrt(rates.min()), np.sqrt(rates.max()), n_shades) ** 2)
+    return list(map(Shade, steps.tolist(), rate_fills(position, steps)))
+
+
+def _positions(values: Floats) -> list[float]:
+    """Each value's place from the lowest (0) to the highest (1)."""
+    halves = values / 2  # their range cannot overflow
+    return list(((halves - halves.min()) / (np.ptp(halves) or 1)).tolist())
 
 
 def _fill(colour: str, strength: float) -> str:
