@@ -80,7 +80,7 @@ def rate_fills(position: int, rates: Floats) -> list[str]:
 def rate_key(position: int, rates: Floats, n_shades: int = 4) -> list[Shade]:
     """Evenly spaced shades of `rate_fills`, from the lowest rate to the highest."""
     steps = np.unique(np.linspace(np.sqrt(rates.min()), np.sqrt(rates.max()), n_shades) ** 2)
-    return list(map(Shade, steps.tolist(), rate_fills(position, steps)))
+    return list(map(Shade, steps.tolist(), rate_fills(position, steps), strict=True))
 
 
 def _positions(values: Floats) -> list[float]:
