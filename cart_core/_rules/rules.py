@@ -14,6 +14,7 @@ from .._model.tree import LEFT, RIGHT
 from .conditions import Condition, Visit, walk
 from .notes import Notes
 from .outcomes import Outcomes
+from .sample import Sample
 from .table import RuleTable, rule_table
 
 #: From this nesting on, the larger subtree goes under ELSE IF, where it needs no indent.
@@ -102,33 +103,48 @@ class Rules(Sequence[Rule]):
         parts = ["\n".join(lines) for lines in (body, notes.on_levels(), remarks)]
         return "\n\n".join(part for part in parts if part)
 
-    def table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> RuleTable:
+    def table(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        positive: Any = None,
+        repeats: str = "auto",
+    ) -> RuleTable:
         """Return a row for each rule, as a dict of columns for printing, pandas or polars.
 
         Parameters
         ----------
         X : table, optional
-            Rows to send through the tree, as `predict` does, with any missing values.
+            Rows to send through the tree, as `predict` does, with any missing values. The
+            intervals hold for rows that the tree was not fitted on.
         y, sample_weight : array-like, optional
             Their actual values and their weights.
+        positive : label, optional
+            The class of interest, as for `cart_core.evaluate`. Of three or more classes there is
+            none unless it is named.
+        repeats : {"auto", "rows", "counts", "copies"}, default="auto"
+            How many observations each row is, as in `fit`. It bears only on the intervals.
 
         Returns
         -------
         dict
             "rule" (its printed number), "node", "conditions", "prediction" and "training_rows".
-            `X` adds "rows" and "coverage", the share of the weight. `y` adds "accuracy" and a
-            "share_<class>" for each class, or else "mean" and "mae"; they are NaN for a rule that
-            covers nothing. With several outputs, each one's columns end in "_<output>".
+            `X` adds "rows" and "coverage", the share of the weight. For classes, `y` adds
+            "accuracy" and a "share_<class>" for each; and for the class of interest, "events",
+            "rate", its 95% interval from "rate_low" to "rate_high", "lift" and "captured". For
+            numbers it adds "mean", "mean_low", "mean_high" and "mae". A rule that covers nothing
+            has NaN. With several outputs, each one's columns end in "_<output>".
         """
-        texts = [_all_of(visit.conditions) for visit in self._leaves()]
-        return rule_table(self._model, texts, X, y, sample_weight)
+        if X is None and (y is not None or sample_weight is not None):
+            raise ValueError("y and sample_weight describe the rows of X. Give X too.")
+        sample = None if X is None else Sample.read(self._model, X, y, sample_weight, repeats)
+        return rule_table(self._model, leaf_conditions(self._model), sample, positive)
 
     @cached_property
     def _rules(self) -> list[Rule]:
-        return [self._rule(visit.node, visit.conditions) for visit in self._leaves()]
-
-    def _leaves(self) -> Iterator[Visit]:
-        return (visit for visit in walk(self._model) if visit.fork is None)
+        return [self._rule(visit.node, visit.conditions) for visit in _leaves(self._model)]
 
     def _rule(self, node: int, conditions: tuple[Condition, ...]) -> Rule:
         outcomes = self._outcomes
@@ -179,6 +195,15 @@ class Rules(Sequence[Rule]):
                 notes.add(visit.node, visit.fork, range(number, number + visit.n_leaves))
             else:
                 number += 1
+
+
+def leaf_conditions(model: Model) -> list[str]:
+    """Each rule's conditions as text, from left to right."""
+    return [_all_of(visit.conditions) for visit in _leaves(model)]
+
+
+def _leaves(model: Model) -> Iterator[Visit]:
+    return (visit for visit in walk(model) if visit.fork is None)
 
 
 def _all_of(conditions: Sequence[Condition]) -> str:

@@ -7,18 +7,22 @@ by position. A missing value is an error, and a row of weight 0 counts for nothi
 from ._confusion import accuracy, confusion_matrix, expected_cost, f1, precision, recall
 from ._errors import mae, r2, residuals, rmse
 from ._probabilities import CalibrationCurve, brier, calibration_curve, log_loss
-from ._ranking import RocCurve, auc, roc_curve
+from ._ranking import GainsCurve, RocCurve, auc, average_precision, gains_curve, ks, roc_curve
 
 __all__ = [
     "CalibrationCurve",
+    "GainsCurve",
     "RocCurve",
     "accuracy",
     "auc",
+    "average_precision",
     "brier",
     "calibration_curve",
     "confusion_matrix",
     "expected_cost",
     "f1",
+    "gains_curve",
+    "ks",
     "log_loss",
     "mae",
     "precision",

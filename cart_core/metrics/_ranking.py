@@ -1,7 +1,7 @@
 """Measures of how well scores put one class above the others."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,6 +19,16 @@ class RocCurve(NamedTuple):
 
     false_positive_rate: Floats
     true_positive_rate: Floats
+    #: Descending, from infinity.
+    thresholds: Floats
+
+
+class GainsCurve(NamedTuple):
+    """What comes of taking the rows whose score is at least each threshold."""
+
+    #: Their share of all the rows, and of the rows of the class; by weight, if there is any.
+    share: Floats
+    captured: Floats
     #: Descending, from infinity.
     thresholds: Floats
 
@@ -59,15 +69,41 @@ class Ranking:
     def has_both(self) -> bool:
         return bool(self.positive.any() and self.negative.any())
 
-    def curve(self) -> RocCurve:
+    def from_the_top(self) -> tuple[Floats, Floats, Floats]:
+        """The weight of the others and of the class at or above each threshold, and those."""
         false, true = (
             np.append(0.0, side[::-1].cumsum()) for side in (self.negative, self.positive)
         )
-        return RocCurve(false / false[-1], true / true[-1], np.append(np.inf, self.scores[::-1]))
+        return false, true, np.append(np.inf, self.scores[::-1])
+
+    def curve(self) -> RocCurve:
+        false, true, thresholds = self.from_the_top()
+        return RocCurve(false / false[-1], true / true[-1], thresholds)
+
+    def gains(self) -> GainsCurve:
+        false, true, thresholds = self.from_the_top()
+        return GainsCurve((false + true) / (false[-1] + true[-1]), true / true[-1], thresholds)
 
     def area(self) -> float:
         false, true, _ = self.curve()
         return min(1.0, float((np.diff(false) * (true[1:] + true[:-1])).sum() / 2))
+
+    def ks(self) -> float:
+        false, true, _ = self.curve()
+        return float(np.abs(true - false).max())
+
+    def average_precision(self) -> float:
+        false, true, _ = self.from_the_top()
+        precision = true[1:] / (false + true)[1:]
+        return min(1.0, float((self.positive[::-1] / true[-1] * precision).sum()))
+
+
+#: The figures that follow from a ranking, by their names in an evaluation.
+MEASURES: dict[str, Callable[[Ranking], float]] = {
+    "auc": Ranking.area,
+    "ks": Ranking.ks,
+    "average_precision": Ranking.average_precision,
+}
 
 
 def rank_classes(
@@ -77,10 +113,10 @@ def rank_classes(
     return tuple(Ranking.gather(codes == k, scores[:, k], weights) for k in ranked)
 
 
-def mean_area(rankings: Iterable[Ranking]) -> float:
-    """The mean AUC of the classes that have one; NaN if none has."""
-    areas = [ranking.area() for ranking in rankings if ranking.has_both]
-    return math.fsum(areas) / len(areas) if areas else math.nan
+def mean_measure(name: str, rankings: Iterable[Ranking]) -> float:
+    """The mean over the classes that have such a figure; NaN if none has."""
+    figures = [MEASURES[name](ranking) for ranking in rankings if ranking.has_both]
+    return math.fsum(figures) / len(figures) if figures else math.nan
 
 
 def auc(
@@ -107,12 +143,41 @@ def auc(
         The class to measure against the rest. Of two, it is by default 1, True or yes, else the
         rarer in `y`; but a single column is the second class's.
     """
-    rows = Scored.read(y, probabilities, sample_weight, classes, positive)
-    if rows.positive is None:
-        return mean_area(
-            rank_classes(rows.codes, rows.scores, rows.weights, range(len(rows.classes)))
-        )
-    return mean_area([Ranking.gather(*rows.of_positive(), rows.weights)])
+    return _measure("auc", Scored.read(y, probabilities, sample_weight, classes, positive))
+
+
+def ks(
+    y: Any,
+    probabilities: Any,
+    sample_weight: Any = None,
+    *,
+    classes: Any = None,
+    positive: Any = None,
+) -> float:
+    """Return the Kolmogorov–Smirnov statistic, from 0 to 1; NaN if `y` holds only one class.
+
+    It is the widest gap, at any threshold, between the share of the class's rows that score above
+    it and the share of the others that do. The arguments are as for `auc`.
+    """
+    return _measure("ks", Scored.read(y, probabilities, sample_weight, classes, positive))
+
+
+def average_precision(
+    y: Any,
+    probabilities: Any,
+    sample_weight: Any = None,
+    *,
+    classes: Any = None,
+    positive: Any = None,
+) -> float:
+    """Return the precision at each of the class's rows' scores, averaged over those rows.
+
+    Scores that know nothing give the class's share of the rows. It is NaN if `y` holds only one
+    class. The arguments are as for `auc`.
+    """
+    return _measure(
+        "average_precision", Scored.read(y, probabilities, sample_weight, classes, positive)
+    )
 
 
 def roc_curve(
@@ -128,8 +193,32 @@ def roc_curve(
     The arguments are as for `auc`. With three or more classes, `positive` is needed.
     """
     rows = Scored.read(y, probabilities, sample_weight, classes, positive)
+    return _of_both_kinds(rows, "A ROC curve").curve()
+
+
+def gains_curve(
+    y: Any,
+    probabilities: Any,
+    sample_weight: Any = None,
+    *,
+    classes: Any = None,
+    positive: Any = None,
+) -> GainsCurve:
+    """Return one class's cumulative gains. Points and arguments are as for `roc_curve`."""
+    rows = Scored.read(y, probabilities, sample_weight, classes, positive)
+    return _of_both_kinds(rows, "A gains curve").gains()
+
+
+def _measure(name: str, rows: Scored) -> float:
+    if rows.positive is None:
+        every = range(len(rows.classes))
+        return mean_measure(name, rank_classes(rows.codes, rows.scores, rows.weights, every))
+    return mean_measure(name, [Ranking.gather(*rows.of_positive(), rows.weights)])
+
+
+def _of_both_kinds(rows: Scored, curve: str) -> Ranking:
     ranking = Ranking.gather(*rows.of_positive(), rows.weights)
     if not ranking.has_both:
         found = "only" if ranking.positive.any() else "no"
-        raise ValueError(f"y has {found} rows of the positive class. A ROC curve needs both kinds.")
-    return ranking.curve()
+        raise ValueError(f"y has {found} rows of the positive class. {curve} needs both kinds.")
+    return ranking

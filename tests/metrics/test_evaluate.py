@@ -64,7 +64,7 @@ def test_classification_beside_a_root_fitted_to_the_rows(labels, loss, w):
         expected = {"expected_cost": metrics.expected_cost(y, chosen, loss, w)}
         for name in ("accuracy", "precision", "recall", "f1"):
             expected[name] = getattr(metrics, name)(y, chosen, w)
-        for name in ("auc", "log_loss", "brier"):
+        for name in ("auc", "ks", "average_precision", "log_loss", "brier"):
             expected[name] = getattr(metrics, name)(y, p, w)
         assert dict(side) == approx(expected)
     assert (result.confusion == metrics.confusion_matrix(y, tree.predict(X[TEST]), w)).all()

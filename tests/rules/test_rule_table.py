@@ -28,6 +28,12 @@ def test_coverage_and_outcome_of_classes():
         "accuracy": [0.5, np.nan, 1],
         "share_a": [0.5, np.nan, 1],
         "share_b": [0.25, np.nan, 0],
+        "events": [1, 0, 0],
+        "rate": [0.25, np.nan, 0],
+        "rate_low": list(table["rate_low"]),
+        "rate_high": list(table["rate_high"]),
+        "lift": [2, np.nan, 0],
+        "captured": [1, 0, 0],
     }
     np.testing.assert_equal(pd.DataFrame(table).to_dict("list"), expected)
     np.testing.assert_equal(pl.DataFrame(table).to_dict(as_series=False), expected)

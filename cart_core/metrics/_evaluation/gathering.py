@@ -79,7 +79,7 @@ def evaluate_predictions(
         `loss_matrix`, `positive` or a classifier is given, or if they are text or booleans.
     probabilities : array-like of shape (n_rows, n_classes), or a list with one for each output
         For two classes, one column is enough: that of `positive` if it is given, else the second
-        class's. Without them there is no AUC, log loss or Brier score.
+        class's. Without them there is no AUC, KS, average precision, log loss or Brier score.
     sample_weight : array-like of shape (n_rows,), optional
         Weights of 0 or more.
     model : estimator, optional

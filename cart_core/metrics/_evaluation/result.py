@@ -47,8 +47,10 @@ class Evaluation:
     ----------
     rmse, mae, r2 : float
         For regression.
-    accuracy, precision, recall, f1, auc, log_loss, brier, expected_cost : float
-        For classification, as in `cart_core.metrics`. The last needs a loss matrix.
+    accuracy, precision, recall, f1, auc, ks, average_precision, log_loss, brier : float
+        For classification, as in `cart_core.metrics`.
+    expected_cost : float
+        If there is a loss matrix.
     figures, null : mapping
         All of those by name, for the model and for the baseline: ``result.null.rmse``.
     null_prediction

@@ -15,7 +15,7 @@ from .._confusion import RATES, Confusion, share_right
 from .._errors import Errors, over_outputs
 from .._inputs import Weights, as_numbers, check_measurable, shares, total_weight
 from .._probabilities import completed, mean_brier, mean_log_loss
-from .._ranking import Ranking, mean_area, rank_classes
+from .._ranking import MEASURES, Ranking, mean_measure, rank_classes
 from .._scored import check_columns, read_scores
 from .null import Actuals, best_shares
 from .result import Evaluation, Figures
@@ -83,7 +83,8 @@ class _ClassSums:
             rates = confusion.rates(name)
             figures[name] = confusion.macro(name) if positive is None else float(rates[positive])
         if self.rankings:
-            figures["auc"] = mean_area(r for k, r in self.rankings.items() if positive in (None, k))
+            rankings = [each for k, each in self.rankings.items() if positive in (None, k)]
+            figures |= {name: mean_measure(name, rankings) for name in MEASURES}
         figures.update(self.means)
         if loss is not None:
             figures["expected_cost"] = confusion.cost(loss)

@@ -18,6 +18,8 @@ TITLES = {
     "recall": "Recall",
     "f1": "F1",
     "auc": "AUC",
+    "ks": "KS",
+    "average_precision": "Avg precision",
     "log_loss": "Log loss",
     "brier": "Brier score",
     "expected_cost": "Expected cost",
@@ -37,7 +39,7 @@ def figure(name: str, value: float) -> str:
 def sentence(name: str, value: float, positive: str | None, is_weighted: bool) -> str:
     """What a figure means. `positive` is the class that is measured, if one is."""
     if math.isnan(value):
-        if name == "auc":
+        if name != "expected_cost":
             return "Undefined: it needs rows of a known class and of another."
         return "Undefined: the loss matrix has no cost for an unseen class."
     if name == "r2":
@@ -53,6 +55,8 @@ def sentence(name: str, value: float, positive: str | None, is_weighted: bool) -
         "recall": "Finds {0} of the {2} of class {1}.",
         "f1": "Precision and recall in one figure; 1 is perfect.",
         "auc": "Ranks a row of class {1} above another {0} of the time.",
+        "ks": "At the best threshold, class {1} and the rest are {0} apart.",
+        "average_precision": "Precision averages {0} as it finds more of class {1}.",
     }
     of_any = {
         "accuracy": "Right for {0} of the {2}.",
@@ -60,6 +64,8 @@ def sentence(name: str, value: float, positive: str | None, is_weighted: bool) -
         "recall": "Finds {0} of a class's {2}, on average.",
         "f1": "Precision and recall in one figure, averaged over the classes.",
         "auc": "Ranks a row of a class above another {0} of the time, on average.",
+        "ks": "At the best threshold, a class and the rest are {0} apart, on average.",
+        "average_precision": "Precision averages {0} as it finds more of a class.",
         "log_loss": "Surprise at the actual class; 0 is perfect.",
         "brier": "Squared error of the probabilities; 0 is perfect.",
     }

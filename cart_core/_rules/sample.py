@@ -1,0 +1,136 @@
+"""Rows on which a model is judged: their encoding, their weights, and how many observations."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._fitting.observations import Observations
+from .._fitting.repeats import count_observations
+from .._fitting.repeats.cells import are_whole
+from .._model.forest import Forest
+from .._model.model import Model
+from .._model.schema import Schema
+from .._parameters.checks import check_repeats
+from .._parameters.criteria import Summary
+from .._scoring.scorer import TreeScorer
+from .._support.text import count
+from .._table import Table, encode, read, warn_if_reordered
+from .._table.encoded import Columns, Encoded, Sparse, count_columns, take_rows
+from .._table.encoding import encode_column
+from .._table.sources.sparse import SparseTable, as_sparse
+from .._table.targets import check_length, read_weights
+from ..metrics._classes import Labels, as_classes, check_alike
+from ..metrics._inputs import Weights, as_numbers, read_target
+from ..metrics._segments import Segments
+from .outcomes import has_uneven_weights
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    table: Encoded
+    #: Rows × outputs: numbers, or positions among the model's classes with -1 for a new one.
+    y: NDArray[Any] | None
+    weights: Weights
+    #: Of the rows that have weight.
+    observations: Observations
+
+    @classmethod
+    def read(
+        cls, model: Model | Forest, X: Any, y: Any, sample_weight: Any, repeats: str
+    ) -> "Sample":
+        repeats, schema = check_repeats(repeats), model.schema
+        table = read(X, schema)
+        encoded = encode(table, schema, model.used_features, owner="the model")
+        if not table.n_rows:
+            raise ValueError("X has no rows. Give at least one.")
+        warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
+        weights = read_weights(sample_weight, table.n_rows)
+        outcomes = None if y is None else _read_outcomes(model, y, table.n_rows)
+        whole = _all_columns(table, schema, encoded)
+        return cls(encoded, outcomes, weights, _observe(model, whole, outcomes, weights, repeats))
+
+    def by_rule(self, model: Model) -> Segments:
+        """The rows in each leaf, from left to right."""
+        leaves = TreeScorer(model.tree, len(model.schema.features)).leaves(self.table, None)
+        rules = (model.tree.nodes["left"] < 0).cumsum() - 1
+        return self.segments(rules.take(leaves[:, 0]), model.tree.n_leaves)
+
+    def segments(self, of_row: NDArray[np.intp], n_segments: int) -> Segments:
+        found = self.observations
+        if found.counts is None:
+            return Segments(of_row, n_segments, self.weights)
+        units = np.ones(len(of_row)) if self.weights is None else self.weights.copy()
+        has_weight = units > 0
+        if found.of_row is None:
+            units[has_weight] /= found.counts
+        else:
+            units[has_weight] = np.bincount(found.of_row, units[has_weight]).take(found.of_row)
+        return Segments(of_row, n_segments, self.weights, units)
+
+    @property
+    def remark(self) -> str:
+        """How the rows were counted, if not plainly."""
+        found = self.observations
+        rows, observations = count(found.n_rows, "row"), count(found.total, "observation")
+        if found.kind == "copies":
+            return f"Identical rows were taken as copies: {rows} are {observations}."
+        if found.is_summary:
+            return f"The weights were taken as counts: {rows} stand for {observations}."
+        if self.weights is not None:
+            return "The weights were not taken as counts: each row is one observation."
+        return ""
+
+
+def _read_outcomes(model: Model | Forest, y: Any, n_rows: int) -> NDArray[Any]:
+    actual = read_target(y, model.target)
+    check_length("y", actual, n_rows)
+    if not model.target.classes:
+        return as_numbers("y", actual)
+    codes = []
+    for column, known in zip(actual.T, model.target.classes, strict=True):
+        classes, labels = as_classes(known), Labels.read("y", column)
+        check_alike(labels.distinct, classes)
+        codes.append(labels.among(classes))
+    return np.stack(codes, axis=1)
+
+
+def _all_columns(table: Table, schema: Schema, encoded: Encoded) -> Encoded:
+    """The model's columns as `fit` sees them, since those it never asks tell rows apart too."""
+    if isinstance(table, SparseTable) and isinstance(encoded, Sparse):
+        return as_sparse(table.compressed("csc"))
+    if not isinstance(encoded, Columns):
+        return encoded
+    names = table.names if schema.named and table.names else schema.names
+    positions, arrays = {name: i for i, name in enumerate(names)}, []
+    for feature, array in zip(schema.features, encoded.arrays, strict=True):
+        if array is None and feature.name in positions:
+            # `predict` takes anything in a column that it does not read.
+            with suppress(TypeError, ValueError):
+                array = encode_column(feature, table.column(positions[feature.name]))
+        arrays.append(array)
+    return Columns([array for array in arrays if array is not None], table.n_rows)
+
+
+def _observe(
+    model: Model | Forest, table: Encoded, y: NDArray[Any] | None, weights: Weights, repeats: str
+) -> Observations:
+    """Decide as `fit` does. What the model's own fit took its weights for still holds."""
+    n_rows = table.n_rows if isinstance(table, Columns) else table.shape[0]
+    if not count_columns(table):
+        table = np.zeros((n_rows, 1))
+    task = Summary.MEANS if y is not None and not model.target.classes else Summary.SHARES
+    y = np.zeros((n_rows, 1), np.intp) if y is None else y
+    if weights is not None and not weights.all():
+        kept = weights.nonzero()[0]
+        table, y, weights = take_rows(table, kept), y[kept], weights[kept]
+    if repeats == "auto" and weights is not None:
+        kind = model.repeats.kind if model.repeats else "rows"
+        if kind == "counts" and are_whole(weights):
+            repeats = "counts"
+        elif kind in ("rows", "copies") and isinstance(model, Model) and has_uneven_weights(model):
+            weights = None
+    is_categorical = all(feature.kind == "category" for feature in model.schema.features)
+    return count_observations(repeats, table, lambda: table, y, weights, None, task, is_categorical)
