@@ -83,6 +83,12 @@ class CARTClassifier(TreeEstimator, Classifier):
     monotonic_cst : list of int or dict, optional
         For each column, or by name: 1 if the probability of ``classes_[1]`` may only rise with it,
         -1 if it may only fall, and 0 if it is free. For one output with two classes.
+    interaction_cst : {"pairwise", "no_interactions"} or list of lists of str or int, optional
+        Groups of columns, by name or position. The columns of a rule must all be in one group, and
+        those in no group make one more. "pairwise" allows a rule any two, "no_interactions" one.
+    feature_costs : list of float or dict, optional
+        For each column, or by name with 1 for the rest: what its splits' improvements are divided
+        by, so that a costly column must be that much better to be chosen. rpart's ``cost``.
     search : {"greedy", "lookahead"}, default="greedy"
         "lookahead" judges each split by the tree that it leads to, within `max_leaves` or
         `max_depth`. It is slower, and finds columns that matter only together.
@@ -161,6 +167,8 @@ class CARTClassifier(TreeEstimator, Classifier):
         priors: Any = None,
         loss_matrix: Any = None,
         monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        feature_costs: Any = None,
         max_features: int | float | str | None = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
         n_jobs: int | None = None,
@@ -191,6 +199,8 @@ class CARTClassifier(TreeEstimator, Classifier):
         self.priors = priors
         self.loss_matrix = loss_matrix
         self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.feature_costs = feature_costs
         self.max_features = max_features
         self.random_state = random_state
         self.n_jobs = n_jobs

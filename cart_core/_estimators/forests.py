@@ -187,6 +187,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         missing_side: str = "best",
         class_weight: Any = None,
         monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        feature_costs: Any = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -213,6 +215,8 @@ class ForestClassifier(ForestEstimator, Classifier):
         self.missing_side = missing_side
         self.class_weight = class_weight
         self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.feature_costs = feature_costs
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -261,6 +265,8 @@ class ForestRegressor(ForestEstimator, Regressor):
         shrinkage: str | float = "auto",
         missing_side: str = "best",
         monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        feature_costs: Any = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -286,6 +292,8 @@ class ForestRegressor(ForestEstimator, Regressor):
         self.shrinkage = shrinkage
         self.missing_side = missing_side
         self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.feature_costs = feature_costs
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose

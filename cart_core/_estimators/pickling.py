@@ -16,6 +16,8 @@ EARLIER_VALUES: dict[str, Any] = {
     "round_cuts": False,
     "shrinkage": 0.0,
     "missing_side": "surrogates",
+    "interaction_cst": None,
+    "feature_costs": None,
 }
 _EARLIER_FOR_TREES: dict[str, Any] = {"search": "greedy", "teacher": None}
 

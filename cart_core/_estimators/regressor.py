@@ -73,6 +73,12 @@ class CARTRegressor(TreeEstimator, Regressor):
     monotonic_cst : list of int or dict, optional
         For each column, or by name: 1 if the prediction may only rise with it,
         -1 if it may only fall, and 0 if it is free. For one output.
+    interaction_cst : {"pairwise", "no_interactions"} or list of lists of str or int, optional
+        Groups of columns, by name or position. The columns of a rule must all be in one group, and
+        those in no group make one more. "pairwise" allows a rule any two, "no_interactions" one.
+    feature_costs : list of float or dict, optional
+        For each column, or by name with 1 for the rest: what its splits' improvements are divided
+        by, so that a costly column must be that much better to be chosen. rpart's ``cost``.
     search : {"greedy", "lookahead"}, default="greedy"
         "lookahead" judges each split by the tree that it leads to, within `max_leaves` or
         `max_depth`. It is slower, and finds columns that matter only together.
@@ -143,6 +149,8 @@ class CARTRegressor(TreeEstimator, Regressor):
         search: str = "greedy",
         teacher: Any = None,
         monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        feature_costs: Any = None,
         max_features: int | float | str | None = None,
         random_state: "int | np.random.Generator | np.random.RandomState | None" = 0,
         n_jobs: int | None = None,
@@ -170,6 +178,8 @@ class CARTRegressor(TreeEstimator, Regressor):
         self.search = search
         self.teacher = teacher
         self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
+        self.feature_costs = feature_costs
         self.max_features = max_features
         self.random_state = random_state
         self.n_jobs = n_jobs

@@ -56,6 +56,8 @@ class Start(NamedTuple):
     #: The least mass of a leaf, and the root's value of each output. A root works these out.
     min_mass: float = 0.0
     root_values: Sequence[float] = ()
+    #: The columns of the splits above it, which `interaction_cst` limits its own by.
+    used: Sequence[int] = ()
 
 
 class Trainer:

@@ -16,11 +16,10 @@ from .._parameters.checks import (
     check_criterion,
     check_repeats,
     check_verbose,
-    make_settings,
     without_pandas,
 )
 from .._parameters.class_costs import apply_class_weight, apply_priors, with_loss_matrix
-from .._parameters.settings import Settings
+from .._parameters.settings import Settings, make_settings
 from .._support.limits import MAX_LEVELS
 from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from .._table.encoded import Encoded, stored_values

@@ -7,6 +7,7 @@ import numpy as np
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.pyport cimport PY_SSIZE_T_MAX
+from interactions cimport Used, has_limits, read_interactions
 from kernels cimport prepare_kernels
 from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, int8_t, int32_t, uint8_t, uint32_t, uint64_t
@@ -38,6 +39,7 @@ include "search/subsets.pxi"
 include "search/histogram.pxi"
 include "search/given_sums.pxi"
 include "node/state.pxi"
+include "node/used_columns.pxi"
 include "node/counting.pxi"
 include "node/level_charge.pxi"
 include "node/running_medians.pxi"
@@ -69,7 +71,8 @@ cdef class Training:
     cdef Presort presort
     cdef const double[:, ::1] y
     cdef Binner binner
-    cdef object arrays, lock
+    cdef list arrays
+    cdef object lock
 
     def __init__(self, Presort presort, objective, observations, settings, double histogram_cost):
         cdef Problem* problem = &self.problem
@@ -79,12 +82,17 @@ cdef class Training:
         self.presort, self.y, self.lock = presort, objective.y, threading.Lock()
         problem.table, problem.kinds = &presort.table, presort.kinds
         problem.has_gaps = presort.has_gaps
+        self.arrays = [objective, settings.interactions]
         if settings.monotonic is not None and any(settings.monotonic):
             monotonic = np.array(settings.monotonic, np.int8)
             problem.monotonic = &monotonic[0]
-            self.arrays = (objective, monotonic)
-        else:
-            self.arrays = objective
+            self.arrays.append(monotonic)
+        read_interactions(&problem.interactions, settings.interactions)
+        if settings.feature_costs is not None:
+            problem.least_cost = min(settings.feature_costs)
+            costs = np.divide(settings.feature_costs, problem.least_cost)
+            problem.feature_costs = <double*>data_of(costs)
+            self.arrays.append(costs)
         problem.summary, problem.measure = settings.criterion.summary, settings.criterion.measure
         problem.scale, problem.has_classes = settings.criterion.scale, problem.summary == SHARES
         problem.n_outputs, problem.n_values = self.y.shape[1], len(objective.output_starts)
@@ -193,6 +201,7 @@ cdef class Sample:
         cdef SampleRows* rows = &self.rows
         cdef Py_ssize_t slot, k, n = ids.shape[0], n_outputs = training.problem.n_outputs
         cdef list memory = []
+        cdef Used* used
         self.training, self.memory = training, memory
         rows.ids = <int32_t*>allocate(memory, n * sizeof(int32_t))
         rows.y = <double*>allocate(memory, n * n_outputs * sizeof(double))
@@ -225,8 +234,13 @@ cdef class Sample:
             form=LISTED, has_own_lists=False, n_peeled=0,
             start=0, n_rows=n, first_segment=0, n_segments=training.presort.table.n_features,
             arena_top=0, depth=start.depth, parent=LEAF, side=0, given=SEARCHED, low=start.low,
-            high=start.high, budget=INFINITY, spent=0, seed=start.seed,
+            high=start.high, budget=INFINITY, spent=0, seed=start.seed, used=NULL,
         )
+        if has_limits(&training.problem.interactions):
+            for column in set(start.used):
+                used = <Used*>allocate(memory, sizeof(Used))
+                used[0] = Used(column, self.root.used)
+                self.root.used = used
         if given is not None:
             memory.append(given)
             rows.given_nodes = <Node*>data_of(given.nodes)
@@ -298,6 +312,7 @@ cdef class Grower:
         release(&self.worker.records, sizeof(Records))
         release(&self.worker.scratch, sizeof(Scratch))
         release(&self.worker.memory, sizeof(PendingMemory))
+        release_uses(&self.worker)
 
     cdef int load_root(self, Form form, const void* source, size_t size) except -1:
         """Take the segments or the histogram of the node that growth starts from."""

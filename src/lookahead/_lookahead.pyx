@@ -3,6 +3,7 @@
 
 import numpy as np
 
+from interactions cimport Used, read_interactions
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memset
@@ -46,6 +47,7 @@ cdef int read_terms(Ranked* node, terms) except -1:
     node.splits_on_missing = <uint8_t*>data_of(terms.splits_on_missing)
     node.fits_missing, node.min_mass = terms.fits_missing, terms.min_mass
     node.min_leaf, node.min_split = terms.min_leaf, terms.min_split
+    read_interactions(&node.interactions, terms.interactions)
     return 0
 
 
@@ -135,6 +137,7 @@ def choose_split(
     cdef double* bins = <double*>take(memory, 8 * (n + 1) * rows.shape[1])
     cdef double impurity
     cdef uint8_t* sides
+    cdef Used* used
     memset(&node, 0, sizeof(Ranked))
     memset(&trial, 0, sizeof(Trial))
     read_terms(&node, terms)
@@ -155,6 +158,10 @@ def choose_split(
     read_ranks(&node, ranks, ids, trial.max_leaves > 2, memory)
     prepare_trial(&node, &trial, memory)
     trial.parts.n_steps, trial.parts.low, trial.parts.high = budget.n_steps, budget.low, budget.high
+    for column in budget.used:
+        used = <Used*>take(memory, sizeof(Used))
+        used[0] = Used(column, trial.parts.used)
+        trial.parts.used = used
     if not may_split(&node, trial.parts):
         return None
     sides = <uint8_t*>take(memory, node.first_bins[n_columns])

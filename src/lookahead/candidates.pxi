@@ -229,7 +229,8 @@ cdef int roll_out(const Ranked* node, Trial* trial, double* bins, Best* bests) e
     memset(trial.row_sides, RIGHT, node.n_rows)
     memset(trial.left_histogram, 0, histogram_size(node) * sizeof(double))
     for column in range(node.n_columns):
-        survey_column(node, trial, column, bins, bests + column)
+        if may_use(node, trial.parts, column):
+            survey_column(node, trial, column, bins, bests + column)
     for _ in range(N_REFINED_COLUMNS):
         column = cheapest_column(node, bests, True)
         if column >= 0:
@@ -247,7 +248,8 @@ cdef int split_last(const Ranked* node, Trial* trial, double* bins, Best* bests)
     cdef Best* best
     root.is_last, root.column, root.gain = True, -1, 0
     for column in range(node.n_columns):
-        split_exactly(node, trial, column, bins)
+        if may_use(node, root, column):
+            split_exactly(node, trial, column, bins)
     if root.column >= 0:
         best = bests + root.column
         best.cost = risk_of_split(node, &trial.scan, root.left_sums, root.total) + node.price

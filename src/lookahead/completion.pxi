@@ -1,5 +1,6 @@
 # What a split leads to: the cost of the tree that greedy growth makes of it, within a budget.
 
+from interactions cimport Used, has_limits, is_used
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
@@ -25,12 +26,16 @@ cdef void add_children(const Ranked* node, Trial* trial, Part* part) noexcept no
     """They get their sums and bounds, but no rows yet."""
     cdef int side, monotonic = 0 if part.is_on_missing else node.monotonic[part.column]
     cdef Part* child
+    cdef const Used* used = part.used
+    if has_limits(&node.interactions) and not is_used(used, part.column):
+        part.use = Used(part.column, used)
+        used = &part.use
     part.left = trial.n_parts
     trial.n_parts += 2
     for side in range(2):
         child = trial.parts + part.left + side
         child.n_steps, child.low, child.high = part.n_steps - 1, part.low, part.high
-        child.column, child.left, child.gain = -1, 0, 0
+        child.column, child.left, child.gain, child.used = -1, 0, 0, used
         child.is_last = child.n_steps == 1 or trial.max_leaves <= 3
         if monotonic == (1 if side == LEFT else -1):
             child.high = part.middle

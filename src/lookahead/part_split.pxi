@@ -1,5 +1,6 @@
 # The greedy split of some of a node's rows, from their sums by bin.
 
+from interactions cimport Used, may_join
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
@@ -14,6 +15,8 @@ cdef struct Part:
     int n_steps  # the levels that it may still grow
     double low  # the bounds on its value under monotonic constraints
     double high
+    const Used* used  # the columns above it, if interactions are limited
+    Used use  # those and its own, once it is split
     double* histogram
     double* total
     bint is_last  # its children stay leaves, so its split goes by their risk
@@ -269,11 +272,16 @@ cdef inline bint may_split(const Ranked* node, const Part* part) noexcept nogil:
     return not node.counts_errors or errors_of(node, part.total) > node.price
 
 
+cdef inline bint may_use(const Ranked* node, const Part* part, Py_ssize_t column) noexcept nogil:
+    return not part.used or may_join(&node.interactions, part.used, column)
+
+
 cdef int split_greedily(const Ranked* node, Part* part, Scan* scan) except -1 nogil:
     cdef Py_ssize_t column
     for column in range(node.n_columns):
-        try_column(
-            node, part, scan, column, part.histogram + node.first_bins[column] * node.stride,
-            count_bins(node, column),
-        )
+        if may_use(node, part, column):
+            try_column(
+                node, part, scan, column, part.histogram + node.first_bins[column] * node.stride,
+                count_bins(node, column),
+            )
     return 0

@@ -3,6 +3,7 @@
 # Sums are laid out as in grow/search/sums.pxi, but the last counts the observations.
 
 from hints cimport isnan
+from interactions cimport Interactions
 from libc.math cimport log
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memset
@@ -35,6 +36,7 @@ cdef struct Ranked:
     int32_t* first_places
     uint32_t* places
     # What a split must keep to, and what it costs.
+    Interactions interactions
     double min_leaf
     double min_split
     double min_mass

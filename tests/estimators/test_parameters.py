@@ -33,6 +33,8 @@ BAD_VALUES = {
     "priors": [[1], [0.5, 0.6], [1.5, -0.5], [np.nan, 1], "equal", {"no": 1}, [1e308, 1e308]],
     "loss_matrix": [[0, 1], [[1, 1], [1, 0]], [[0, -1], [1, 0]], [[0, 0], [1, 0]], [[0, 1], [1]]],
     "monotonic_cst": [[1], {"z": 1}, {"a": 2}, {"a": "up"}, {"town": 1}, 1],
+    "interaction_cst": ["pairs", ["a", "b"], [["z"]], [[9]], [[-1]], [[True]], {"a": 1}, 2],
+    "feature_costs": [[1], {"z": 1}, {"a": 0}, {"a": -1}, {"a": np.inf}, {"a": "2"}, 2],
     "max_features": [0, 1.5, "auto", True],
     "random_state": [-1, 0.5, "0"],
     "n_jobs": [0, 1.5, "all"],

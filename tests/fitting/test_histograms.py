@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from problems import MIXED, NUMERIC, generate
+from problems import MIXED, NUMERIC, any_costs, any_interactions, generate
 from scipy import sparse
 
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier
@@ -53,7 +53,12 @@ def any_settings(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(120))
+def any_limits(rng, n_columns):
+    costs, groups = any_costs(rng, n_columns), any_interactions(rng, n_columns)
+    return choose(rng, feature_costs=[costs, costs, None], interaction_cst=[groups, None])
+
+
+@pytest.mark.parametrize("seed", range(160))
 def test_any_table_gives_the_tree_of_the_lists(seed, fitted):
     rng = np.random.default_rng(seed)
     criterion = rng.choice(["gini", "entropy", "squared_error"])
@@ -73,6 +78,8 @@ def test_any_table_gives_the_tree_of_the_lists(seed, fitted):
         signs = [int(rng.integers(-1, 2)) * (kind == "number") for kind in problem.kinds]
         # Rounding alone decides the direction of a split that gains nothing.
         settings |= {"monotonic_cst": signs, "cp": 0.001}
+    if seed >= 120:
+        settings |= any_limits(rng, len(MIXED))
     listed = fitted(NEVER, lambda: problem.fit(**settings))
     for cost in (ALWAYS, 0.002):
         assert_same_trees(fitted(cost, lambda: problem.fit(**settings)).tree, listed.tree)
@@ -88,7 +95,7 @@ def bag_of_words(rng, n_rows, n_words):
     return X[:, rng.permutation(n_words)], signal
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(56))
 def test_a_sparse_chain_gives_the_tree_of_the_lists(seed, fitted):
     rng = np.random.default_rng(seed)
     X, y = bag_of_words(rng, 700, 300)
@@ -96,7 +103,7 @@ def test_a_sparse_chain_gives_the_tree_of_the_lists(seed, fitted):
     if seed % 4:
         y = y.argsort().argsort() * (2 + seed % 2) // len(y)
         model = CARTClassifier(criterion="entropy" if seed % 5 == 0 else "gini")
-    model.set_params(**any_settings(rng))
+    model.set_params(**any_settings(rng), **any_limits(rng, 300) if seed >= 40 else {})
     weights = rng.lognormal(0, 1, len(y)) if seed % 3 == 0 else None
     X = sparse.csr_array(X) if seed % 7 else X
     listed = fitted(NEVER, lambda: model.fit(X, y, weights))
@@ -146,10 +153,11 @@ def test_threads_change_no_bit(table):
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
-def test_a_forest_draws_the_same_columns(is_sparse, fitted):
+@pytest.mark.parametrize("groups", [None, [[0, 1, 2, 3, 4], [3, 4, 5, 6, 7]]])
+def test_a_forest_draws_the_same_columns(is_sparse, groups, fitted):
     X, y = bag_of_words(np.random.default_rng(0), 500, 80) if is_sparse else few_valued(500)
     X, y, forest = np.nan_to_num(X), y > np.median(y), ForestClassifier(3, max_features=3)
-    forest.set_params(max_surrogates=2)
+    forest.set_params(max_surrogates=2, interaction_cst=groups)
     listed, binned = (fitted(cost, lambda: forest.fit(X, y)).trees for cost in (NEVER, ALWAYS))
     for pair in zip(binned, listed, strict=True):
         assert_same_trees(*pair)

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from problems import CRITERIA, MIXED, generate
+from problems import CRITERIA, MIXED, any_costs, any_interactions, generate
 
 from cart_core._core import _grow
 
-N_MODELS = 150
+N_MODELS = 180
 # A processor that has one of a row has those before it.
 FAMILIES = [["sse4", "avx2", "avx512"], ["neon"]]
 
@@ -60,6 +60,10 @@ def awkward_settings(rng, problem):
         settings["monotonic_cst"] = [
             int(rng.integers(-1, 2)) * (kind == "number") for kind in problem.kinds
         ]
+    if rng.random() < 0.35:
+        settings["feature_costs"] = any_costs(rng, len(problem.kinds))
+    if rng.random() < 0.15:
+        settings["interaction_cst"] = any_interactions(rng, len(problem.kinds))
     return settings | {"cv": 2}
 
 

@@ -95,6 +95,18 @@ def test_an_impossible_split_is_refused():
         fit_shape(problem, stump(0), monotonic_cst=[against])
 
 
+def test_growth_below_a_shape_or_a_node_keeps_to_the_groups_of_the_columns_above():
+    problem = generate(0, "squared_error", 200, ["smooth"] * 4)
+    limits = {"interaction_cst": [[0, 1], [1, 2], [2, 3]], "max_surrogates": 0}
+    below_shape = fit_shape(problem, stump(3, below=SEARCHED), **limits)
+    assert set(below_shape.model_.tree.splits["feature"]) == {2, 3}
+    _, data = training_set(problem, **limits)
+    trainer, start = Trainer(data, Objective(data), 4), Start(0, depth=3, used=[1, 0, 1])
+    assert set(trainer.grow(trainer.all_rows(), start).splits["feature"]) == {0, 1}
+    with pytest.raises(ValueError, match="breaks interaction_cst"):
+        trainer.grow(trainer.all_rows(), start, stump(2))
+
+
 @every_criterion
 def test_a_subtree_grown_alone_is_that_of_the_whole_tree(criterion):
     problem = generate(1, criterion, 400, NUMERIC, weighted=True)

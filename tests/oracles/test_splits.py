@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import reference
 from plain_tree import NO_SIDE, unfold
-from problems import CLASS_CRITERIA, CRITERIA, MIXED, NUMERIC, generate
+from problems import CLASS_CRITERIA, CRITERIA, MIXED, NUMERIC, any_interactions, generate
 
 from cart_core import CARTRegressor
 
@@ -44,13 +44,13 @@ def check_splits(problem, node, rows, best):
     assert min(n_useful, MAX_COMPETITORS) <= len(node.competitors) < len(best)
 
 
-def check_surrogates(problem, node, rows, max_surrogates):
+def check_surrogates(problem, node, rows, max_surrogates, allowed):
     X = problem.X[rows]
     sides = node.primary.sides(X)
     left, right = (problem.weight[rows] @ (sides == side) for side in (0, 1))
     assert node.heavier == (right > left * (1 + reference.TIE))
     best = [] if node.primary.tests_missing else reference.surrogates(problem, rows, node.primary)
-    unrouted = sides == NO_SIDE
+    best, unrouted = [rule for rule in best if rule.feature in allowed], sides == NO_SIDE
     for found, expected in zip(node.surrogates, best[:max_surrogates], strict=True):
         assert found.feature == expected.feature
         assert (found.sides(X) == expected.sides(X)).all()
@@ -67,6 +67,7 @@ def check_tree(problem, **parameters):
     limits = settings["min_samples_leaf"], min_weight, settings["split_on_missing"]
     root, leaves = unfold(model), model.apply(problem.frame)
     depths = model.model_.tree.nodes["depth"]
+    groups = {root: reference.interaction_groups(settings["interaction_cst"], len(problem.kinds))}
     for node, rows in root.walk(problem.X):
         assert node.n_rows == len(rows)
         if problem.criterion == "absolute_error":
@@ -80,12 +81,28 @@ def check_tree(problem, **parameters):
             and (problem.y[rows] != problem.y[rows[0]]).any()
         )
         best = reference.best_splits(problem, rows, *limits) if may_split else []
+        best = [rule for rule in best if rule.feature in set.union(*groups[node])]
         assert bool(node.children) == bool(best)
         if best:
             check_splits(problem, node, rows, best)
-            check_surrogates(problem, node, rows, settings["max_surrogates"])
+            still_open = [group for group in groups[node] if node.primary.feature in group]
+            groups |= dict.fromkeys(node.children, still_open)
+            in_all = set.intersection(*still_open)
+            check_surrogates(problem, node, rows, settings["max_surrogates"], in_all)
         else:
             assert (leaves[rows] == node.number).all()
+
+
+@every_target
+@pytest.mark.parametrize("limit", ["interactions", "costs", "both"])
+def test_limits_on_columns(criterion, target, limit):
+    rng = np.random.default_rng([TARGETS.index((criterion, target)), len(limit)])
+    shapes = shapes_for(criterion, target)
+    problem = generate(rng, criterion, 90, shapes, n_levels=4, weighted=True, gaps=0.15, **target)
+    if limit != "interactions":
+        problem = replace(problem, feature_costs=rng.choice([0.5, 1, 1.3, 4], len(shapes)))
+    constraint = None if limit == "costs" else any_interactions(rng, len(shapes))
+    check_tree(problem, interaction_cst=constraint, min_samples_leaf=3)
 
 
 def shapes_for(criterion, target):

@@ -25,10 +25,14 @@ class Problem:
     criterion: str
     priors: np.ndarray | None = None
     loss_matrix: np.ndarray | None = None
+    feature_costs: np.ndarray | None = None
 
     @property
     def has_classes(self):
         return self.criterion in CLASS_CRITERIA
+
+    def cost_of(self, feature):
+        return 1 if self.feature_costs is None else self.feature_costs[feature]
 
     @cached_property
     def second_class_leads(self):
@@ -126,6 +130,7 @@ class Problem:
             "round_cuts": False,
             "missing_side": "surrogates",
             "shrinkage": 0,
+            "feature_costs": self.feature_costs,
         }
         settings |= {"cp": None, "min_samples_leaf": 1, "n_jobs": 1} | parameters
         if self.has_classes:
@@ -201,6 +206,21 @@ def _column(rng, shape, hidden, n_levels):
         "category": 1 + rng.permutation(n_levels)[bins],
         "ordered": 1 + bins,
     }[shape].astype(float)
+
+
+def any_interactions(rng, n_columns):
+    """A value for interaction_cst. Its groups may overlap, and leave columns out."""
+    if rng.random() < 0.3:
+        return str(rng.choice(["pairwise", "no_interactions"]))
+    sizes = rng.integers(1, 2 + n_columns // 2, rng.integers(1, 6))
+    return [rng.choice(n_columns, size, replace=False).tolist() for size in sizes]
+
+
+def any_costs(rng, n_columns):
+    """Some tie exactly, some differ by less than the screen's error, and some by far."""
+    choices = [rng.integers(1, 3, n_columns), rng.uniform(1, 1.001, n_columns)]
+    choices += [rng.lognormal(0, spread, n_columns) for spread in (0.3, 1, 4)]
+    return choices[rng.integers(len(choices))]
 
 
 def generate(

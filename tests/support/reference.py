@@ -1,6 +1,6 @@
 """CART by brute force: score every candidate from the definitions, sharing no running sums."""
 
-from itertools import islice, product
+from itertools import combinations, islice, product
 
 import numpy as np
 from plain_tree import LEFT, NO_SIDE, RIGHT, Rule
@@ -11,10 +11,10 @@ TIE = 1e-10
 
 
 def improvement(problem, rows, rule):
-    """The fall in impurity among the rows to which `rule` gives a side."""
+    """The fall in impurity among the rows to which `rule` gives a side, over its cost."""
     sides = rule.sides(problem.X[rows])
     parts = problem.impurities(rows, np.array([sides != NO_SIDE, sides == LEFT, sides == RIGHT]))
-    return parts[0] - parts[1] - parts[2]
+    return (parts[0] - parts[1] - parts[2]) / problem.cost_of(rule.feature)
 
 
 def cuts(feature, x):
@@ -74,7 +74,7 @@ def scored(problem, rows, rules, min_rows=1, min_weight=0.0):
         parent = problem.impurities(rows, placed[:1] if (placed == placed[0]).all() else placed)
         children = sum(problem.impurities(rows, sides == side) for side in (LEFT, RIGHT))
         for rule, score in zip(rules, parent - children, strict=True):
-            rule.score = score
+            rule.score = score / problem.cost_of(rule.feature)
     return rules
 
 
@@ -134,6 +134,16 @@ def surrogates(problem, rows, primary):
     others = [feature for feature in range(len(problem.kinds)) if feature != primary.feature]
     found = [best_surrogate(problem, rows, labels, feature) for feature in others]
     return list(ranked([rule for rule in found if rule], TIE))
+
+
+def interaction_groups(constraint, n_columns):
+    """The largest sets of columns that a path may use."""
+    if constraint is None:
+        return [set(range(n_columns))]
+    if isinstance(constraint, str):
+        return list(map(set, combinations(range(n_columns), 1 + (constraint == "pairwise"))))
+    groups = [*map(set, constraint), set(range(n_columns)).difference(*constraint)]
+    return [group for group in groups if not any(group < other for other in groups)]
 
 
 def subtrees(node):

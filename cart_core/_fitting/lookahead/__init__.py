@@ -39,7 +39,7 @@ def grow_ahead(trainer: Trainer, sample: Sample, start: Start, *, is_main: bool)
         n_compared, counts = n_compared or budget.n_leaves, sample.counts
         n_observations = len(sample.rows) if counts is None else int(counts[sample.rows].sum())
         price = _CHANCE_GAIN * _prune_within(greedy, 0.0, n_compared).cost / max(n_observations, 1)
-    features = choose_features(greedy, len(trainer.data.schema.features))
+    features = choose_features(greedy, len(trainer.data.schema.features), start.used)
     shape = ShapeSearch(trainer, sample, start, features, price or 0.0).run(budget, goes_on=goes_on)
     trees = [greedy, grow(shape, share=0.9)]
     by_greed, ahead = (_prune_within(tree, price, n_compared) for tree in trees)

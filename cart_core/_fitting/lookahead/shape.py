@@ -1,6 +1,7 @@
 """Chooses a tree's splits from the root down, and leaves all else about it to the grower."""
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,8 @@ class Budget(NamedTuple):
     #: The bounds on its values under monotonic constraints.
     low: float
     high: float
+    #: The columns above it, by their places among those that are searched.
+    used: frozenset[int] = frozenset()
 
 
 class _Test(NamedTuple):
@@ -87,8 +90,14 @@ class ShapeSearch:
 
     def run(self, budget: Budget, *, goes_on: bool) -> GrownTree:
         """A shape for `Trainer.grow`. If growth `goes_on`, its leaves are left to the search."""
+        budget = self._after(budget, self._start.used)
         self._extend(np.arange(len(self._ids)), budget, SEARCHED if goes_on else LEAF)
         return self._shape.as_tree()
+
+    def _after(self, budget: Budget, features: Iterable[int]) -> Budget:
+        if self._terms.interactions is None:
+            return budget
+        return budget._replace(used=budget.used.union(map(self._features.index, features)))
 
     def _extend(self, rows: Rows, budget: Budget, end: int) -> int:
         """Add a node and its subtree, and return the number of its leaves."""
@@ -105,12 +114,13 @@ class ShapeSearch:
             return budget.n_leaves
         shape.tests[node] = test
         if sides.max() == _NO_SIDE:
-            self._route(rows, test, sides)
+            self._route(rows, test, sides, budget)
         # Leaves that one side does not use pass to the other.
-        n_used = 0
+        n_used, used = 0, self._after(budget, [test.feature]).used
         for side, n_reserved in ((LEFT, n_right), (RIGHT, 0)):
             shape.children[node][side] = len(shape.children)
-            below = Budget(budget.n_leaves - n_used - n_reserved, budget.n_steps - 1, *bounds[side])
+            n_leaves = budget.n_leaves - n_used - n_reserved
+            below = Budget(n_leaves, budget.n_steps - 1, *bounds[side], used)
             n_used += self._extend(rows.compress(sides == side), below, end)
         return n_used
 
@@ -183,7 +193,7 @@ class ShapeSearch:
         self, rows: Rows, test: _Test, sides: NDArray[np.uint8], budget: Budget
     ) -> list[tuple[float, float]] | None:
         """The bounds on each child's values; None if the test breaks a limit among all the rows."""
-        terms, trainer, (_, _, low, high) = self._terms, self._trainer, budget
+        terms, trainer, low, high = self._terms, self._trainer, budget.low, budget.high
         signs = trainer.data.settings.monotonic
         if not signs and len(rows) <= _MAX_ROWS:  # the search saw them all
             return [(low, high)] * 2
@@ -205,13 +215,14 @@ class ShapeSearch:
         middle = float(lower + upper) / 2
         return [(low, middle), (middle, high)][:: signs[test.feature]]
 
-    def _route(self, rows: Rows, test: _Test, sides: NDArray[np.uint8]) -> None:
+    def _route(self, rows: Rows, test: _Test, sides: NDArray[np.uint8], budget: Budget) -> None:
         """Fill in the sides that the test does not give, from a stump that the grower makes."""
         trainer, sample, stump = self._trainer, self._sample, _Shape()
         stump.children, stump.tests = [[1, 2], [LEAF, LEAF], [LEAF, LEAF]], {0: test}
         weights = None if sample.weights is None else sample.weights[rows]
         sample = sample._replace(rows=sample.rows[rows], weights=weights)
-        tree = subtree(trainer.grow(sample, self._start, stump.as_tree(), share=0.0), None)
+        start = self._start._replace(used=[self._features[column] for column in budget.used])
+        tree = subtree(trainer.grow(sample, start, stump.as_tree(), share=0.0), None)
         undecided = sides == _NO_SIDE
         table = by_row(take_rows(trainer.data.table, self._ids[rows[undecided]]))
         leaves = TreeScorer(tree, len(trainer.data.schema.features)).leaves(table, 1)

@@ -1,5 +1,6 @@
 """A table's columns, targets and settings in the form that the compiled search takes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from ..._model.schema import OTHER
 from ..._model.tree import ORDERED, GrownTree, primary_splits, split_kind
 from ..._parameters.criteria import Measure, Summary
+from ..._parameters.interactions import Interactions
 from ..._support.arrays import Floats
 from ..._table.encoded import Sparse, stored_values
 from ..objective import Objective
@@ -33,6 +35,7 @@ class Terms(NamedTuple):
     output_starts: NDArray[np.int32]
     kinds: NDArray[np.uint8]
     monotonic: NDArray[np.int8]
+    interactions: Interactions | None
     splits_on_missing: NDArray[np.bool_]
     fits_missing: bool
     level_penalty: float
@@ -42,13 +45,13 @@ class Terms(NamedTuple):
     price: float
 
 
-def choose_features(greedy: GrownTree, n_features: int) -> list[int]:
-    """All of them, or of too many those that gain most in the greedy tree."""
+def choose_features(greedy: GrownTree, n_features: int, used: Sequence[int]) -> list[int]:
+    """All of them; or of too many, those that gain most in the greedy tree, and the `used`."""
     if n_features <= _MAX_FEATURES:
         return list(range(n_features))
     primaries = primary_splits(greedy)
     gains = np.bincount(primaries["feature"], primaries["score"], n_features)
-    return sorted((-gains).argsort(kind="stable")[:_MAX_FEATURES].tolist())
+    return sorted({*(-gains).argsort(kind="stable")[:_MAX_FEATURES].tolist(), *used})
 
 
 def make_terms(
@@ -72,6 +75,7 @@ def make_terms(
         objective.output_starts,
         kinds,
         np.array([signs[i] if signs else 0 for i in features], np.int8),
+        settings.interactions and settings.interactions.of_columns(features),
         splits_on_missing,
         settings.fits_missing,
         # More classes share the impurity among more directions, and a split serves only one.

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from ..._model.cp_table import CpTable
 from ..._model.model import Model, Target
 from ..._model.unwrap import fitted_of
-from ..._parameters.checks import invalid, make_settings
+from ..._parameters.checks import invalid
 from ..._parameters.class_costs import with_loss_matrix
 from ..._parameters.criteria import CRITERIA
+from ..._parameters.settings import make_settings
 from ..._support.arrays import side_by_side
 from ..._support.progress import progress_bar
 from ..folds import count_folds

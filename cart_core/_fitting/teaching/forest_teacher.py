@@ -85,7 +85,10 @@ def _noise(forest: _Forest, predicted: Floats) -> float:
 def _grow(
     data: TrainingSet, n_trees: int, max_features: int, turn: int, progress: Progress
 ) -> _Forest:
-    """Of the pupil's parameters, the criterion, the weights and the constraints hold here too."""
+    """Of the pupil's parameters, the criterion, the weights and monotonic_cst hold here too.
+
+    Limits on the choice of columns do not: they would only dilute what the pupil learns.
+    """
     settings, n_features = data.settings, len(data.schema.features)
     n_draws = min(data.observations.total, _MAX_DRAWS)
     fewest = _MIN_MEDIAN_ROWS if settings.criterion.summary == Summary.MEDIANS else 1
@@ -106,6 +109,8 @@ def _grow(
             priors=None,
             shrinkage="auto",
             min_expected_events=MIN_EXPECTED_EVENTS,
+            interactions=None,
+            feature_costs=None,
         ),
     )
     objective = Objective(data)

@@ -19,12 +19,11 @@ cdef inline Window as_bound(Window window) noexcept nogil:
 
 
 cdef inline void widen(
-    const Screen* screen, Window* window, Stretch stretch, Scale scale, Py_ssize_t n_before
+    const Screen* screen, Window* window, double top, Stretch stretch, Scale scale,
+    Py_ssize_t n_before,
 ) noexcept nogil:
-    """Take in the stretch's cuts that could be as good as the window's best."""
-    narrow(
-        &stretch, lower_bound(screen, lower_bound(screen, window.top)) / scale.unit + scale.offset
-    )
+    """Take in the stretch's cuts that could be as good as `top`, the segment's best gain."""
+    narrow(&stretch, lower_bound(screen, lower_bound(screen, top)) / scale.unit + scale.offset)
     if stretch.first <= stretch.last:
         window.first = min(window.first, n_before + stretch.first)
         window.last = max(window.last, n_before + stretch.last)
@@ -46,7 +45,7 @@ cdef inline void screen_stretch(
     estimate_lists(&screen.rows, &stretch, &entries, 1, &top)
     window.top = max(window.top, (top - scale.offset) * scale.unit)
     if (top - scale.offset) * scale.unit > cutoff:
-        widen(screen, window, stretch, scale, n_before)
+        widen(screen, window, window.top, stretch, scale, n_before)
 
 
 cdef inline double bound_subsets(
@@ -76,7 +75,7 @@ cdef inline bint is_free(Worker* worker, const Segment* segment) noexcept nogil:
     )
 
 
-cdef int screen_segment(
+cdef inline int screen_gains(
     Worker* worker, const ActiveNode* node, Py_ssize_t index, double cutoff, Window* window
 ) except -1 nogil:
     """Find any segment's window. It stays empty unless an estimate is above `cutoff`."""
@@ -130,6 +129,16 @@ cdef int screen_segment(
     return poll(&worker.interrupt, segment.count)
 
 
+cdef int screen_segment(
+    Worker* worker, const ActiveNode* node, Py_ssize_t index, double cutoff, Window* window
+) except -1 nogil:
+    """As `screen_gains`, with `cutoff` and the window's top divided by the column's cost."""
+    screen_gains(worker, node, index, cutoff * cost_of(node, index), window)
+    if node.feature_costs:
+        window.top /= cost_of(node, index)
+    return 0
+
+
 cdef inline double cutoff_for(const ActiveNode* node, double floor) noexcept nogil:
     """The estimate that a segment needs if it is to beat the floor."""
     return lower_bound(&node.screen, floor) if node.windows else -INFINITY
@@ -171,7 +180,7 @@ cdef int screen_together(
     cdef Window** windows = <Window**>(lists + n)
     cdef float* estimates = <float*>(windows + n)
     cdef const Segment* segment
-    cdef double cutoff = cutoff_for(node, node.floor)
+    cdef double top, cutoff = cutoff_for(node, node.floor)
     for i in range(n):
         index = drawn_segment(node, i)
         segment = node.segments + index
@@ -188,10 +197,13 @@ cdef int screen_together(
     estimate_lists(&screen.rows, &stretch, lists, n_lists, estimates)
     for i in range(n_lists):
         windows[i].top = (estimates[i] - screen.scale.offset) * screen.scale.unit
+    for i in range(n_lists if node.feature_costs else 0):
+        windows[i].top /= cost_of(node, drawn_segment(node, windows[i] - node.windows))
     raise_floor(node, n, capacity, tops)
     cutoff = cutoff_for(node, node.floor)
     for i in range(n_lists):
         if windows[i].top > cutoff:
-            widen(screen, windows[i], stretch, screen.scale, 0)
+            top = (estimates[i] - screen.scale.offset) * screen.scale.unit
+            widen(screen, windows[i], top, stretch, screen.scale, 0)
         stretch.gains += room
     return poll(&worker.interrupt, n_lists * n_rows)

@@ -1,6 +1,7 @@
 # What growth knows, from the longest-lived to the shortest: the problem, one tree's rows, a node
 # that waits its turn, the node being split, and one thread's own memory.
 
+from interactions cimport Interactions, Used
 from kernels cimport pack_flags
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from nodes cimport Node, Split
@@ -33,6 +34,9 @@ cdef struct Problem:
     const uint32_t* ranks  # of the table's rows in each column, once some tree needs them
     uint32_t* missing_ranks  # of each feature
     const int8_t* monotonic  # or NULL
+    Interactions interactions
+    const double* feature_costs  # as multiples of the least, so that none is below 1; or NULL
+    double least_cost
     void* binner  # or NULL if no node may have a histogram
     bint has_grid
     double cells_per_row
@@ -121,6 +125,7 @@ cdef struct Pending:
     int32_t given  # its node in the given shape, or SEARCHED
     double low  # the bounds on its value under monotonic constraints
     double high
+    const Used* used  # the columns above it, if interactions are limited
     # For the early stop, which docs/exactness.md derives. Pruning will remove this subtree unless
     # it costs less than `budget`. `spent` is what its earlier siblings and their parents' splits
     # cost, back to the nearest ancestor that was a smaller child.
@@ -211,6 +216,7 @@ cdef struct ActiveNode:
     const int32_t* drawn  # the segments to search, or NULL for all
     Window* windows  # or NULL
     bint has_bounds  # among the windows
+    const double* feature_costs  # NULL for surrogates, which pay none
     double floor
     Candidate* found
 
@@ -256,12 +262,19 @@ cdef struct PendingMemory:
     Buffer[MAX_PENDING] lists
 
 
+cdef struct OwnedUse:
+    # It never moves, and lasts as long as its worker, since other threads' nodes point to it.
+    Used used
+    OwnedUse* previous
+
+
 cdef struct Worker:
     const Problem* problem
     SampleRows* rows
     Records records
     Scratch scratch
     PendingMemory memory
+    OwnedUse* last_use
     const Bins* bins  # once it has needed them
     Interrupt interrupt
     Py_ssize_t serial  # of the node that `level_sets` belongs to
@@ -270,6 +283,10 @@ cdef struct Worker:
 
 cdef inline bint has_given_split(const SampleRows* rows, const Pending* pending) noexcept nogil:
     return pending.given != SEARCHED and rows.given_nodes[pending.given].left >= 0
+
+
+cdef inline double cost_of(const ActiveNode* node, Py_ssize_t index) noexcept nogil:
+    return node.feature_costs[node.segments[index].feature] if node.feature_costs else 1.0
 
 
 cdef inline bint is_large(const Pending* pending) noexcept nogil:

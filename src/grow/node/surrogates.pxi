@@ -4,6 +4,7 @@
 # the primary's value. The cut that agrees most is where the running vote is furthest from half of
 # the total, so the scan that finds splits finds surrogates too.
 
+from interactions cimport may_stand_in
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint8_t
 from nodes cimport LEFT, NO_SIDE, RIGHT, SUBSET, TIE
@@ -92,9 +93,10 @@ cdef int agree_by_levels(
 cdef inline bint may_be_surrogate(
     const Problem* problem, const ActiveNode* node, Py_ssize_t index
 ) noexcept nogil:
-    return index != node.primary and not (
-        problem.monotonic and problem.monotonic[node.segments[index].feature]
-    )
+    cdef Py_ssize_t feature = node.segments[index].feature
+    if index == node.primary or problem.monotonic and problem.monotonic[feature]:
+        return False
+    return not node.pending.used or may_stand_in(&problem.interactions, node.pending.used, feature)
 
 
 cdef inline void score_agreement(Candidate* best, double mass) noexcept nogil:

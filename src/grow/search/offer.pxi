@@ -6,7 +6,9 @@ from libc.stdint cimport INT32_MAX, int32_t
 
 cdef struct Candidate:
     # The best split of one segment.
-    double score  # what it is ranked by: the gain less any charge; -inf if there is no split
+    # What it is ranked by: the gain less any charge, over any cost; -inf if there is no split.
+    double score
+    double margin  # by which another must beat that
     double gain
     double left_value
     double right_value

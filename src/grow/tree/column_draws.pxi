@@ -161,7 +161,7 @@ cdef Py_ssize_t list_varying(Worker* worker, const ActiveNode* node) except -1 n
     cdef int32_t* features = <int32_t*>reserve(&worker.scratch.varying, 8 * n_features)
     for feature in range(n_features):
         features[n] = feature
-        n += varies(node, feature)
+        n += varies(node, feature) and not is_barred(worker.problem, &node.pending, feature)
     return n
 
 
@@ -194,5 +194,6 @@ cdef Py_ssize_t draw_segments(
                 prefetch(ranks + ids[k])
         for i in range(first, draw.n_drawn):
             node.segments[n] = Segment(entries + n * n_rows, 0, draw.columns[i])
-            n += sort_segment(worker, &node.pending, node.segments + n)
+            if not is_barred(worker.problem, &node.pending, draw.columns[i]):
+                n += sort_segment(worker, &node.pending, node.segments + n)
     return n

@@ -1,5 +1,6 @@
 # The greedy loop: split a node, then its children, from an explicit stack.
 
+from interactions cimport has_limits
 from libc.math cimport log2
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
@@ -62,6 +63,8 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
         feature = record_split(worker, node, &choice.primary).feature
     else:
         feature = record_given_split(worker, node, &choice.primary).feature
+    if has_limits(&problem.interactions):
+        use_column(worker, &node.pending, feature)
     if node.totals:
         mark_binned_sides(worker, node, &choice.primary, node.count >= worker.rows.min_sampled)
     else:
@@ -182,6 +185,8 @@ cdef int grow_node(
     is_searched = describe(worker, node, values)
     if is_searched and (pending.form != LISTED or pending.n_peeled):
         choose_form(worker, node, place)
+    if pending.used and pending.form == LISTED and worker.rows.has_lists:
+        drop_barred(worker.problem, node)
     is_split = choose_split(worker, node, is_searched and pending.n_segments, &choice)
     if is_split:
         apply_split(worker, node, &choice)

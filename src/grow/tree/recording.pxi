@@ -110,6 +110,15 @@ cdef inline Py_ssize_t count_missing_in(
     return count_missing(worker.rows, &layout)
 
 
+cdef inline double improvement_of(
+    const Problem* problem, const Candidate* candidate, Py_ssize_t feature
+) noexcept nogil:
+    """As in rpart, what is reported and counts for importance is divided by the cost."""
+    if problem.feature_costs:
+        return max(candidate.gain, 0.0) / (problem.feature_costs[feature] * problem.least_cost)
+    return max(candidate.gain, 0.0)
+
+
 cdef Split* record_split(
     Worker* worker, const ActiveNode* node, const Candidate* candidate
 ) except NULL nogil:
@@ -122,7 +131,7 @@ cdef Split* record_split(
         split.n_rows = node.count
         if split.kind != IS_MISSING:
             split.n_rows -= count_missing_in(worker, node, candidate.segment)
-    split.score = max(candidate.gain, 0.0)
+    split.score = improvement_of(worker.problem, candidate, split.feature)
     if split.kind == SUBSET:
         split.n_levels = candidate.n_levels
         record_levels(worker, split, <int32_t*>candidate.levels.data + candidate.first_level)
@@ -137,7 +146,8 @@ cdef Split* record_given_split(
     cdef Split* split = <Split*>append(&worker.records.splits, sizeof(Split))
     cdef Py_ssize_t slot, start = node.pending.start
     split[0] = given_split(worker, node)[0]
-    split.score, split.adjusted, split.n_rows = max(candidate.gain, 0.0), 0, 0
+    split.score = improvement_of(worker.problem, candidate, split.feature)
+    split.adjusted, split.n_rows = 0, 0
     for slot in range(start, start + node.pending.n_rows):
         if worker.rows.sides[slot] != NO_SIDE:
             split.n_rows += count_at(worker.rows, slot) if worker.problem.reports_counts else 1
@@ -163,7 +173,8 @@ cdef int record_surrogates(
         adjusted = min((shortlist.candidates[i].gain - heavier) / lighter, 1.0)
         if adjusted >= min_adjusted:
             split = record_split(worker, node, shortlist.candidates + i)
-            split.score, split.adjusted = min(split.score / (heavier + lighter), 1.0), adjusted
+            split.score = min(shortlist.candidates[i].gain / (heavier + lighter), 1.0)
+            split.adjusted = adjusted
             node.record.n_surrogates += 1
     if node.totals:
         clear_binned_votes(worker, node)

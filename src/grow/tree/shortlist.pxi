@@ -10,6 +10,14 @@ cdef struct Shortlist:
     Py_ssize_t capacity
 
 
+cdef inline void divide_by_cost(Candidate* candidate, double cost) noexcept nogil:
+    """A gain that is mere rounding counts as none, or it could beat a real one of high cost."""
+    if candidate.score > candidate.margin:
+        candidate.score, candidate.margin = candidate.score / cost, candidate.margin / cost
+    elif candidate.score > -INFINITY:
+        candidate.score = candidate.margin = 0
+
+
 cdef int search_segment(
     Worker* worker, const ActiveNode* node, Py_ssize_t index, Window window, double floor,
     Candidate* best,
@@ -19,17 +27,23 @@ cdef int search_segment(
     best.score, best.n_below, best.flipped = -INFINITY, 0, False
     best.left_value = best.right_value = 0
     best.segment, best.is_rescored = index, window.first == window.last
+    best.margin = node.tolerance
+    if node.feature_costs and floor > 0:
+        floor *= cost_of(node, index)
     if node.totals:
         if node.targets.measure == AGREEMENT:
             find_binned_surrogate(worker, node, index, floor, best)
-        else:
+        elif not is_barred(worker.problem, &node.pending, index):
             find_binned_split(worker, node, index, floor, best)
-        return poll(&worker.interrupt, 64)
-    if node.targets.measure == AGREEMENT:
+    elif node.targets.measure == AGREEMENT:
         find_surrogate(worker, node, index, window, floor, best)
     else:
         find_split(worker, node, index, window, floor, best)
-    return poll(&worker.interrupt, node.segments[index].count + node.targets.width)
+    if node.feature_costs:
+        divide_by_cost(best, cost_of(node, index))
+    return poll(
+        &worker.interrupt, 64 if node.totals else node.segments[index].count + node.targets.width
+    )
 
 
 cdef inline double lowest_floor(const ActiveNode* node) noexcept nogil:
@@ -71,19 +85,23 @@ cdef int run_task(Worker* worker, const ActiveNode* node, Py_ssize_t n) except -
     return 0
 
 
+cdef inline double score_to_beat(const Candidate* candidate) noexcept nogil:
+    return candidate.score + candidate.margin
+
+
 cdef inline double add_to_shortlist(
-    Shortlist* shortlist, const Candidate* candidate, double tolerance
+    Shortlist* shortlist, const Candidate* candidate
 ) noexcept nogil:
     """Returns the score that the next must beat. Ties go to the earlier, or the first drawn."""
     cdef Py_ssize_t place = shortlist.count
-    while place and candidate.score > shortlist.candidates[place - 1].score + tolerance:
+    while place and candidate.score > score_to_beat(shortlist.candidates + place - 1):
         shortlist.candidates[place] = shortlist.candidates[place - 1]
         place -= 1
     shortlist.candidates[place] = candidate[0]
     shortlist.count = min(shortlist.count + 1, shortlist.capacity)
     if shortlist.count < shortlist.capacity:
         return -INFINITY
-    return shortlist.candidates[shortlist.count - 1].score + tolerance
+    return score_to_beat(shortlist.candidates + shortlist.count - 1)
 
 
 cdef int screen_segments(
@@ -109,6 +127,12 @@ cdef inline Py_ssize_t highest_bound(const ActiveNode* node, Py_ssize_t n) noexc
         highest = i if node.windows[i].top > top else highest
         top = max(top, node.windows[i].top)
     return -1 if node.windows[highest].is_sure or top == INFINITY else highest
+
+
+cdef inline bint falls_short(const ActiveNode* node, Py_ssize_t i, double score) noexcept nogil:
+    """Whether a cut outside a window could beat the score. The window was set by gains alone."""
+    cdef double cost = cost_of(node, drawn_segment(node, i))
+    return score * cost < lower_bound(&node.screen, node.windows[i].top * cost)
 
 
 cdef int search_windows(
@@ -140,10 +164,10 @@ cdef int search_windows(
             candidate = early if i == first else node.found[i]
         else:
             search_segment(worker, node, drawn_segment(node, i), window, floor, &candidate)
-        if window.is_sure and max(candidate.score, floor) < lower_bound(&node.screen, window.top):
+        if window.is_sure and falls_short(node, i, max(candidate.score, floor)):
             return False
         if candidate.score > -INFINITY:
-            floor = max(floor, add_to_shortlist(shortlist, &candidate, node.tolerance))
+            floor = max(floor, add_to_shortlist(shortlist, &candidate))
             if shortlist.count == shortlist.capacity:
                 if floor >= node.ceiling:
                     break
@@ -188,7 +212,7 @@ cdef int search_histogram(
             return 0
         search_segment(worker, node, drawn_segment(node, i), WHOLE_SEGMENT, floor, &candidate)
         if candidate.score > -INFINITY:
-            floor = max(floor, add_to_shortlist(shortlist, &candidate, node.tolerance))
+            floor = max(floor, add_to_shortlist(shortlist, &candidate))
 
 
 cdef int shortlist_segments(
@@ -201,6 +225,9 @@ cdef int shortlist_segments(
     )
     shortlist.capacity = capacity
     node.floor, node.windows, node.has_bounds = lowest_floor(node), NULL, False
+    node.feature_costs = worker.problem.feature_costs
+    if node.targets.measure == AGREEMENT:
+        node.feature_costs = NULL
     if node.totals:
         return search_histogram(worker, node, n, shortlist)
     if is_worth_screening(worker, node, n - capacity) and prepare_screen(worker, node):
