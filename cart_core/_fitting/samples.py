@@ -6,10 +6,11 @@ import numpy as np
 
 from .._core._codes import count_codes, drawn_rows
 from .._support.arrays import Floats
-from .._table.encoded import Encoded
+from .._table.encoded import Encoded, take_rows
 from .folds import Fold, Indices
 from .growth import Sample
 from .objective import Objective
+from .observations import Observations
 from .training_set import TrainingSet
 
 
@@ -54,3 +55,29 @@ class Samples:
         weights, counts = self.objective.weights, self.data.observations.counts
         assert weights is not None and counts is not None
         return weights / counts
+
+
+def training_part(data: TrainingSet, fold: Fold) -> TrainingSet:
+    """A fold's training rows as a table of their own. One that is listed twice weighs double."""
+    times = count_codes(fold.train, len(data.y))
+    rows, whole = times.nonzero()[0], data.observations
+    weights = data.weights
+    if times.max() > 1:
+        weights = times.astype(np.float64) if weights is None else weights * times
+    observations = Observations.of_rows(len(rows))
+    if whole.of_row is not None:
+        _, firsts, of_row = np.unique(whole.of_row[rows], return_index=True, return_inverse=True)
+        observations = Observations.of_copies(of_row, firsts)
+    elif whole.counts is not None:
+        counts = whole.counts if fold.held_out is None else whole.counts - fold.held_out
+        observations = Observations.of_cells(whole.kind, counts[rows])
+        weights = None if weights is None else weights * counts / whole.counts
+    groups = None if data.groups is None else np.unique(data.groups[rows], return_inverse=True)[1]
+    return data._replace(
+        table=take_rows(data.table, rows),
+        y=data.y[rows],
+        weights=None if weights is None else weights[rows],
+        observations=observations,
+        groups=groups,
+        kept=rows if data.kept is None else data.kept[rows],
+    )

@@ -29,12 +29,20 @@ def train_tree(
     *,
     classifies: bool,
 ) -> Model:
-    cv = parameters["cv"]
-    n_folds = count_folds(cv, needed=isinstance(parameters["cp"], str))
+    n_folds = count_folds(parameters["cv"], needed=isinstance(parameters["cp"], str))
     # A splitter reads the groups itself.
     data = read_training_set(
         parameters, X, y, sample_weight, groups if n_folds else None, classifies
     )
+    return train_on(parameters, data, X, y, groups)
+
+
+def train_on(
+    parameters: Mapping[str, Any], data: TrainingSet, X: Any, y: Any, groups: Any
+) -> Model:
+    """`data` is all or some of the rows of the user's `X`, `y` and `groups`."""
+    cv = parameters["cv"]
+    n_folds = count_folds(cv, needed=isinstance(parameters["cp"], str))
     is_quick = cv is None and bool(n_folds) and allows_shortcuts(data)
     folds = deal_enough_folds(data) if is_quick else make_folds(cv, n_folds, data, X, y, groups)
     with progress_bar("Fitting") if data.verbose else nullcontext() as progress:

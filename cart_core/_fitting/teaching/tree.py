@@ -36,10 +36,17 @@ def train_taught_tree(
     *,
     classifies: bool,
 ) -> Model:
+    data = read_training_set(parameters, X, y, sample_weight, groups, classifies)
+    return teach_on(parameters, data, X, y, groups)
+
+
+def teach_on(
+    parameters: Mapping[str, Any], data: TrainingSet, X: Any, y: Any, groups: Any
+) -> Model:
+    """As `train_on`, with a teacher."""
     given, cp, cv = parameters["teacher"], parameters["cp"], parameters["cv"]
     n_folds = count_folds(cv, needed=isinstance(cp, str) and cp != "auto")
-    data = read_training_set(parameters, X, y, sample_weight, groups, classifies)
-    check_teacher(given, classifies)
+    check_teacher(given, bool(data.target.classes))
     folds = make_folds(cv, n_folds, data, X, y, groups)
 
     def teach(rows: TrainingSet, progress: Progress) -> tuple[Model, Teacher]:
