@@ -91,7 +91,7 @@ def make_settings(
         level_penalty=check_price("level_penalty", parameters["level_penalty"]),
         max_features=_max_features(parameters["max_features"], len(schema.features)),
         monotonic=check_monotonic(parameters["monotonic_cst"], schema, target),
-        seed=_seed(parameters["random_state"]),
+        seed=check_seed(parameters["random_state"]),
         cp=_cp(parameters["cp"]),
         prune_by=prune_by,
         max_leaves=check_limit("max_leaves", parameters["max_leaves"]),
@@ -182,7 +182,7 @@ def _max_features(value: Any, n_features: int) -> int | None:
     return count if count < n_features else None
 
 
-def _seed(value: Any) -> int:
+def check_seed(value: Any) -> int:
     if is_whole(value) and value >= 0:
         return int(value) % 2**64
     if value is None:  # NumPy's global state, so that numpy.random.seed holds as in scikit-learn
