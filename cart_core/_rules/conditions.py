@@ -144,7 +144,7 @@ class LevelSet(Condition):
         return self.listed - {OTHER}
 
     def _words(self, name: str) -> str:
-        texts = _level_texts(self.column, self.printed)
+        texts = level_texts(self.column, self.printed)
         if len(texts) == 1:
             return f"{name} {'!=' if self.negated else '='} {texts[0]}"
         return f"{name} {'not in' if self.negated else 'in'} {{{', '.join(texts)}}}"
@@ -338,8 +338,8 @@ def describe(model: Model, split: Split) -> str:
     if split.kind != SUBSET:
         return _one_side(model, split, LEFT).value_text
     column = model.schema.features[split.feature]
-    left = ", ".join(_level_texts(column, split.codes(LEFT, len(column.levels))))
-    right = ", ".join(_level_texts(column, split.codes(RIGHT, len(column.levels))))
+    left = ", ".join(level_texts(column, split.codes(LEFT, len(column.levels))))
+    right = ", ".join(level_texts(column, split.codes(RIGHT, len(column.levels))))
     return f"{quote(column.name)} in {{{left}}} against {{{right}}}"
 
 
@@ -393,7 +393,8 @@ def _complement(column: Feature, codes: frozenset[int]) -> frozenset[int]:
     return frozenset(range(len(column.levels) + 1)) - codes
 
 
-def _level_texts(column: Feature, codes: Iterable[int]) -> list[str]:
+def level_texts(column: Feature, codes: Iterable[int]) -> list[str]:
+    """The levels that have these codes, as a rule lists them."""
     ascending = sorted(codes)
     texts = list(map(label, levels_of(column, ascending)))
     return [*texts, OTHER_TEXT] if len(texts) < len(ascending) else texts

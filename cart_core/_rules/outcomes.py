@@ -1,7 +1,7 @@
 """What a tree's nodes predict, in words and as values."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,11 +17,18 @@ _TEACHER_DRIFT = 0.05
 _DIGITS = 6
 
 
-class Outcomes:
-    """What the nodes of one model predict, in words and as values."""
+def _as_literal(value: float, digits: int) -> str:
+    return repr(float(f"{value:.{digits}g}")).removesuffix(".0")
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+
+class Outcomes:
+    """What the nodes of one model predict, in words and as values.
+
+    `write` gives the text of a number, from how many significant digits the model needs.
+    """
+
+    def __init__(self, model: Model, write: Callable[[float, int], str] = _as_literal) -> None:
+        self._model, self._write = model, write
         self._names = [quote(name) for name in model.target.names]
         self._classes = [[label(value) for value in output] for output in model.target.classes]
         values, self._n_rows = model.tree.values, model.tree.nodes["n_rows"]
@@ -42,8 +49,7 @@ class Outcomes:
         return f"{self._names[output]} = {text}"
 
     def _number(self, values: NDArray[np.float64], node: int, output: int) -> str:
-        rounded = float(f"{values.item(node, output):.{self._digits[output]}g}")
-        return repr(rounded).removesuffix(".0")
+        return self._write(values.item(node, output), self._digits[output])
 
     def support(self, node: int) -> str:
         """What a node's prediction rests on, such as ``250 rows; 0: 6.8%, 1: 93.2%``.

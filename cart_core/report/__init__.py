@@ -1,4 +1,4 @@
-"""A fitted tree as one interactive HTML page that needs no network."""
+"""A fitted tree or forest as one HTML page that needs no network."""
 
 from ._page import to_html
 

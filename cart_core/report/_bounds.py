@@ -5,13 +5,23 @@ MAX_STEPS = 100
 MAX_CONDITIONS = 30
 MAX_CHARACTERS = 300
 MAX_CLASSES = 12
+#: The classes whose precision and recall are listed.
+MAX_MEASURED_CLASSES = 30
 MAX_OUTPUTS = 6
 MAX_FEATURES = 15
 #: The characters that the filter's lists of levels may take.
 MAX_LEVEL_CHARACTERS = 400_000
+#: The characters that all the lists which can be opened may take, and that one may.
+MAX_FOLDED_CHARACTERS, MAX_LIST_CHARACTERS = 300_000, 30_000
 MAX_CURVE_POINTS = 300
+#: About how many points the gains curves of one size have in all.
+MAX_GAINS_POINTS = 80
+#: Nodes × the classes that have figures beside the rules.
+MAX_RULE_FIGURES = 4_200
+#: The rows of a forest's table of columns.
+MAX_COLUMNS = 100
 #: Each size of tree is evaluated only while rows × sizes stays below this.
-MAX_EVALUATED_ROWS = 500_000
+MAX_EVALUATED_ROWS = 5_000_000
 
 
 def clip(text: str) -> str:

@@ -4,57 +4,59 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._model.model import TIE, Model
 from .._model.tree import LEAF
 from .._rules.colours import class_colour, node_fills, value_fill
-from .._rules.conditions import Condition, walk
-from .._rules.node_view import Node, NodeSplit, NodeView
+from .._rules.conditions import Fork, walk
 from .._rules.outcomes import Outcomes, has_uneven_weights, observed_shares
-from .._support.text import amount, label, percent, quote
+from .._support.text import label, percent, quote
 from ._bounds import MAX_CLASSES, MAX_CONDITIONS, MAX_SPLITS, clip
-from ._steps import price_text, split_prices
+from ._numbers import outcome
+from ._sentences import SplitWords
+from ._texts import Texts
 
 
-def describe_nodes(model: Model, steps: Sequence[Model], positive: int | None) -> dict[str, Any]:
-    """The page's nodes in preorder, their conditions' texts, each given once, and their columns."""
-    texts: dict[str, int] = {}
-
-    def text_id(condition: Condition) -> int:
-        return texts.setdefault(clip(str(condition)), len(texts))
-
-    view, outcomes = NodeView(model), Outcomes(model)
+def describe_nodes(
+    model: Model, steps: Sequence[Model], positive: int | None, rated: int | None
+) -> dict[str, Any]:
+    """The page's nodes in preorder, their texts, each given once, and their columns."""
+    texts, outcomes = Texts(), Outcomes(model, outcome)
     kept = kept_splits(model)
     visits = list(walk(model, lambda node: node in kept))
     ids = [visit.node for visit in visits]
-    by_weight, total_weight = has_uneven_weights(model), view[0].weight
-    prices = split_prices(model)
-    records = []
-    for visit, fill, shares in zip(visits, _fills(model, ids), _shares(model, ids), strict=True):
-        node_id, test, rule = visit.node, visit.test, visit.conditions
-        node = view[node_id]
-        record = {
-            "id": node_id,
-            "parent": node.parent,
-            "depth": node.depth,
-            "rows": node.n_rows,
-            "fill": fill,
-            "test": None if test is None else text_id(test),
-            "rule": [text_id(condition) for condition in rule[:MAX_CONDITIONS]],
-            "moreConditions": len(rule[MAX_CONDITIONS:]),
-            "prediction": clip(outcomes.prediction(node_id)),
-            "support": clip(outcomes.support(node_id)),
-            "shares": [round(share, 4) for share in shares[:MAX_CLASSES]],
-            "rate": None if positive is None else shares[positive],
-            "ofWeight": percent(node.weight / total_weight) if by_weight else None,
-            "weight": amount(node.weight),
-            "impurity": amount(node.impurity),
-            "risk": amount(node.risk),
+    nodes, parents = model.tree.nodes[ids], model.tree.parents()[ids].tolist()
+    by_weight, weights = has_uneven_weights(model), nodes["weight"] / nodes["weight"][0]
+    fills, shares = _fills(model, ids, rated), _shares(model, ids)
+    ranks = _ranks(model, ids, positive)
+    records = [
+        {
+            "id": visit.node,
+            "parent": parents[i],
+            "depth": nodes["depth"].item(i),
+            "rows": nodes["n_rows"].item(i),
+            "fill": fills[i],
+            "test": None if visit.test is None else texts.condition(visit.test),
+            "rule": [texts.condition(each) for each in visit.conditions[:MAX_CONDITIONS]],
+            "moreConditions": len(visit.conditions[MAX_CONDITIONS:]),
+            "prediction": clip(outcomes.prediction(visit.node)),
+            "rank": ranks[i],
+            "support": clip(outcomes.support(visit.node)),
+            "shares": [round(share, 4) for share in shares[i][:MAX_CLASSES]],
+            "ofWeight": percent(weights[i]) if by_weight else None,
         }
-        records.append(record | _branching(node, steps, prices))
+        for i, visit in enumerate(visits)
+    ]
+    # Only now, so that the rules' lists of categories have had their room.
+    words = SplitWords(model)
+    for record, visit in zip(records, visits, strict=True):
+        if model.tree.nodes["left"][visit.node] != LEAF:
+            record["opens"] = _first_stop(model, visit.node, steps)
+            record["edited"] = visit.node in model.edited
+        if visit.fork:
+            record |= _details(visit.node, visit.fork, words, texts)
     tested = sorted({clip(quote(visit.test.feature)) for visit in visits if visit.test})
-    return {"nodes": records, "texts": list(texts), "tested": tested}
+    return {"nodes": records, "texts": texts.entries, "tested": tested}
 
 
 def describe_classes(model: Model) -> list[tuple[str, str]]:
@@ -71,9 +73,9 @@ def kept_splits(model: Model) -> set[int]:
     return set(inner[order[:MAX_SPLITS]].tolist())
 
 
-def _fills(model: Model, nodes: list[int]) -> list[str]:
+def _fills(model: Model, nodes: list[int], rated: int | None) -> list[str]:
     if model.target.classes:
-        return node_fills(model, nodes)
+        return node_fills(model, nodes, rated)
     # By rank, or a few tiny leaves with extreme values would leave all the rest one shade.
     ranks = np.unique(model.tree.values[nodes, 0], return_inverse=True)[1]
     return [value_fill(position) for position in ranks / (ranks.max() or 1)]
@@ -86,24 +88,29 @@ def _shares(model: Model, nodes: list[int]) -> list[list[float]]:
     return list(observed_shares(model, nodes).tolist())
 
 
-def _branching(node: Node, steps: Sequence[Model], prices: NDArray[np.float64]) -> dict[str, Any]:
-    if node.split is None or node.complexity is None:
-        return {}
-    on_presence = node.split.kind == "missing"
+def _ranks(model: Model, nodes: list[int], positive: int | None) -> list[int]:
+    """Each node's place by its first prediction: the highest value, or class by class.
+
+    The class of interest comes first, and within a class the likeliest.
+    """
+    values = model.tree.values[nodes]
+    keys: list[NDArray[Any]] = [-values[:, 0]]
+    if model.target.classes:
+        chosen = model.labels[nodes, 0]
+        likelihood = values[np.arange(len(nodes)), chosen]
+        keys = [-likelihood, chosen, chosen != positive]
+    return list(np.lexsort(keys).argsort().tolist())
+
+
+def _first_stop(model: Model, node: int, steps: Sequence[Model]) -> int:
+    """The first stop of the slider at which the node is split."""
+    complexity = model.tree.nodes["complexity"].item(node)
+    return sum(complexity <= (step.cp or 0.0) * (1 + TIE) for step in steps[:-1])
+
+
+def _details(node: int, fork: Fork, words: SplitWords, texts: Texts) -> dict[str, Any]:
     return {
-        # The first stop of the slider at which the node is split.
-        "opens": sum(node.complexity <= (step.cp or 0.0) * (1 + TIE) for step in steps[:-1]),
-        "complexity": price_text(node.complexity, prices, 4),
-        "kind": node.split.kind,
-        # Where a missing value goes, unless a surrogate decides.
-        "fallback": node.left if node.heavier == "left" and not on_presence else node.right,
-        "splits": [_contender(split, node) for split in (node.split, *node.competitors)],
-        "surrogates": [
-            (clip(s.text), f"{s.agreement:.1%}", f"{s.adjusted_agreement:.1%}", f"{s.n_rows:,}")
-            for s in (() if on_presence else node.surrogates)
-        ],
+        "split": [*map(texts.sentence, words.on_split(node, fork))],
+        "gaps": [*map(texts.sentence, words.on_missing(node, fork))],
+        "rivals": [*map(texts.sentence, words.on_rivals(node))],
     }
-
-
-def _contender(split: NodeSplit, node: Node) -> tuple[str, str, str]:
-    return clip(split.text), amount(split.improvement or 0.0), f"{node.n_rows - split.n_rows:,}"

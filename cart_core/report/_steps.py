@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from .._model.cp_text import cp_text
 from .._model.model import TIE, Model
-from .._model.pruning import CP_RULES, choose_cp, count_rows_within, prune
+from .._model.pruning import CP_RULES, choose_cp, count_rows_within, prune, pruned_shape
 from .._model.tree import LEAF
-from .._support.text import quote
-from ._bounds import MAX_CURVE_POINTS, MAX_FEATURES, MAX_STEPS, clip
+from .._support.text import percent
+from ._bounds import MAX_CURVE_POINTS, MAX_STEPS
+from ._importance import describe_importance
 
 
 def smaller_trees(model: Model) -> list[int]:
@@ -31,6 +32,12 @@ def step_models(model: Model) -> list[Model]:
     return models[::-1]
 
 
+def leaves_of(step: Model, model: Model) -> NDArray[np.intp]:
+    """The ids that a stop's leaves have in the fitted tree, from left to right."""
+    leaves = np.flatnonzero(step.tree.nodes["left"] == LEAF)
+    return leaves if step is model else pruned_shape(model.tree, step.cp)[1].take(leaves)
+
+
 def split_prices(model: Model) -> NDArray[np.float64]:
     """The values of cp at which the tree loses splits, ascending, and then infinity."""
     nodes = model.tree.nodes
@@ -46,10 +53,9 @@ def price_text(cp: float, prices: NDArray[np.float64], digits: int = 3) -> str:
 
 def describe_step(step: Model) -> dict[str, Any]:
     """The figures of one stop."""
-    nodes, table, shares = step.tree.nodes, step.cp_table, step.importances
+    nodes, table = step.tree.nodes, step.cp_table
     row = count_rows_within(table, step.tree.n_leaves) - 1
     is_validated = "cv_error" in table and table["n_splits"][row] + 1 == step.tree.n_leaves
-    ranked = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 0)]
     return {
         "leaves": step.tree.n_leaves,
         "depth": step.tree.depth,
@@ -57,11 +63,7 @@ def describe_step(step: Model) -> dict[str, Any]:
         "error": float(nodes["risk"][nodes["left"] == LEAF].sum()),
         "cvError": _finite(table["cv_error"][row]) if is_validated else None,
         "cvStd": _finite(table["cv_std"][row]) if is_validated else None,
-        "importance": [
-            (clip(quote(step.schema.features[i].name)), round(float(shares[i]), 5))
-            for i in ranked[:MAX_FEATURES]
-        ],
-        "moreFeatures": len(ranked[MAX_FEATURES:]),
+        "importance": describe_importance(step.schema, step.importances, percent),
     }
 
 

@@ -295,6 +295,16 @@ def test_the_report_says_how_its_score_was_obtained(files, tmp_path):
     assert "Cross-validated score: 2 folds" in (tmp_path / "r.html").read_text("utf-8")
 
 
+def test_a_forest_has_a_report_from_fit_and_from_show(files, tmp_path):
+    pytest.importorskip("jinja2")
+    model, first, second = (tmp_path / name for name in ("f.cart", "1.html", "2.html"))
+    ok("fit", files[1], "--target", "churned", "--trees", "5", "-o", model, "--report", first)
+    ok("show", model, "--report", second)
+    assert "Cross-validated score" in first.read_text("utf-8")
+    for page in (first, second):
+        assert "estimates the score on new rows" in page.read_text("utf-8")
+
+
 @pytest.mark.parametrize("form", ["sql", "python", "c", "pmml", "dot", "json"])
 def test_export_writes_what_the_library_does(form, files):
     expected = getattr(cart_core.export, f"to_{form}")(cart_core.load(files[0]))

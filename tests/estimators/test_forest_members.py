@@ -2,7 +2,7 @@
 
 import pytest
 
-from cart_core import CARTClassifier, ForestClassifier, export, plot, report
+from cart_core import CARTClassifier, ForestClassifier, export, plot
 from cart_core.datasets import load_titanic
 
 pytestmark = pytest.mark.quick
@@ -26,7 +26,7 @@ def test_a_trees_attribute_points_to_the_members(forest, name):
     assert hasattr(forest.estimators_[0], name)
 
 
-@pytest.mark.parametrize("show", [plot.tree, plot.pruning, report.to_html, export.to_dot])
+@pytest.mark.parametrize("show", [plot.tree, plot.pruning, export.to_dot])
 def test_a_view_of_one_tree_points_to_the_members(forest, show):
     from matplotlib.figure import Figure
 

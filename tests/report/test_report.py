@@ -1,6 +1,5 @@
 """The report as text and data. What it does in a browser is in test_report_browser.py."""
 
-import json
 import re
 import subprocess
 import sys
@@ -8,15 +7,12 @@ import sys
 import numpy as np
 import pytest
 from export_cases import GROWN, NAMES, case, need_module
+from report_pages import data_of
 
 from cart_core import CARTClassifier, CARTRegressor, NotFittedError, evaluate
-from cart_core.report import _scores, to_html
+from cart_core.report import _texts, _tree_page, to_html
 
 need_module("jinja2")
-
-
-def data_of(page):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
 
 
 def n_evaluations(page):
@@ -74,12 +70,14 @@ def test_the_page_is_the_same_whatever_the_order_and_other_columns_of_the_rows()
 
 
 def test_many_rows_are_evaluated_only_on_the_fitted_tree(noisy, monkeypatch):
-    monkeypatch.setattr(_scores, "MAX_EVALUATED_ROWS", 1_000)
-    assert n_evaluations(to_html(*noisy)) == 1
+    monkeypatch.setattr(_tree_page, "MAX_EVALUATED_ROWS", 1_000)
+    page = to_html(*noisy)
+    assert n_evaluations(page) == 1 and "only the fitted tree is evaluated" in page
     assert n_evaluations(to_html(noisy[0])) == 0
 
 
-def test_long_lists_of_levels_and_many_classes_are_cut_and_counted():
+def test_long_lists_of_levels_and_many_classes_are_cut_and_counted(monkeypatch):
+    monkeypatch.setattr(_texts, "MAX_FOLDED_CHARACTERS", 1_000)
     assert "more characters]" in data_of(to_html(case("many_levels").estimator))["texts"][0]
     assert "the first 12 of the 22 classes" in to_html(case("hostile").estimator)
 
@@ -94,6 +92,10 @@ def test_mistakes_are_named(noisy):
         to_html(model, X)
     with pytest.raises(ValueError, match="not both"):
         to_html(model, X, y, evaluate(model, X, y))
+    with pytest.raises(ValueError, match="both X and y"):
+        to_html(model, sample_weight=y)
+    with pytest.raises(ValueError, match="numbers are predicted"):
+        to_html(model, positive=1)
     with pytest.raises(TypeError, match=r"cart_core\.evaluate"):
         to_html(model, evaluation=0.9)
 

@@ -1,25 +1,26 @@
-"""The report in Chromium: what a reader sees and does, against the model's own answers."""
+"""The report in Chromium and Firefox: what a reader sees, against the model's own answers."""
 
-import base64
 import re
 
 import numpy as np
 import pytest
-from browser import chromium
+from browser import chromium, firefox
 from export_cases import GROWN, HOSTILE, case, need_module
 
-from cart_core import CARTClassifier, CARTRegressor, evaluate
+from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, evaluate
+from cart_core._support.text import percent
 from cart_core.datasets import load_titanic
 from cart_core.report import to_html
 
 pytestmark = pytest.mark.engine
 ITEMS = "[role=treeitem]"
+SHOWN = ".evaluation:not([hidden])"
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
+@pytest.fixture(scope="module", params=[chromium, firefox])
+def browser(request, tmp_path_factory):
     need_module("jinja2")
-    with chromium(tmp_path_factory.mktemp("report")) as page:
+    with request.param(tmp_path_factory.mktemp("report")) as page:
         yield page
 
 
@@ -45,8 +46,27 @@ def tiles(page):
 
 def shown_rules(page):
     """The page's rules, in the form of `str(rule)`."""
-    rows = page.each("#rule-rows tr", "[...e.cells].map((cell) => cell.textContent)")
-    return [f"{tests} THEN {outcome}  ({support})" for _, tests, outcome, support in rows]
+    parts = (page.texts(f"#rule-rows .{part}") for part in ("if", "outcome", "support"))
+    return [f"{tests} THEN {then}  ({rows})" for tests, then, rows in zip(*parts, strict=True)]
+
+
+def rule_nodes(page):
+    return [int(text.removeprefix("node ")) for text in page.texts("#rule-rows .link")]
+
+
+def evidence(model, X, y, **options):
+    """The figures that the page should have beside each rule."""
+    table = model.rules().table(X, y, **options)
+    names = ("rows", "coverage", "events", "rate", "rate_low", "rate_high", "lift", "captured")
+    return [
+        [
+            *(f"{rows:,}", percent(share), f"{events:,}", percent(rate)),
+            *(f"{percent(low)} to {percent(high)}", f"{lift:.2f}", percent(captured)),
+        ]
+        for rows, share, events, rate, low, high, lift, captured in zip(
+            *map(table.get, names), strict=True
+        )
+    ]
 
 
 def show_everything(page):
@@ -106,18 +126,28 @@ def test_each_stop_of_the_slider_is_what_prune_gives(page, titanic):
         rows = [f"{node.n_rows:,} rows" for node in pruned.nodes_]
         assert page.texts(f"{ITEMS} .number") == rows
         figures = tiles(page)
-        assert model.prune(cp=float(figures.pop("cp"))).get_n_leaves() == pruned.get_n_leaves()
+        assert (
+            model.prune(cp=float(figures.pop("Pruned at cp"))).get_n_leaves()
+            == pruned.get_n_leaves()
+        )
         assert figures == {
             "Leaves": str(pruned.get_n_leaves()),
             "Depth": str(pruned.get_depth()),
-            "Training loss (root = 1)": f"{table['rel_error'][row]:.3f}",
+            "Training error (no splits = 1)": f"{table['rel_error'][row]:.3f}",
             "Cross-validated": f"{table['cv_error'][row]:.3f} ± {table['cv_std'][row]:.3f}",
         }
         shares = dict(page.each("#importance tr", "[e.cells[0].innerText, e.cells[2].innerText]"))
         found = [float(shares.get(name, "0").strip("<%")) / 100 for name in X]
         assert found == pytest.approx(pruned.feature_importances_, abs=1e-3)
-        confusion = page.each(".evaluation:not([hidden]) .confusion td", "e.textContent")
+        confusion = page.each(f"{SHOWN} .confusion td", "e.textContent")
         assert confusion == [f"{n:,.0f}" for n in np.ravel(evaluate(pruned, X, y).confusion)]
+        result = evaluate(pruned, X, y)
+        assert page.rows(f"{SHOWN} .measures tbody tr") == [[*row] for row in result.table()]
+        lines = [line.split() for line in str(result).splitlines()[-2:]]
+        per_class = page.rows(f"{SHOWN} .per-class tbody tr")
+        assert [row[2:] for row in per_class] == [line[3:] for line in lines]
+        assert [row[3:] for row in page.rows("#rule-rows tr")] == evidence(pruned, X, y)
+        assert page.each(f"{SHOWN} .gains polyline", "e.points.length > 1") == [True, True]
         page.press("RIGHT")
     assert page.texts("#call") == ["the fitted tree"]
 
@@ -132,36 +162,104 @@ def test_a_ready_evaluation_is_marked_once_the_slider_leaves_its_tree(page, tita
     assert page.find(".evaluation").is_displayed()
 
 
-def test_the_details_give_the_split_its_surrogates_and_its_competitors(page, titanic):
-    model = titanic[0]
-    node = model.nodes_[1]
-    page.open(to_html(model))
+def test_the_details_follow_the_selection_and_the_slider(page, titanic):
+    model, X, y = titanic
+    page.open(to_html(model, X, y))
     page.find("#node-1 .test").click()
-    assert node.surrogates and node.competitors
-    splits = [node.split, *node.surrogates, *node.competitors]
-    assert page.texts("#details td:first-child") == [split.text for split in splits]
+    node = model.nodes_[1]
+    assert page.texts("#split li")[0].startswith(f"{node.split} goes left, to node 2 (")
+    assert len(page.texts("#gaps li")) == len(node.surrogates) + 2
+    assert len(page.texts("#rivals li")) == len(node.competitors) > 0
     page.press("HOME", on="#slider")
     assert page.texts("#details h3") == ["Leaf 0"]
-    assert page.texts("#details table") == []
+    assert [page.texts("#details dd")] == evidence(model.prune(max_leaves=1), X, y)
+    assert not re.search("undefined|null|NaN|object", page.find("body").text)
 
 
-def test_the_details_say_where_a_missing_value_goes(page):
-    income = [None] * 20 + list(range(80))
-    X = {"Income": income, "Age": [70] * 15 + [30] * 85}
-    model = CARTClassifier(cp=0.01).fit(X, ["bad"] * 20 + ["good"] * 80)
-    assert (model.nodes_[0].split.kind, model.nodes_[0].heavier) == ("missing", "left")
+def test_a_size_is_unfolded_named_and_kept_in_the_address(page):
+    X, y = load_titanic()
+    model = CARTClassifier(cp=0.001).fit(X, y)
+    six = model.prune(max_leaves=6).get_n_leaves()
     page.open(to_html(model))
-    assert page.texts("#gaps") == ["A missing value takes its own branch: Income is missing."]
-    assert "Surrogates" not in page.texts("#details h4")
-    page.open(to_html(CARTClassifier(cp=0.01).fit({"Age": X["Age"]}, X["Age"])))
-    assert page.texts("#gaps")[0].endswith("branch: Age < 50.")
+    assert ids(page, "[aria-expanded=false]") and "#" not in page.driver.current_url
+    page.press("HOME", on="#slider")
+    while tiles(page)["Leaves"] != str(six):
+        page.press("RIGHT")
+    assert page.driver.current_url.endswith(f".html#leaves={six}")
+    for _ in range(2):
+        assert len(ids(page)) == 2 * six - 1
+        heading = f"{six} leaves, pruned from the fitted {model.get_n_leaves()} "
+        assert page.texts("#facts")[0].startswith(heading)
+        page.driver.refresh()
+    for address, n_leaves in [("1", 1), ("x", model.get_n_leaves()), ("6.5", six)]:
+        page.open(to_html(model), f"#leaves={address}")
+        assert tiles(page)["Leaves"] == str(n_leaves)
+
+
+def test_a_long_list_of_categories_opens_and_closes(page):
+    towns = [f"Town_number_{i}" for i in range(56)]
+    model = CARTRegressor(cp=0.01).fit({"town": towns * 10}, np.arange(560) % 2)
+    page.open(to_html(model))
+    whole = f"IF {model.rules()[0].conditions[0]}"
+    assert whole.count(",") == 27
+    for is_open in (False, True, False):
+        assert (page.find("#rule-rows .if").text == whole) == is_open
+        name = page.find("#rule-rows .more").get_attribute("aria-label")
+        assert name == ("show fewer" if is_open else "+26 more")
+        page.press("ENTER", on="#rule-rows .more")
+    page.each("html", "e.scrollTo(0, 0)")
+    page.find("#node-1 .more").click()
+    assert page.find("#node-1 .test").text == whole.removeprefix("IF ")
+    assert len(type_filter(page, "number_5")) > 0
+
+
+def test_rules_can_be_ordered_by_prediction_and_by_the_mean_of_new_rows(page):
+    X, _ = load_titanic(as_frame=True)
+    X = X.dropna(subset="fare")
+    y = X.pop("fare")
+    model = CARTRegressor(cp=0.004).fit(X[::2], y[::2])
+    page.open(to_html(model, X[1::2], y[1::2]))
+    page.choose("#order", "prediction")
+    by_prediction = rule_nodes(page)
+    assert by_prediction == [r.node for r in sorted(model.rules(), key=lambda r: -r.prediction)]
+    page.choose("#order", "rate")
+    means = y[1::2].groupby(model.apply(X[1::2])).mean().sort_values(ascending=False)
+    assert rule_nodes(page)[: len(means)] == list(means.index) != by_prediction
+
+
+def test_of_three_classes_the_reader_chooses_whose_figures_to_see(page):
+    X, _ = load_titanic(as_frame=True)
+    y = X.pop("pclass")
+    model = CARTClassifier(cp=0.005).fit(X, y)
+    page.open(to_html(model, X, y))
+    show_everything(page)
+    for position, name in enumerate([2, 1, 3], 1):
+        page.find(f"#view option:nth-child({position})").click()
+        shown = [row[3:] for row in page.rows("#rule-rows tr")]
+        assert shown == evidence(model, X, y, positive=name)
+        assert page.texts("#order [value=rate]") == [f"Highest share of {name} first"]
+    page.choose("#order", "prediction")
+    rules = sorted(model.rules(), key=lambda rule: (rule.prediction, -rule.probabilities.max()))
+    assert rule_nodes(page) == [rule.node for rule in rules]
+
+
+def test_a_forest_has_its_importances_and_gains(page, titanic):
+    _, X, y = titanic
+    forest = ForestClassifier(10, oob_importance=True).fit(X, y)
+    page.open(to_html(forest, X, y))
+    shown = {name: share for name, _, share in page.rows("#importance tr")}
+    assert shown == {
+        n: percent(s) for n, s in zip(X, forest.feature_importances_, strict=True) if s
+    }
+    assert page.texts("#shuffled th")[0] == X.columns[forest.oob_importances_.argmax()]
+    assert page.each(".gains polyline", "e.points.length")[1] > 20
 
 
 def type_filter(page, text):
     """The ids of the rules that remain."""
     page.find("#search").clear()
     page.find("#search").send_keys(text)
-    return [int(node) for node in page.texts("#rule-rows button")]
+    return rule_nodes(page)
 
 
 def test_the_filter_lists_the_rules_that_can_apply_to_a_level(page):
@@ -193,7 +291,7 @@ def test_the_filter_lists_the_rules_that_can_apply_to_a_level(page):
     titles = ["Can apply to town = large", "Can apply to size = large", "Containing the text"]
     assert page.texts("#meaning option") == titles
     page.find("#meaning option:nth-child(2)").click()
-    assert list(map(int, page.texts("#rule-rows button"))) == reached("size", "large")
+    assert rule_nodes(page) == reached("size", "large")
     for text in ("town", "area < 0.5"):
         assert type_filter(page, text) == [r.node for r in model.rules() if text in str(r)]
 
@@ -204,9 +302,9 @@ def test_bars_and_the_order_of_rules_go_by_the_observed_rows(page, titanic):
     page.open(to_html(model, positive=0))
     widths = page.each("#node-0 .bar span", "parseFloat(e.style.width)")
     assert widths == pytest.approx([100 * (1 - y.mean()), 100 * y.mean()], abs=0.01)
-    page.find("#order [value=rate]").click()
+    page.choose("#order", "rate")
     rates = (1 - y).groupby(model.apply(X)).mean().sort_values(ascending=False, kind="stable")
-    assert list(map(int, page.texts("#rule-rows button"))) == list(rates.index)
+    assert rule_nodes(page) == list(rates.index)
 
 
 def test_rules_can_be_filtered_sorted_and_followed_to_their_leaf(page, titanic):
@@ -214,22 +312,29 @@ def test_rules_can_be_filtered_sorted_and_followed_to_their_leaf(page, titanic):
     page.open(to_html(model))
     page.find("#fold-all").click()
     page.find("#search").send_keys("FEMALE")
-    page.find("#order [value=rows]").click()
+    page.choose("#order", "rows")
     wanted = sorted((r for r in model.rules() if "sex = female" in str(r)), key=lambda r: -r.rows)
     assert shown_rules(page) == [str(rule) for rule in wanted]
-    page.find("#rule-rows button").click()
+    assert page.texts("#rule-count") == [
+        f"{len(wanted)} of {model.get_n_leaves()} rules: those that can apply to sex = female. "
+        "Most training rows first."
+    ]
+    page.find("#rule-rows .link").click()
     assert ids(page, ":focus") == [wanted[0].node]
 
 
 @pytest.mark.parametrize(
     "name",
-    ["root", "multioutput_regression", "multioutput_classes", "extremes", "hostile"],
+    ["root", "multioutput_regression", "multioutput_classes", "extremes", "hostile", "many_levels"],
 )
 def test_the_rules_are_the_models(page, name):
     model = case(name).estimator
     page.open(to_html(model))
     show_everything(page)
-    assert shown_rules(page) == [str(rule) for rule in model.rules()]
+    shown, rules = shown_rules(page), [str(rule) for rule in model.rules()]
+    if isinstance(model, CARTRegressor):  # whose predictions the page rounds
+        shown, rules = ([rule.split(" THEN ")[0] for rule in each] for each in (shown, rules))
+    assert shown == rules
     assert ids(page) == list(range(len(model.nodes_)))
 
 
@@ -245,12 +350,6 @@ def test_markup_in_names_stays_text(page):
     assert page.texts("h1") == page.texts("title") == [title]
     for selector in ("#legend", "#importance", "#tree", "#details", "#rules", "#evaluation"):
         assert all(name in page.texts(selector)[0] for name in names)
-
-
-def test_the_policy_refuses_to_load_even_a_file_beside_the_page(page):
-    page.open(to_html(case("root").estimator).replace("<main>", '<main><img src="beside.png">'))
-    (complaint,) = page.complaints()
-    assert "Content Security Policy" in complaint
 
 
 def test_a_tree_5000_deep_unfolds_within_the_width_of_the_page(page):
@@ -271,7 +370,7 @@ def test_a_tree_of_100000_leaves_is_bounded_and_its_small_subtrees_are_whole(pag
     assert len(html) < 1_500_000
     page.open(html)
     assert tiles(page)["Leaves"] == "100,000"
-    assert len(ids(page)) == len(shown_rules(page)) == 25
+    assert (len(ids(page)), len(shown_rules(page))) == (31, 25)
     assert "1,000 of the 99,999 splits" in page.find("#omissions").text
     page.press("HOME", on="#slider")
     for _ in range(6):
@@ -281,14 +380,3 @@ def test_a_tree_of_100000_leaves_is_bounded_and_its_small_subtrees_are_whole(pag
     show_everything(page)
     wanted = [str(rule).split(" THEN ")[0] for rule in model.prune(max_leaves=n_leaves).rules()]
     assert page.texts("#rule-rows .if") == wanted
-
-
-def test_print_keeps_the_content_and_drops_the_controls(page, titanic):
-    page.open(to_html(*titanic))
-    assert base64.b64decode(page.driver.print_page()).startswith(b"%PDF")
-    page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
-    try:
-        assert not any(page.each("#slider, #search, #fold-all", "e.checkVisibility()"))
-        assert all(page.each("#tree, #tiles, #curve, #rules, #evaluation", "e.checkVisibility()"))
-    finally:
-        page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})

@@ -136,7 +136,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.levels import report_lost_columns
     from ..values.positive import read_positive
 
-    for option in ("max_leaves", "cp", "search", "teacher", "report", "surrogates"):
+    for option in ("max_leaves", "cp", "search", "teacher", "surrogates"):
         is_given = option in arguments if option in _PARAMETERS else getattr(arguments, option)
         if arguments.trees and is_given:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree. Drop --trees.")
@@ -155,7 +155,8 @@ def run(arguments: argparse.Namespace) -> None:
     make = partial(make_estimator, arguments, data.classifies)
     n_trees = arguments.trees or (100 if "teacher" in arguments else 1)
     is_long = data.X.num_rows * data.X.num_columns * n_trees > _LONG_FIT_CELLS
-    estimator = data.fit(make().set_params(verbose=shows_progress(is_long)))
+    for_report = {"oob_score": True} if arguments.trees and arguments.report else {}
+    estimator = data.fit(make().set_params(verbose=shows_progress(is_long), **for_report))
     estimator.set_params(verbose=False)
     if (repeats := estimator.model_.repeats) is not None:
         note(repeats_text(repeats, "--repeats rows"))

@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs([arguments.plot, arguments.report], [arguments.model])
     estimator: Any = load(arguments.model)
     is_tree = isinstance(estimator, TreeEstimator)
-    for option in ("nested", "surrogates", "summary", "max_leaves", "plot", "report"):
+    for option in ("nested", "surrogates", "summary", "max_leaves", "plot"):
         if getattr(arguments, option) and not is_tree:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree, not a forest.")
     if arguments.max_leaves and arguments.max_leaves < estimator.get_n_leaves():

@@ -1,6 +1,8 @@
 // Building elements. Text only ever enters the page as text nodes, never as markup.
 
 const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const SVG = document.querySelector("svg").namespaceURI;
 
 function fill(element, { style = {}, onclick = null, ...attributes }, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -13,11 +15,11 @@ function fill(element, { style = {}, onclick = null, ...attributes }, children) 
   return element;
 }
 
-const present = (children) => children.flat().filter((child) => child !== null && child !== false);
+const present = (children) => children.flat().filter((child) => (child ?? false) !== false);
 const html = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS(byId("curve").namespaceURI, tag), attributes, children);
+  fill(document.createElementNS(SVG, tag), attributes, children);
 const show = (id, ...children) => byId(id).replaceChildren(...present(children));
 
 const whole = (number) => number.toLocaleString("en-US");
@@ -33,13 +35,3 @@ const bar = (share, colour) =>
   html("span", { style: { width: `${100 * share}%`, background: colour } });
 
 const term = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
-
-function table(headings, rows) {
-  const line = (cells) => html("tr", {}, cells.map((cell) => html("td", {}, cell)));
-  return html(
-    "table",
-    { class: "figures" },
-    html("thead", {}, html("tr", {}, headings.map((text) => html("th", { scope: "col" }, text)))),
-    html("tbody", {}, rows.map(line)),
-  );
-}

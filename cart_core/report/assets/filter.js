@@ -22,12 +22,17 @@ function canApply(node, { column, code }) {
 }
 
 const ruleText = (node) =>
-  [...node.rule.map((id) => data.texts[id]), node.prediction].join("\n").toLowerCase();
+  [...node.rule.map(textOf), node.prediction].join("\n").toLowerCase();
 
-// The readings of some typed text, likeliest first. Each has a title and a test of a rule.
+// The readings of some typed text, likeliest first. Each has a title, words for what it keeps,
+// and a test of a rule.
 function meaningsOf(typed) {
   const text = typed.trim().toLowerCase();
-  const asText = { title: "Containing the text", keeps: (node) => ruleText(node).includes(text) };
+  const asText = {
+    title: "Containing the text",
+    words: `those that contain "${typed.trim()}"`,
+    keeps: (node) => ruleText(node).includes(text),
+  };
   const wanted = bare(typed);
   if (!wanted) return [asText];
   const lower = wanted.toLowerCase();
@@ -45,6 +50,7 @@ function meaningsOf(typed) {
     data.nodes.some((node) => node.prediction.toLowerCase().includes(text));
   const meanings = [...new Set([...exact, ...part])].slice(0, MAX_MEANINGS).map((level) => ({
     title: `Can apply to ${level.name}`,
+    words: `those that can apply to ${level.name}`,
     keeps: (node) => canApply(node, level),
   }));
   return isElsewhere && !exact.length ? [asText, ...meanings] : [...meanings, asText];

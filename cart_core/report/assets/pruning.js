@@ -1,6 +1,5 @@
 // The slider, and the figures that follow it: tiles, pruning curve, importance and evaluation.
 
-const PLOT = { left: 44, right: 530, top: 12, bottom: 246 };
 const MAX_LINEAR_LEAVES = 20;
 const MAX_MARKED_POINTS = 40;
 
@@ -9,14 +8,14 @@ function roundStep(least) {
   return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= least);
 }
 
-function leafAxis(most) {
+function leafAxis(plot, most) {
   const isLog = most > MAX_LINEAR_LEAVES;
   const scale = isLog ? Math.log : (leaves) => leaves - 1;
-  const span = PLOT.right - PLOT.left - 24;
-  const x = (leaves) => PLOT.left + 12 + span * (most > 1 ? scale(leaves) / scale(most) : 0.5);
+  const span = plot.right - plot.left - 24;
+  const x = (leaves) => plot.left + 12 + span * (most > 1 ? scale(leaves) / scale(most) : 0.5);
   const ticks = [];
-  for (let at = 1; at <= most; at = isLog ? at * 10 : at + 1) {
-    ticks.push(...(isLog && most < 2000 ? [at, 2 * at, 5 * at] : [at]));
+  for (let at = 1; at <= most; at = isLog ? at * 10 : at + (span < 20 * most ? 2 : 1)) {
+    ticks.push(...(isLog && most < 2000 && span > 400 ? [at, 2 * at, 5 * at] : [at]));
   }
   return { x, ticks: ticks.filter((tick) => tick <= most), isLog };
 }
@@ -25,15 +24,14 @@ function drawCurve() {
   const points = data.curve;
   const fitted = data.steps[lastStep].leaves;
   const most = Math.max(fitted, points.at(-1).leaves);
-  const { x, ticks, isLog } = leafAxis(most);
+  const plot = frame(byId("curve"), 290);
+  const { x, ticks, isLog } = leafAxis(plot, most);
   const validated = points.filter((point) => Number.isFinite(point.cvError + (point.cvStd ?? NaN)));
   const highest = Math.max(1, ...validated.map((point) => point.cvError + point.cvStd));
   const gap = roundStep(highest / 6);
   const top = highest * 1.04;
-  const y = (error) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * Math.max(error, 0)) / top;
+  const y = (error) => plot.bottom - ((plot.bottom - plot.top) * Math.max(error, 0)) / top;
 
-  const text = (at, height, anchor, words) =>
-    svg("text", { x: at, y: height, "text-anchor": anchor }, words);
   const trace = (list, value) => list.map((point) => `${x(point.leaves)},${y(value(point))}`);
   const series = (list, key, kind) => [
     svg("polyline", { class: kind, points: trace(list, (point) => point[key]).join(" ") }),
@@ -47,37 +45,20 @@ function drawCurve() {
     ...trace(validated, (point) => point.cvError - point.cvStd).reverse(),
   ];
   const here = x(data.steps[state.step].leaves);
-  const height = PLOT.bottom - PLOT.top;
-  const beyond = { x: x(fitted), y: PLOT.top, width: PLOT.right - x(fitted), height };
+  const height = plot.bottom - plot.top;
+  const beyond = { x: x(fitted), y: plot.top, width: plot.right - x(fitted), height };
   show(
     "curve",
     most > fitted && svg("rect", { class: "beyond", ...beyond }),
-    grid.flatMap((error) => [
-      svg("path", { class: "grid", d: `M${PLOT.left},${y(error)}H${PLOT.right}` }),
-      text(PLOT.left - 8, y(error) + 4, "end", rounded(error)),
-    ]),
-    ticks.map((leaves) => text(x(leaves), PLOT.bottom + 18, "middle", whole(leaves))),
-    text((PLOT.left + PLOT.right) / 2, PLOT.bottom + 38, "middle", isLog ? "Leaves (log scale)" : "Leaves"),
+    grid.flatMap((error) => gridLine(plot, y(error), rounded(error))),
+    ticks.map((leaves) => svgText(x(leaves), plot.bottom + 18, "middle", whole(leaves))),
+    axisTitle(plot, isLog ? "Leaves (log scale)" : "Leaves"),
     svg("polygon", { class: "band", points: band.join(" ") }),
     series(points, "error", "training"),
     series(validated, "cvError", "validated"),
-    svg("path", { class: "here", d: `M${here},${PLOT.top}V${PLOT.bottom}` }),
+    svg("path", { class: "here", d: `M${here},${plot.top}V${plot.bottom}` }),
   );
   byId("beyond").hidden = most === fitted;
-}
-
-function drawImportance({ importance, moreFeatures }) {
-  const line = ([name, share]) =>
-    html(
-      "tr",
-      {},
-      html("th", { scope: "row" }, name),
-      html("td", {}, html("span", { class: "bar" }, bar(share / importance[0][1], "var(--accent)"))),
-      html("td", { class: "number" }, percent(share)),
-    );
-  show("importance", importance.map(line));
-  const rest = moreFeatures ? `${count(moreFeatures, "more column")} left out.` : "";
-  show("importance-note", importance.length ? rest : "No split improves on the root.");
 }
 
 function drawEvaluation() {
@@ -85,17 +66,21 @@ function drawEvaluation() {
   const own = panels.find((panel) => Number(panel.dataset.step) === state.step);
   for (const panel of panels) panel.hidden = panel !== (own ?? panels.at(-1));
   if (panels.length) byId("other-size").hidden = Boolean(own);
+  const shown = own ?? panels.at(-1);
+  const place = shown?.querySelector(".gains");
+  if (place) drawGains(place, data.gains[shown.dataset.step]);
 }
 
 function drawStep() {
   const step = data.steps[state.step];
   const size = count(step.leaves, "leaf", "leaves");
+  show("facts", step.facts);
   show(
     "tiles",
     term("Leaves", whole(step.leaves)),
     term("Depth", whole(step.depth)),
-    term("cp", step.cp ?? "not pruned"),
-    term("Training loss (root = 1)", step.error.toFixed(3)),
+    term("Pruned at cp", step.cp ?? "not pruned"),
+    term("Training error (no splits = 1)", step.error.toFixed(3)),
     step.cvError !== null &&
       term("Cross-validated", `${step.cvError.toFixed(3)} \u00b1 ${step.cvStd?.toFixed(3) ?? "?"}`),
   );
@@ -103,9 +88,8 @@ function drawStep() {
   show("call", isFitted ? "the fitted tree" : `model.prune(max_leaves=${step.leaves})`);
   byId("slider").setAttribute("aria-valuetext", size);
   drawCurve();
-  drawImportance(step);
+  drawImportance("importance", step.importance);
   drawEvaluation();
 }
 
-byId("slider").oninput = (event) => change({ step: event.target.valueAsNumber });
 follow(["step"], drawStep);

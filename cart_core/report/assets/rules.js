@@ -1,33 +1,54 @@
-// The rules of the tree at the slider's stop, and the details of the selected node.
+// The rules of the tree at the slider's stop, with the evidence for each.
 
 const FIRST_RULES = 25;
 
-const keyword = (word) => html("b", { class: "keyword" }, word);
+const currentView = () => data.evidence[state.view];
+const isMeasured = () => currentView()?.steps.includes(state.step) ?? false;
+const evidenceOf = (node) => (isMeasured() && !isSplit(node) && currentView().rules[node.id]) || null;
 
-function conditions(node) {
-  const texts = node.rule.map((id) => data.texts[id]);
-  if (node.moreConditions) texts.push(`[${count(node.moreConditions, "more condition")}]`);
-  return (texts.length ? texts : ["true"]).flatMap((text, i) => [
-    keyword(i ? " AND " : "IF "),
-    html("span", { class: "condition" }, text),
-  ]);
+// A rule's figures, in the order of the view's headings. Only the interval can vary with the size.
+function figuresOf(node) {
+  const evidence = evidenceOf(node);
+  if (!evidence) return null;
+  const [, interval] = evidence.intervals.findLast(([step]) => step <= state.step);
+  return evidence.cells.map((cell) => cell ?? interval);
 }
 
-function ruleRow(node) {
-  const link = { class: "link", "aria-label": `Show node ${node.id}`, onclick: () => reveal(node) };
+// Higher comes first.
+const ORDERS = {
+  tree: (node) => -node.id,
+  rows: (node) => node.rows,
+  prediction: (node) => -node.rank,
+  rate: (node) => evidenceOf(node)?.level ?? -Number.MAX_VALUE,
+};
+
+// A row of a table of rules. On a narrow screen, each figure is shown under its own heading.
+function ruleRow(node, middle, headings, figures) {
+  const link = { class: "link", onclick: () => reveal(node) };
+  const number = node.number === null ? "" : `${whole(node.number)}. `;
+  const figure = (heading, i) =>
+    html("td", { class: "figure", "data-heading": heading }, figures?.[i] ?? "n/a");
   return html(
     "tr",
     {},
-    html("td", {}, html("button", link, String(node.id))),
-    html(
-      "td",
-      { class: "if" },
-      conditions(node),
-      cutOffMark(node),
-    ),
-    html("td", { class: "then" }, outcome(node)),
-    html("td", { class: "support" }, node.support),
+    html("th", { scope: "row" }, number, html("button", link, `node ${node.id}`)),
+    html("td", { class: "if" }, conditions(node), cutOffMark(node)),
+    middle,
+    headings.map(figure),
   );
+}
+
+const ruleHeadings = (leading, figures) => [
+  ...leading.map((text) => html("th", { scope: "col" }, text)),
+  ...figures.map((text) => html("th", { scope: "col", class: "figure" }, text)),
+];
+
+// The ends of the branches. They are numbered as `rules()` numbers them, unless some are left out.
+function currentRules() {
+  const ends = walk(isSplit).filter((node) => !childrenOf(node).length);
+  const isWhole = !ends.some(isCutOff);
+  ends.forEach((node, i) => (node.number = isWhole ? i + 1 : null));
+  return ends;
 }
 
 let meanings = meaningsOf("");
@@ -40,72 +61,44 @@ function readFilter() {
 }
 
 function drawRules() {
-  const all = walk(isSplit).filter((node) => !childrenOf(node).length);
-  const found = all.filter(meanings[Math.max(byId("meaning").selectedIndex, 0)].keeps);
-  const order = byId("order").value;
-  if (order !== "tree") found.sort((a, b) => b[order] - a[order]);
+  const all = currentRules();
+  const meaning = meanings[Math.max(byId("meaning").selectedIndex, 0)];
+  const key = ORDERS[byId("order").value];
+  const found = all.filter(meaning.keeps).sort((a, b) => key(b) - key(a));
   const shown = state.allRules ? found : found.slice(0, FIRST_RULES);
-  show("rule-rows", shown.map(ruleRow));
-  const part = found.length < all.length ? `${whole(found.length)} of ` : "";
-  const first = shown.length < found.length ? `, the first ${FIRST_RULES} shown` : "";
-  show("rule-count", part + count(all.length, "rule") + first);
+  const view = currentView();
+  const headings = isMeasured() ? view.headings : [];
+  const row = (node) => {
+    const support = html("span", { class: "support" }, node.support);
+    const then = html("td", { class: "then" }, outcome(node), " ", support);
+    return ruleRow(node, then, headings, figuresOf(node));
+  };
+  show("rule-headings", ruleHeadings(["Rule", "Conditions", "Prediction, from training"], headings));
+  show("rule-rows", shown.map(row));
+  if (view) {
+    show("evidence-note", isMeasured() ? view.note : "The rules were not measured at this size.");
+    byId("order").querySelector("[value=rate]").textContent = view.order;
+  }
+
+  // It names the filter and the order, since paper does not show the controls.
+  const isFiltered = byId("search").value.trim() !== "";
+  const rules = count(all.length, "rule");
+  const parts = [
+    isFiltered ? `${whole(found.length)} of ${rules}: ${meaning.words}.` : `${rules}.`,
+    `${byId("order").selectedOptions[0].textContent}.`,
+    shown.length < found.length && `The first ${FIRST_RULES} are shown.`,
+  ];
+  show("rule-count", present(parts).join(" "));
   byId("all-rules").hidden = shown.length === found.length;
-}
-
-function whereGapsGo(node) {
-  const child = nodes.get(node.fallback);
-  const branch = child ? testOf(child) : `node ${node.fallback}`;
-  if (node.kind === "missing") return `A missing value takes its own branch: ${branch}.`;
-  const lead = node.surrogates.length
-    ? "A missing value follows the first surrogate that can tell, or else takes the fallback"
-    : "There are no surrogates, so every missing value takes one";
-  const unseen = node.kind === "cut" ? "" : " A level that this split never saw takes it too.";
-  return `${lead} branch: ${branch}.${unseen}`;
-}
-
-function splitDetails(node) {
-  const [primary, ...competitors] = node.splits;
-  const contenders = (rows) => table(["First branch", "Improvement", "Missing"], rows);
-  return [
-    html("h4", {}, "Split"),
-    contenders([primary]),
-    node.surrogates.length > 0 && html("h4", {}, "Surrogates"),
-    node.surrogates.length > 0 &&
-      table(["First branch", "Agrees", "Adjusted", "Routed"], node.surrogates),
-    html("p", { class: "note", id: "gaps" }, whereGapsGo(node)),
-    html("h4", {}, "Competitors"),
-    competitors.length ? contenders(competitors) : html("p", { class: "note" }, "None."),
-  ];
-}
-
-function drawDetails() {
-  const node = state.selected;
-  const figures = [
-    ["Of all rows", percent(node.rows / root.rows)],
-    ["Weight", node.weight],
-    ...(node.ofWeight ? [["Of all weight", node.ofWeight]] : []),
-    ["Impurity", node.impurity],
-    ["Risk", node.risk],
-    ...(node.complexity ? [["Pruned at cp", node.complexity]] : []),
-  ];
-  show(
-    "details",
-    html("h3", {}, `${isSplit(node) ? "Node" : "Leaf"} ${node.id}`),
-    node !== root && html("p", {}, conditions(node)),
-    html("p", {}, outcome(node)),
-    html("p", { class: "note" }, node.support),
-    html("dl", {}, figures.map((figure) => term(...figure))),
-    isSplit(node) && splitDetails(node),
-  );
 }
 
 byId("search").oninput = readFilter;
 byId("meaning").onchange = drawRules;
 byId("order").onchange = drawRules;
+byId("view").onchange = (event) => change({ view: event.target.selectedIndex });
 byId("all-rules").onclick = () => {
   change({ allRules: true });
   byId("rule-rows").rows[FIRST_RULES].querySelector("button").focus();
 };
 
-follow(["step", "allRules"], drawRules);
-follow(["step", "selected"], drawDetails);
+follow(["step", "allRules", "view"], drawRules);

@@ -1,6 +1,5 @@
 // The model as the page holds it, and what the reader has chosen.
 
-const data = JSON.parse(byId("data").textContent);
 const nodes = new Map(data.nodes.map((node) => [node.id, { ...node, children: [] }]));
 for (const node of nodes.values()) {
   node.parent = nodes.get(node.parent) ?? null;
@@ -9,13 +8,24 @@ for (const node of nodes.values()) {
 const root = nodes.get(0);
 const lastStep = data.steps.length - 1;
 
-const state = { step: lastStep, selected: root, unfolded: new Set(), allRules: false };
+// About a screenful: a tree of up to 16 leaves is shown whole.
+const FIRST_UNFOLDED = 15;
+
+const state = {
+  step: lastStep,
+  selected: root,
+  unfolded: new Set(),
+  // How many splits are open when a size is chosen.
+  unfolds: FIRST_UNFOLDED,
+  allRules: false,
+  view: 0,
+};
 
 const isSplit = (node) => node.opens !== undefined && node.opens <= state.step;
 const isCutOff = (node) => isSplit(node) && !node.children.length;
 const childrenOf = (node) => (isSplit(node) ? node.children : []);
 const isOpen = (node) => childrenOf(node).length > 0 && state.unfolded.has(node);
-const testOf = (node) => (node.parent ? data.texts[node.test] : "All rows");
+const testOf = (node) => (node.parent ? textOf(node.test) : "All rows");
 
 // Nodes in preorder. A stack, since the tree may be deeper than recursion allows.
 function walk(descends) {
@@ -34,10 +44,11 @@ function ancestors(node) {
   return found;
 }
 
-// Open the most populous nodes. A parent has more rows than its child, so it comes first.
-function unfoldLargest(number) {
-  const inner = [...nodes.values()].filter((node) => node.children.length);
-  state.unfolded = new Set(inner.sort((a, b) => b.rows - a.rows).slice(0, number));
+// Open the most populous splits of that size. A parent has more rows than its child, so it is first.
+function chooseStep(step) {
+  const splits = [...nodes.values()].filter((node) => node.children.length && node.opens <= step);
+  const largest = splits.sort((a, b) => b.rows - a.rows).slice(0, state.unfolds);
+  change({ step, unfolded: new Set([...largest, ...ancestors(state.selected)]) });
 }
 
 // Apply a choice, and tell the parts of the page to redraw.

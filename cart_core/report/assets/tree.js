@@ -44,16 +44,18 @@ function treeItem(node) {
     },
     html(
       "span",
-      { class: "branch" },
+      { class: "lines", "aria-hidden": "true" },
       guides(node),
-      html("span", { class: foldable ? "fold" : "tip", "aria-hidden": "true" }),
-      html(
-        "span",
-        { class: "test" },
-        testOf(node),
-        node.depth > MAX_INDENT && html("small", {}, `depth ${whole(node.depth)}`),
-        cutOffMark(node),
-      ),
+      html("span", { class: foldable ? "fold" : "tip" }),
+    ),
+    html(
+      "span",
+      { class: "test" },
+      // The tree is one stop of the Tab key. From the keyboard, a list opens in the details.
+      node.parent ? phrase(node.test, -1) : testOf(node),
+      node.depth > MAX_INDENT && html("small", {}, `depth ${whole(node.depth)}`),
+      node.parent?.edited && html("small", { class: "by-hand" }, "by hand"),
+      cutOffMark(node),
     ),
     outcome(node),
     mix(node),
@@ -123,12 +125,10 @@ byId("tree").addEventListener("keydown", (event) => {
   action();
 });
 
-byId("unfold-all").onclick = () => change({ unfolded: new Set(nodes.values()) });
-byId("fold-all").onclick = () => change({ unfolded: new Set([root]) });
+byId("unfold-all").onclick = () => change({ unfolded: new Set(nodes.values()), unfolds: Infinity });
+byId("fold-all").onclick = () => change({ unfolded: new Set([root]), unfolds: FIRST_UNFOLDED });
 
-const legend = ([name, colour]) =>
-  html("span", {}, html("i", { style: { background: colour } }), name);
-show("legend", data.classes.map(legend));
+show("legend", data.classes.map(legendEntry));
 
 follow(["step", "unfolded"], () => show("tree", walk(isOpen).map(treeItem)));
 follow(["step", "unfolded", "selected"], drawSelection);

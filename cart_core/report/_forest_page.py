@@ -1,0 +1,213 @@
+"""A forest's page. It has no rules to show, so it says what the forest is and how well it does."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._model.forest import Forest
+from .._model.schema import LEVEL_KINDS, Feature
+from .._model.tree import primary_splits
+from .._rules.sample import Sample
+from .._support.arrays import Floats
+from .._support.text import count, label, percent, quote
+from ._bounds import MAX_COLUMNS, clip
+from ._document import render
+from ._evidence import (
+    INTERVAL,
+    RATE_TERMS,
+    mean_figures,
+    rate_figures,
+    share_text,
+    shown_classes,
+    size_figures,
+    value_writer,
+)
+from ._gains import describe_gains
+from ._importance import describe_importance
+from ._numbers import number
+from ._request import Request
+from ._scores import describe_evaluation
+
+_SCRIPTS = ("dom.js", "charts.js", "forest.js")
+_N_BANDS = 10
+_HOLDS = {
+    "number": "numbers",
+    "boolean": "true or false",
+    "date": "dates",
+    "datetime": "times",
+    "duration": "durations",
+}
+
+
+class Bands(NamedTuple):
+    note: str
+    headings: list[str]
+    rows: list[tuple[str, ...]]
+
+
+def forest_page(request: Request, forest: Forest) -> str:
+    estimator, schema, target = request.estimator, forest.schema, forest.target
+    result, sample = request.judge()
+    interest, gains, bands = request.interest(result), None, None
+    if sample is not None:
+        values = _first_output(estimator, request.X, forest)
+        gains = describe_gains(target, sample, values, shown_classes(forest, interest))
+        bands = _bands(forest, sample, values, interest)
+    shuffled = forest.oob_importances
+    is_held_out = forest.held_out_gains is not None
+    loss = "Brier score" if target.classes else "squared error"
+    return render(
+        "forest.html",
+        _SCRIPTS,
+        title=request.heading("forest"),
+        facts=f"{count(len(forest.trees), 'tree')} · {count(len(schema.features), 'column')}",
+        omissions=list(_omissions(forest, sample)),
+        tiles=_tiles(forest),
+        about=list(_about(forest, bool(estimator.bootstrap))),
+        settings=clip(_settings(estimator)),
+        out_of_bag=list(_out_of_bag(forest, estimator)),
+        label=request.label,
+        panels=result and describe_evaluation(result),
+        gains=gains,
+        bands=bands,
+        importance_meaning="Each column's share of what the splits achieve, "
+        + ("on rows that their tree did not see." if is_held_out else "on the training rows."),
+        shuffled_meaning=f"How much a tree's {loss} rises, on rows that it did not see, when a "
+        "column's values are shuffled.",
+        columns=_columns(forest),
+        data={
+            "importance": describe_importance(schema, forest.importances, percent),
+            "shuffled": None
+            if shuffled is None
+            else describe_importance(schema, shuffled, lambda rise: number(float(f"{rise:.2g}"))),
+            "gains": gains and gains.curves,
+        },
+    )
+
+
+def _first_output(estimator: Any, X: Any, forest: Forest) -> Floats:
+    """Rows × classes, or one column of values."""
+    if not forest.target.classes:
+        predicted = estimator.predict(X)
+        return np.asarray(predicted).reshape(len(predicted), -1)[:, :1]
+    probabilities = estimator.predict_proba(X)
+    return np.asarray(probabilities[0] if len(forest.target.names) > 1 else probabilities)
+
+
+def _tiles(forest: Forest) -> list[tuple[str, str]]:
+    leaves = [tree.n_leaves for tree in forest.trees]
+    return [
+        ("Trees", number(len(leaves))),
+        ("Leaves in a typical tree", number(int(np.median(leaves)))),
+        ("Leaves in all", number(sum(leaves))),
+        ("Greatest depth", number(max(tree.depth for tree in forest.trees))),
+        ("Columns read", f"{len(forest.used_features):,} of {len(forest.schema.features):,}"),
+    ]
+
+
+def _about(forest: Forest, draws_rows: bool) -> Iterator[str]:
+    rows = "its own random sample of the training rows" if draws_rows else "all the training rows"
+    answer = (
+        "averages their chances of each class, and predicts the likeliest"
+        if forest.target.classes
+        else "predicts the mean of their answers"
+    )
+    yield (
+        f"A random forest of {count(len(forest.trees), 'decision tree')}, each grown on {rows}. "
+        f"A row goes down every tree, and the forest {answer}. So there is no short list of rules "
+        "to check: judge it on rows that it has not seen, and by the columns that it uses."
+    )
+    if forest.shrinkage:
+        yield "A small leaf's prediction is pulled toward that of the larger group it split from."
+
+
+def _settings(estimator: Any) -> str:
+    """The estimator as it prints, but without a scorer's address in memory."""
+    parameters = estimator.get_params()
+    if callable(parameters["oob_score"]):
+        parameters["oob_score"] = True
+    return repr(type(estimator)(**parameters))
+
+
+def _out_of_bag(forest: Forest, estimator: Any) -> Iterator[str]:
+    if forest.oob_score is None or forest.oob_values is None:
+        needs = "oob_score=True" if estimator.bootstrap else "bootstrap=True and oob_score=True"
+        yield (
+            "Not measured. A forest that is fitted with "
+            f"{needs} tests each training row on the trees that did not see it."
+        )
+        return
+    n_rows, n_scored = len(forest.oob_values), int((~np.isnan(forest.oob_values[:, 0])).sum())
+    if callable(estimator.oob_score):
+        yield f"The scorer that was given to the fit returned {number(forest.oob_score, 3)}."
+    elif forest.target.classes:
+        yield f"Accuracy: {percent(forest.oob_score)}."
+    else:
+        yield f"R-squared: {forest.oob_score:z.3f}, where 1 is perfect and the mean scores 0."
+    rows = count(n_rows, "training row")
+    yield (
+        f"For this, {'the' if n_scored == n_rows else f'{n_scored:,} of the'} {rows} were each "
+        "predicted by only the trees that did not see them, so it estimates the score on new rows."
+    )
+
+
+def _bands(forest: Forest, sample: Sample, values: Floats, interest: int | None) -> Bands:
+    """What happened in each tenth of the rows, beside what was predicted. Ties stay together."""
+    assert sample.y is not None
+    actual, classes = sample.y[:, 0], forest.target.classes
+    scores = values.max(axis=1) if interest is None else values[:, interest]
+    shares = np.arange(1, _N_BANDS) / _N_BANDS
+    edges = np.quantile(-scores, shares, method="inverted_cdf", weights=sample.weights)
+    distinct, of_row = np.unique(edges.searchsorted(-scores), return_inverse=True)
+    segments = sample.segments(of_row, len(distinct))
+    if not classes:
+        write, subject = value_writer(scores), f"mean of {quote(forest.target.names[0])}"
+        figures = mean_figures(segments, actual, write).columns
+    elif interest is None:
+        write, subject = share_text, "share of rows whose predicted class is right"
+        figures = rate_figures(segments, actual == values.argmax(axis=1)).columns
+        figures = {"Right": figures["Rate"], INTERVAL: figures[INTERVAL]}
+    else:
+        name = clip(label(classes[0][interest]))
+        write, subject = share_text, f"rate of events, which are rows of class {name},"
+        figures = rate_figures(segments, actual == interest).columns
+    sizes = size_figures(segments, sample.weights is not None)
+    del sizes["Share"]
+    columns = {
+        "Band": [f"Band {band + 1}" for band in range(len(distinct))],
+        **sizes,
+        "Predicted": [*map(write, segments.average(scores).tolist())],
+        **figures,
+    }
+    note = f"In each band, the predicted {clip(subject)} should be near the actual one."
+    note += f" {RATE_TERMS}" * (interest is not None)
+    return Bands(note, list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _columns(forest: Forest) -> list[list[str]]:
+    features = forest.schema.features
+    roots = np.zeros(len(features), np.int64)
+    for tree in forest.trees:
+        first = primary_splits(tree)["feature"][:1]
+        roots[first] += 1
+    shares = forest.importances.tolist()
+    return [
+        [clip(quote(features[i].name)), _holds(features[i]), percent(shares[i]), f"{roots[i]:,}"]
+        for i in np.argsort(-forest.importances, kind="stable")[:MAX_COLUMNS].tolist()
+    ]
+
+
+def _holds(column: Feature) -> str:
+    if column.kind not in LEVEL_KINDS:
+        return _HOLDS[column.kind]
+    n_levels, order = len(column.levels), "ordered " * (column.kind == "ordered")
+    return f"{n_levels:,} {order}{'category' if n_levels == 1 else 'categories'}"
+
+
+def _omissions(forest: Forest, sample: Sample | None) -> Iterator[str]:
+    if (n_columns := len(forest.schema.features)) > MAX_COLUMNS:
+        yield f"The table of columns has the {MAX_COLUMNS} most important of the {n_columns:,}."
+    names = forest.target.names
+    if sample is not None and len(names) > 1:
+        yield f"Gains and bands show only the first output, {clip(quote(names[0]))}."

@@ -1,0 +1,87 @@
+"""What a caller asks a page to show beside the model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._model.forest import Forest
+from .._model.model import Model
+from .._rules.sample import Sample
+from .._support.text import quote
+from ..metrics._classes import as_classes, positions
+from ..metrics._evaluation import Evaluation, evaluate, evaluate_predictions
+from ..metrics._interest import class_of_interest, refuse_positive, training_tallies
+from ._bounds import clip
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The arguments of `to_html`."""
+
+    estimator: Any
+    fitted: Model | Forest
+    X: Any
+    y: Any
+    sample_weight: Any
+    evaluation: Any
+    positive: Any
+    label: str | None
+    title: str | None
+
+    def heading(self, kind: str) -> str:
+        if self.title is not None:
+            return self.title
+        target = self.fitted.target
+        task = "Classification" if target.classes else "Regression"
+        return f"{task} {kind} for {clip(', '.join(map(quote, target.names)))}"
+
+    def judge(self) -> tuple[Evaluation | None, Sample | None]:
+        """The fitted model's evaluation, and its rows if they were given."""
+        X, y, weights = self.X, self.y, self.sample_weight
+        if self.evaluation is not None:
+            if X is not None or y is not None or weights is not None:
+                raise ValueError("Give X and y to evaluate on, or a ready evaluation, not both.")
+            return self._ready(), None
+        if X is None and y is None and weights is None:
+            return None, None
+        if X is None or y is None:
+            raise ValueError("An evaluation needs both X and y. Give both, or neither.")
+        result = evaluate(self.estimator, X, y, weights, positive=self.positive)
+        return result, Sample.read(self.fitted, X, y, weights, "auto")
+
+    def evaluate(self, values: Any) -> Evaluation:
+        """The evaluation of another model, which has these rows of `Tree.values` for `X`."""
+        target = self.fitted.target
+        blocks = target.per_output(values) if target.classes else [None]
+        return evaluate_predictions(
+            self.y,
+            target.predictions(values),
+            blocks[0] if len(blocks) == 1 else blocks,
+            self.sample_weight,
+            model=self.estimator,
+            positive=self.positive,
+        )
+
+    def interest(self, result: Evaluation | None) -> int | None:
+        """The position of the first output's class of interest: the evaluation's, if any."""
+        if not self.fitted.target.classes:
+            refuse_positive(self.positive)
+            return None
+        classes = as_classes(self.fitted.target.classes[0])
+        if result is None:
+            return class_of_interest(classes, self.positive, training_tallies(self.estimator)[0])
+        position = int(positions([(result.outputs or [result])[0].positive], classes)[0])
+        return None if position < 0 else position
+
+    def _ready(self) -> Evaluation:
+        result, positive = self.evaluation, self.positive
+        if not isinstance(result, Evaluation):
+            raise TypeError(
+                f"evaluation must be a result of cart_core.evaluate, not a {type(result).__name__}."
+            )
+        judged = [each.positive for each in result.outputs or [result]]
+        if positive is not None and positions([positive], tuple(judged))[0] < 0:
+            raise ValueError(
+                f"positive={positive!r}, but the evaluation is not of that class. "
+                "Give positive= to evaluate too."
+            )
+        return result

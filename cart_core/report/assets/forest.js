@@ -1,0 +1,5 @@
+// A forest's page has nothing to choose, so it is drawn once.
+
+drawImportance("importance", data.importance);
+if (data.shuffled) drawImportance("shuffled", data.shuffled);
+if (data.gains) drawGains(document.querySelector(".gains"), data.gains);
