@@ -59,7 +59,7 @@ ORDERED = {
 NAMES = [
     f"{table}:{variant}"
     for tables, variants in [
-        (CLASSIFICATION | REGRESSION, ["plain", "gaps", "weights"]),
+        (CLASSIFICATION | REGRESSION, ["plain", "gaps", "weights", "costs"]),
         (CLASSIFICATION, ["entropy", "priors", "losses", "everything"]),
     ]
     for table in tables
@@ -119,7 +119,7 @@ def load(name):
     rng = np.random.RandomState(0)  # its stream is frozen, unlike default_rng's
     n_rows = len(problem.y)
     folds = rng.permutation(n_rows) % N_FOLDS
-    if variant in ("gaps", "everything"):
+    if variant in ("gaps", "costs", "everything"):
         X = np.where(rng.random_sample(problem.X.shape) < 0.15, np.nan, problem.X)
         emptied = np.isnan(X).all(axis=1)
         X[emptied] = problem.X[emptied]
@@ -137,6 +137,8 @@ def load(name):
         losses = rng.randint(1, 5, (n_classes, n_classes)) * (1 - np.eye(n_classes))
         losses[0, 1] = losses[1, 0] + 1  # never symmetric
         problem = replace(problem, loss_matrix=losses)
+    if variant == "costs":
+        problem = replace(problem, feature_costs=rng.randint(2, 13, len(problem.kinds)) / 4)
     return problem, folds
 
 

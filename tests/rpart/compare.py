@@ -31,7 +31,7 @@ def close(a, b, scale=None):
 def fit(problem, **overrides):
     """Our fit with the parameters of the rpart preset."""
     preset = (CARTClassifier if problem.has_classes else CARTRegressor).rpart().get_params()
-    for name in ("criterion", "priors", "loss_matrix", "n_jobs"):
+    for name in ("criterion", "priors", "loss_matrix", "feature_costs", "n_jobs"):
         preset.pop(name, None)
     return problem.fit(**preset | overrides)
 

@@ -46,6 +46,7 @@ run <- function(job) {
     if (!is.null(job$priors)) arguments$parms$prior <- exact_priors(job$priors)
     arguments$parms$loss <- job$loss
   }
+  arguments$cost <- job$cost
   fit <- do.call(rpart, arguments)
   frame <- fit$frame
   numbers <- as.integer(rownames(frame))
@@ -68,7 +69,7 @@ run <- function(job) {
       match(names(fit$variable.importance), features), fit$variable.importance
     )
     cps <- fit$cptable[, "CP"]
-    if (length(cps) > 1) {
+    if (length(cps) > 1 && is.null(job$cost)) { # xpred.rpart ignores the costs that xerror obeys
       probes <- c(10 * cps[1], sqrt(cps[-1] * cps[-length(cps)]))
       result$held_out <- t(unname(xpred.rpart(fit, job$folds, probes)))
     }

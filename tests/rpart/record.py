@@ -32,6 +32,7 @@ def job(problem, file, cp, folds=None):
         "cp": cp,
         "priors": problem.priors,
         "loss": problem.loss_matrix,
+        "cost": problem.feature_costs,
         "folds": None if folds is None else folds + 1,
     }
     return {key: np.asarray(value).tolist() for key, value in settings.items() if value is not None}
