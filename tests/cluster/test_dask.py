@@ -211,6 +211,7 @@ def test_a_worker_lost_while_scoring_changes_nothing(dd, tmp_path):
     [
         (ForestClassifier(40, class_weight="balanced_subsample", oob_score=True), "band"),
         (ForestRegressor(40, max_surrogates=2, oob_importance=True), ["value", "twice"]),
+        (ForestRegressor(40, interaction_cst=[["a", "city"]], feature_costs={"a": 3}), "value"),
     ],
 )
 def test_a_forest_equals_the_local_one_from_one_table_a_worker(client, forest, target, tmp_path):
