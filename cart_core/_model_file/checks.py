@@ -82,20 +82,20 @@ def _check_splits(
     require(np.all(np.abs(cut[on_time]) < _MAX_MICROSECONDS), "a cut lies beyond any date")
     ordered = kind == ORDERED
     inside = (cut[ordered] > 1) & (cut[ordered] <= n_codes[feature[ordered]])
-    require(inside.all(), "a cut lies outside its column's levels")
+    require(inside.all(), "a cut lies outside its column's categories")
     subset = kind == SUBSET
     _check_levels(tree.levels, splits["n_levels"][subset], n_codes[feature[subset]])
 
 
 def _check_levels(levels: NDArray[Any], counts: NDArray[Any], last_codes: NDArray[Any]) -> None:
-    require(np.all(counts > 0), "a subset split has no level")
+    require(np.all(counts > 0), "a subset split has no category")
     codes = levels >> 1
     ends = np.cumsum(counts)
     ascending = codes[1:] > codes[:-1]
     ascending[ends[:-1] - 1] = True  # one split's last level, and the next one's first
-    require(ascending.all(), "a split's levels are out of order")
+    require(ascending.all(), "a split's categories are out of order")
     in_range = np.all(codes >= 0) and np.all(codes[ends - 1] <= last_codes)
-    require(in_range, "a split has an unknown level")
+    require(in_range, "a split has an unknown category")
 
 
 def _check_shares(shares: LeafShares) -> None:

@@ -159,7 +159,7 @@ def _pack_feature(feature: Feature, shared: Spellings | None) -> dict[str, Any]:
         try:
             form["levels"] = [encode_scalar(level) for level in feature.levels]
         except Unsupported as error:
-            raise _cannot_save(f"column {feature.name!r}: it has the level", error) from None
+            raise _cannot_save(f"column {feature.name!r}: it has the category", error) from None
     return form
 
 
@@ -167,10 +167,10 @@ def _unpack_feature(form: Any, decoder: Decoder) -> Feature:
     kind = form.get("kind", "number")
     require(kind in _KINDS, "a column is of an unknown kind")
     levels = tuple(map(decoder.scalar, _typed(form, "levels", list))) if "levels" in form else ()
-    require(kind in LEVEL_KINDS or not levels, f"a {kind} column has levels")
+    require(kind in LEVEL_KINDS or not levels, f"a {kind} column has categories")
     if len(levels) > MAX_LEVELS:
-        raise FileFault(f"oversized: a column may have at most {MAX_LEVELS:,} levels.")
-    require(len(set(levels) - {None}) == len(levels), "a level is null or repeats")
+        raise FileFault(f"oversized: a column may have at most {MAX_LEVELS:,} categories.")
+    require(len(set(levels) - {None}) == len(levels), "a category is null or repeats")
     timezone = _typed(form, "timezone", str) if "timezone" in form else None
     spelling = _unpack_spelling(form["spelling"]) if "spelling" in form else None
     pooled = _typed(form, "pooled", float) if "pooled" in form else 0.0

@@ -154,7 +154,7 @@ def _check_derivable(tree: AnyTree) -> None:
     require(in_order, "its splits are not laid out in the order of their nodes")
     level_counts = np.where(splits["kind"] == SUBSET, splits["n_levels"], 0)
     in_order = _tile(splits["first_level"], level_counts, len(tree.levels))
-    require(in_order, "its levels are not laid out in the order of their splits")
+    require(in_order, "its categories are not laid out in the order of their splits")
 
 
 def _tile(firsts: NDArray[Any], counts: NDArray[Any], length: int) -> bool:

@@ -66,8 +66,8 @@ def infer(
         levels = _levels(name, coded.labels, coded.counts(counts), min_level_size)
     if len(levels) > MAX_LEVELS:
         raise ValueError(
-            f"Column {name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
-            "Drop the column, group its levels or raise min_level_size."
+            f"Column {name!r} has {len(levels):,} categories, and the limit is {MAX_LEVELS:,}. "
+            "Drop the column, group its categories or raise min_level_size."
         )
     return Feature(name, "ordered" if coded.ordered else "category", tuple(levels)), coded
 

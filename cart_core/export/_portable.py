@@ -14,7 +14,7 @@ def level_keys(column: Feature) -> list[str] | list[float]:
     constants = [level_constant(level) for level in column.levels]
     if all(map(_fits_a_float, constants)):
         return [float(constant) for constant in constants]
-    return _distinct(list(map(str, constants)), f"levels of column {column.name!r}")
+    return _distinct(list(map(str, constants)), f"categories of column {column.name!r}")
 
 
 def alias_codes(column: Feature) -> dict[str, int | None]:

@@ -52,7 +52,7 @@ def test_fit_accounts_for_columns_gaps_and_rows(tmp_path):
     said = " ".join(done.err.split())
     for words in (
         *("id left out dropped", "joined date", "balance number 12 missing", "member boolean"),
-        *("branch category 3 levels; codes such as", "blank left out empty", "'NA' (1)"),
+        *("branch category 3 categories; codes such as", "blank left out empty", "'NA' (1)"),
         *("2 rows lacked a target", "Task: classification"),
     ):
         assert words in said

@@ -80,7 +80,7 @@ def test_the_gaps_of_python_are_gaps_by_default():
 
 
 def test_a_marker_for_gaps_must_be_text_and_no_level():
-    with pytest.raises(ValueError, match=r"has the level 'None'.*missing="):
+    with pytest.raises(ValueError, match=r"has the category 'None'.*missing="):
         to_onnx(case("hostile").estimator)
     for missing in ([], [None]):
         with pytest.raises(ValueError, match="missing must be"):

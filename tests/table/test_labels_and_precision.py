@@ -134,5 +134,5 @@ def test_times_outside_pythons_years_are_printed(low, high, cut):
 
 def test_too_many_levels_are_refused():
     X = {"id": np.arange(MAX_LEVELS + 1)}
-    with pytest.raises(ValueError, match="'id' has 1,000,001 levels, and the limit is 1,000,000"):
+    with pytest.raises(ValueError, match=r"'id' has 1,000,001 categories.*limit is 1,000,000"):
         grown(X, X["id"] % 2, categorical_features=["id"], min_level_size=1)

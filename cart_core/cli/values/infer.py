@@ -157,7 +157,8 @@ def _categories(column: FileColumn, options: ReadingOptions, remark: str = "") -
     by_choice = f"not missing, since --na omits it: {listed(kept)}" if kept else ""
     if kept and gaps.given is None:
         by_choice = f"a class, unless --na lists it as missing: {listed(kept)}"
-    remark = "; ".join(filter(None, [count(n_levels, "level"), remark, by_choice]))
+    size = "1 category" if n_levels == 1 else f"{n_levels:,} categories"
+    remark = "; ".join(filter(None, [size, remark, by_choice]))
     return TypedColumn(column.name, values, "category" if n_levels else "empty", remark)
 
 

@@ -100,7 +100,7 @@ def _read(graph: "Graph", column: Feature, name: str, markers: list[str]) -> str
         codes = {key: float(code or math.nan) for key, code in level_codes(column).items()}
         if clashes := [marker for marker in markers if codes.get(marker, OTHER) > OTHER]:
             raise ValueError(
-                f"Column {column.name!r} has the level {clashes[0]!r}, which would also mean a "
+                f"Column {column.name!r} has the category {clashes[0]!r}, which would also mean a "
                 "gap, since ONNX has no null. Choose another text for gaps, as in "
                 "to_onnx(model, missing='<missing>'), and put that in your inputs."
             )

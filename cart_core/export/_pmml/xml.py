@@ -63,6 +63,6 @@ def _escaped(text: str) -> str:
     if found := _FORBIDDEN.search(text):
         raise ValueError(
             f"XML cannot hold the character {found[0]!r} in {text!r}. "
-            "Remove it from the names, levels and classes, and fit again."
+            "Remove it from the names, categories and classes, and fit again."
         )
     return text.translate(_ESCAPES)

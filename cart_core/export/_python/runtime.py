@@ -211,7 +211,7 @@ def _encode(name: str, kind: Any, spelling: Any, known: Any, given: Any) -> floa
         sort == "instant" and kind in (("zoned",) if _is_zoned(value) else ("date", "datetime"))
     ):
         return _microseconds(value, whole_days=kind == "date")
-    expected = f"{' and '.join(kind)} levels" if has_levels else _EXPECTED[kind]
+    expected = f"{' and '.join(kind)} categories" if has_levels else _EXPECTED[kind]
     raise ValueError(
         f"Column {name!r} was fitted on {expected}, but has the value {given!r} "
         f"({type(given).__name__}). Convert it, with None for a gap."

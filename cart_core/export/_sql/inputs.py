@@ -121,7 +121,7 @@ class Input:
             return column if is_wide else text.value(dialect, column, "number", self._feature)
         if len(sorts) > 1:
             raise dialect.refusal(
-                f"the levels of {self._feature.name!r} are of several types "
+                f"the categories of {self._feature.name!r} are of several types "
                 f"({', '.join(sorted(sorts))}), and a column has one. Fit it as text"
             )
         if sorts == {"text"}:

@@ -57,7 +57,7 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
     cdef Py_ssize_t i, feature
     if max(records.splits.size // sizeof(Split), records.levels.size // 4) > MAX_RECORDS:
         with gil:
-            raise MemoryError("The tree has too many splits or levels; lower max_depth.")
+            raise MemoryError("The tree has too many splits or categories; lower max_depth.")
     node.record.first_split = records.splits.size // sizeof(Split)
     if node.pending.given == SEARCHED:
         feature = record_split(worker, node, &choice.primary).feature
