@@ -14,7 +14,7 @@ from .interactions import Interactions, from_groups
 
 #: A gain that is divided by such a cost stays well inside what a float and a model file hold.
 _MIN_COST, _MAX_COST = 1e-12, 1e12
-_COLUMNS_IN_A_RULE = {"no_interactions": 1, "pairwise": 2}
+COLUMNS_IN_A_RULE = {"no_interactions": 1, "pairwise": 2}
 #: A table with a bit for each column and group then takes up to 128 MB.
 _MAX_COLUMNS_BY_GROUPS = 2**30
 
@@ -61,8 +61,8 @@ def check_interactions(value: Any, schema: Schema) -> Interactions | None:
         return None
     refuse = partial(invalid, "interaction_cst", value)
     names = [feature.name for feature in schema.features]
-    if isinstance(value, str) and value in _COLUMNS_IN_A_RULE:
-        limit = _COLUMNS_IN_A_RULE[value]
+    if isinstance(value, str) and value in COLUMNS_IN_A_RULE:
+        limit = COLUMNS_IN_A_RULE[value]
         return Interactions(max_columns=limit) if limit < len(names) else None
     if not (_is_list(value) and all(map(_is_list, value))):
         raise refuse(

@@ -59,6 +59,8 @@ def score(
             model, X = make(), test.X
             if observations.kind == "counts":
                 model.set_params(repeats="counts")
+            if getattr(model, "priors", None):
+                model.set_params(priors=_among_present(model.priors, train.y))
             train.fit(model)
             rows.append(fold.test)
             if test.weights is not None:
@@ -80,6 +82,13 @@ def score(
     if observations.kind == "counts":  # a row's count may be shared among all the folds
         evaluation = dataclasses.replace(evaluation, n_rows=round(np.concatenate(weights).sum()))
     return method, evaluation
+
+
+def _among_present(priors: dict[Any, float], y: Any) -> dict[Any, float] | None:
+    """A fold may lack a rare class, whose share the others then take."""
+    present = {label: priors[label] for label in np.unique(y).tolist()}
+    total = sum(present.values())
+    return {label: share / total for label, share in present.items()} if total else None
 
 
 def _observations(fitted: Any, data: TrainingTable) -> Observations:

@@ -114,12 +114,41 @@ def shrinkage(text: str) -> str | float:
     return "auto" if text.lower() == "auto" else _amount(text, "auto")
 
 
-def _amount(text: str, words: str) -> float:
+def rows_or_share(text: str) -> int | float:
+    if text.isdecimal() and int(text):
+        return int(text)
+    if not 0 < (share := _number(text, percent=True)) < 1:
+        raise argparse.ArgumentTypeError(
+            "give a whole number of 1 or more, or a share of the rows such as 0.05 or 5%"
+        )
+    return share
+
+
+def add_amounts(
+    parser: argparse._ActionsContainer, flag: str, form: str, about: str, *, percent: bool = False
+) -> None:
+    """An option that takes a number for each of several names."""
+
+    def parse(text: str) -> tuple[str, float]:
+        name, _, number = text.rpartition("=")  # a name may have one too, as in <=50K
+        if not name or not 0 <= (amount := _number(number, percent=percent)) < math.inf:
+            raise argparse.ArgumentTypeError(f"{text!r} is not {form}, with a number of 0 or more")
+        return name, amount
+
+    parser.add_argument(flag, nargs="+", action="extend", type=parse, metavar=form, help=about)
+
+
+def _number(text: str, *, percent: bool = False) -> float:
+    """NaN if it is none."""
     try:
-        amount = float(text)
+        # As an exponent, so that 1.1% is the same float as 0.011.
+        return float(f"{text[:-1]}e-2" if percent and text.endswith("%") else text)
     except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
+        return math.nan
+
+
+def _amount(text: str, words: str) -> float:
+    if not 0 <= (amount := _number(text)) < math.inf:
         raise argparse.ArgumentTypeError(f"give {words} or a number of 0 or more")
     return amount
 

@@ -1,22 +1,28 @@
-"""The rows that `predict` writes: kept columns, then predictions, then probabilities."""
+"""The rows that `predict` writes: kept columns, predictions, probabilities and rule numbers."""
 
 import argparse
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._estimators.base import Predictor
+from .._model.forest import Forest
+from .._model.tree import LEAF
 from .._scoring.result_columns import (
     all_probabilities,
     check_kept,
     prediction_arrays,
     result_columns,
 )
+from .console import UsageError
 from .files.data_file import DataFile
 from .files.rows import text_bytes
 from .values.model_inputs import ColumnReader, model_tables
+
+_RULE = "rule"
 
 
 class Predictions:
@@ -30,6 +36,7 @@ class Predictions:
         self._with_probabilities = bool(target.classes) and not options.no_probabilities
         self._classes = [_labels(classes) for classes in target.classes]
         self._trims = data.separator is not None
+        self._rule_numbers = _rule_numbers(estimator.model_) if options.rule else None
         self.n_rows = 0
 
         header = data.header
@@ -39,18 +46,21 @@ class Predictions:
         fields = [(name, data.types[position]) for position, name in kept.items()]
         labels = [classes.cast(pa.string()).to_pylist() for classes in self._classes]
         results = result_columns(target.names, labels if self._with_probabilities else ())
-        check_kept(kept.values(), (result.name for result in results))
+        check_kept(kept.values(), [result.name for result in results] + [_RULE] * options.rule)
         for name, kind, output, _ in results:
             is_class = self._classes and kind == "prediction"
             fields.append((name, self._classes[output].type if is_class else pa.float64()))
-        self.schema = pa.schema(fields)
+        self.schema = pa.schema(fields + [(_RULE, pa.int64())] * options.rule)
         reader = ColumnReader(estimator.model_.schema.spellings, options)
         self._tables = model_tables(estimator, data, reader, list(kept))
 
     def __iter__(self) -> Iterator[Any]:
         for table, kept in self._tables:
             copies = [_unpadded(c.values) if self._trims else c.values for c in kept]
-            batch = pa.record_batch([*copies, *self._results(table)], self.schema.names)
+            columns = [*copies, *self._results(table)]
+            if self._rule_numbers is not None:
+                columns.append(pa.array(self._rule_numbers[self._estimator.apply(table)]))
+            batch = pa.record_batch(columns, self.schema.names)
             self.n_rows += batch.num_rows
             yield batch
 
@@ -62,6 +72,13 @@ class Predictions:
         chosen = self._target.labels(shares).T
         columns = [labels.take(at) for labels, at in zip(self._classes, chosen, strict=True)]
         return columns + (list(map(pa.array, shares.T)) if self._with_probabilities else [])
+
+
+def _rule_numbers(model: Any) -> Any:
+    """By node. The rules count the leaves from 1, in the order of the nodes."""
+    if isinstance(model, Forest):
+        raise UsageError("--rule is for a single tree, but the model is a forest. Drop it.")
+    return np.cumsum(model.tree.nodes["left"] == LEAF, dtype=np.int64)
 
 
 def _unpadded(values: Any) -> Any:

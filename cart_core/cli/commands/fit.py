@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,10 +15,14 @@ from .. import options
 from ..console import STANDARD_STREAM, UsageError, check_outputs, note, print_json, shows_progress
 from .show import describe, importance_text, write_report
 
+if TYPE_CHECKING:
+    from ..training_table import TrainingTable
+
 _EXAMPLES = """\
     cart-core fit passengers.csv --target survived --drop name ticket -o model.cart
     cart-core fit houses.parquet --target price --max-leaves 8 --report houses.html
     cart-core fit houses.parquet --target price --trees 100 -o forest.cart
+    cart-core fit loans.csv --target status --losses bad:good=5 --min-samples-leaf 2%
     cart-core fit umsatz.csv --target Umsatz --decimal , --encoding cp1252
 """
 _CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson")
@@ -64,7 +68,10 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     tree.add_argument("--max-leaves", type=whole(1), metavar="N", help="at most this many rules")
     tree.add_argument("--max-depth", type=whole(0), metavar="N", help="at most N tests in a rule")
     tree.add_argument(
-        "--min-samples-leaf", type=whole(1), metavar="N", help="rows in each rule (default: 3)"
+        "--min-samples-leaf",
+        type=options.rows_or_share,
+        metavar="N",
+        help="the fewest rows in a rule, or a share of all such as 0.05 or 5%% (default: 3)",
     )
     tree.add_argument(
         "--cp", type=options.cp, help="pruning: auto (default), min, 1se, none or a split's price"
@@ -91,6 +98,34 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         help="greedy (default), or lookahead: slower, and finds columns that only matter together",
     )
     tree.add_argument("--class-weight", choices=("balanced",), help="count each class equally")
+    options.add_amounts(
+        tree,
+        "--priors",
+        "CLASS=SHARE",
+        "the classes' shares of the population, such as bad=5%%; one may be left out",
+        percent=True,
+    )
+    options.add_amounts(
+        tree,
+        "--losses",
+        "TRUE[:PREDICTED]=LOSS",
+        "what mistakes cost: with bad:good=5, taking a bad for a good costs 5, and with bad=5 "
+        "any mistake on a bad does. The others cost 1",
+    )
+    options.add_amounts(
+        tree,
+        "--feature-costs",
+        "COL=COST",
+        "a column's split must be so many times better to be chosen. The others cost 1",
+    )
+    tree.add_argument(
+        "--interaction-cst",
+        nargs="+",
+        action="append",
+        metavar="COL",
+        help="a group of columns that may share a rule; repeat it for each group. The rest make "
+        "one more. Or pairwise, or no_interactions",
+    )
     tree.add_argument(
         "--repeats",
         choices=("auto", "rows", "counts", "copies"),
@@ -119,14 +154,25 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     return parser
 
 
-def make_estimator(arguments: argparse.Namespace, classifies: bool) -> Any:
+def make_estimator(arguments: argparse.Namespace, data: TrainingTable) -> Any:
+    from ..values.named_parameters import named_parameters
+
+    classifies = data.classifies
+    for option in ("class_weight", "priors", "losses"):
+        if option in arguments and not classifies:
+            raise UsageError(
+                f"{_flag(option)} is for classes. Pass --task classification, or drop it."
+            )
     given = {name: value for name, value in vars(arguments).items() if name in _PARAMETERS}
-    if "class_weight" in given and not classifies:
-        raise UsageError("--class-weight is for classes. Pass --task classification, or drop it.")
+    given |= named_parameters(arguments, data.X.column_names, data.y)
     given["random_state"] = arguments.seed
     if arguments.trees:
         return (ForestClassifier if classifies else ForestRegressor)(arguments.trees, **given)
     return (CARTClassifier if classifies else CARTRegressor)(**given)
+
+
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -136,10 +182,10 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.levels import report_lost_columns
     from ..values.positive import read_positive
 
-    for option in ("max_leaves", "cp", "search", "teacher", "surrogates"):
-        is_given = option in arguments if option in _PARAMETERS else getattr(arguments, option)
+    for option in ("max_leaves", "cp", "search", "teacher", "priors", "losses", "surrogates"):
+        is_given = arguments.surrogates if option == "surrogates" else option in arguments
         if arguments.trees and is_given:
-            raise UsageError(f"--{option.replace('_', '-')} is for a single tree. Drop --trees.")
+            raise UsageError(f"{_flag(option)} is for a single tree. Drop --trees.")
     if arguments.report:
         require("jinja2", "report")
     if STANDARD_STREAM in (arguments.output, arguments.report):
@@ -152,7 +198,7 @@ def run(arguments: argparse.Namespace) -> None:
     positive = None
     if arguments.positive is not None:  # before the fit, which may be long
         positive = read_positive(arguments.positive, [np.unique(data.y)] * data.classifies)
-    make = partial(make_estimator, arguments, data.classifies)
+    make = partial(make_estimator, arguments, data)
     n_trees = arguments.trees or (100 if "teacher" in arguments else 1)
     is_long = data.X.num_rows * data.X.num_columns * n_trees > _LONG_FIT_CELLS
     for_report = {"oob_score": True} if arguments.trees and arguments.report else {}

@@ -11,6 +11,7 @@ from ..console import STANDARD_STREAM, check_outputs, note, output
 _EXAMPLES = """\
     cart-core predict model.cart new.csv
     cart-core predict model.cart new.parquet --keep id -o predictions.parquet
+    cart-core predict model.cart new.csv --keep id --rule
     zcat new.csv.gz | cart-core predict model.cart - --raw --no-probabilities
 """
 
@@ -29,6 +30,11 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     parser.add_argument("--keep-all", action="store_true", help="copy every column")
     parser.add_argument(
         "--no-probabilities", action="store_true", help="leave out the classes' probabilities"
+    )
+    parser.add_argument(
+        "--rule",
+        action="store_true",
+        help="add the column rule: the number of each row's leaf, as fit and show print the rules",
     )
     parser.add_argument(
         "--raw",

@@ -1,4 +1,4 @@
-"""The class that ``--positive`` names. A shell gives text, whatever the type of the classes."""
+"""The class that an option names. A shell gives text, whatever the type of the classes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,11 +17,18 @@ def read_positive(text: str | None, outputs: Iterable[NDArray[Any]]) -> Any:
     classes = list(dict.fromkeys(each for output in outputs for each in as_classes(output)))
     if not classes:
         raise UsageError("--positive names a class, but this model predicts numbers. Drop it.")
-    exact = [each for each in classes if text == str(each)]
-    found = exact or [each for each in classes if text.strip().casefold() in _spellings(each)]
-    if len(found) != 1:
-        raise UsageError(f"--positive {shown(text)} is not one of the classes {listed(classes)}.")
+    return read_class("--positive", text, classes)
+
+
+def read_class(option: str, text: str, classes: list[Any]) -> Any:
+    if len(found := classes_spelled(text, classes)) != 1:
+        raise UsageError(f"{option} {shown(text)} is not one of the classes {listed(classes)}.")
     return found[0]
+
+
+def classes_spelled(text: str, classes: list[Any]) -> list[Any]:
+    exact = [each for each in classes if text == str(each)]
+    return exact or [each for each in classes if text.strip().casefold() in _spellings(each)]
 
 
 def _spellings(value: Any) -> set[str]:
