@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from . import export as export
     from . import metrics as metrics
     from . import spark as spark
+    from ._scoring.dependence import PartialDependence, partial_dependence
     from .metrics._evaluation import Evaluation, evaluate, evaluate_predictions
 
 __all__ = [
@@ -33,17 +34,20 @@ __all__ = [
     "ForestRegressor",
     "LevelsWarning",
     "NotFittedError",
+    "PartialDependence",
     "__version__",
     "distil",
     "evaluate",
     "evaluate_predictions",
     "load",
+    "partial_dependence",
 ]
 
 # Imported on first use, so that a process that only scores stays small.
 _LAZY_MODULES = ("dask", "datasets", "export", "metrics", "plot", "report", "spark")
 _EVALUATION = ("Evaluation", "evaluate", "evaluate_predictions")
 _LAZY_NAMES = dict.fromkeys(_EVALUATION, "metrics._evaluation")
+_LAZY_NAMES |= dict.fromkeys(("PartialDependence", "partial_dependence"), "_scoring.dependence")
 
 
 def __getattr__(name: str) -> Any:

@@ -43,6 +43,15 @@ def expand_shares(leaf_shares: LeafShares, node_array: NDArray[Any]) -> NDArray[
 def list_shares(
     values: NDArray[Any], rows: NDArray[Any], room: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]: ...
+def sum_over_rows(
+    tree: AnyTree,
+    values: NDArray[Any],
+    encoded: Encoded,
+    rows: NDArray[Any],
+    weights: NDArray[Any] | None,
+    feature: int,
+    grid: NDArray[Any],
+) -> NDArray[Any]: ...
 
 class RowMethods:
     def predict_one(self, row: Any) -> Any: ...
