@@ -73,14 +73,26 @@ def node_fills(model: Model, nodes: list[int], rated: int | None = None) -> list
 
 def rate_fills(position: int, rates: Floats) -> list[str]:
     """A class's colour as backgrounds: palest at its lowest rate, and deepest at its highest."""
-    # By the square root, or one high rate would leave all the low ones one shade.
-    return [_fill(class_colour(position), strength) for strength in _positions(np.sqrt(rates))]
+    return [_fill(class_colour(position), strength) for strength in _positions(_logs(rates)[0])]
 
 
 def rate_key(position: int, rates: Floats, n_shades: int = 4) -> list[Shade]:
     """Evenly spaced shades of `rate_fills`, from the lowest rate to the highest."""
-    steps = np.unique(np.linspace(np.sqrt(rates.min()), np.sqrt(rates.max()), n_shades) ** 2)
-    return list(map(Shade, steps.tolist(), rate_fills(position, steps), strict=True))
+    logs, offset = _logs(rates)
+    steps = np.unique(np.linspace(logs.min(), logs.max(), n_shades))
+    shown = np.exp(steps) - offset
+    shown[[0, -1]] = rates.min(), rates.max()
+    fills = [_fill(class_colour(position), strength) for strength in _positions(steps)]
+    return list(map(Shade, shown.tolist(), fills, strict=True))
+
+
+def _logs(rates: Floats) -> tuple[Floats, float]:
+    """Rates on a scale where one high rate does not leave all the low ones one shade.
+
+    They are first raised by an offset, also returned, since a rate may be 0.
+    """
+    offset = float(rates.mean()) / 10 or 1.0
+    return np.log(rates + offset), offset
 
 
 def _positions(values: Floats) -> list[float]:
