@@ -54,6 +54,12 @@ class Ranking:
         return cls(distinct, positive, counts - positive)
 
     @classmethod
+    def of_amounts(cls, amounts: Floats, scores: Floats, weights: Floats) -> "Ranking":
+        """For regression: `positive` is each score's total amount, and `negative` its weight."""
+        kept = weights > 0
+        return cls._pooled(scores[kept], (weights * amounts)[kept], weights[kept])
+
+    @classmethod
     def _pooled(cls, scores: Floats, positive: NDArray[Any], negative: NDArray[Any]) -> "Ranking":
         distinct, at = np.unique(scores, return_inverse=True)
         return cls(distinct, np.bincount(at, positive), np.bincount(at, negative))

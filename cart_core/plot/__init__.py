@@ -3,6 +3,8 @@
 Matplotlib, the ``plot`` extra, is imported when the first picture is drawn.
 """
 
+from ._dependence import dependence
+from ._gains import gains
 from ._importance import importance
 from ._partition import partition
 from ._probabilities import calibration, roc
@@ -10,4 +12,14 @@ from ._pruning import pruning
 from ._residuals import residuals
 from ._tree import tree
 
-__all__ = ["calibration", "importance", "partition", "pruning", "residuals", "roc", "tree"]
+__all__ = [
+    "calibration",
+    "dependence",
+    "gains",
+    "importance",
+    "partition",
+    "pruning",
+    "residuals",
+    "roc",
+    "tree",
+]

@@ -1,7 +1,7 @@
 """A column of any kind as positions along an axis, and back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,6 +46,17 @@ class Scale:
     @property
     def has_levels(self) -> bool:
         return self.feature.kind in LEVEL_KINDS
+
+    @property
+    def is_whole(self) -> bool:
+        return np.array_equal(self.values, self.values.round(), equal_nan=True)
+
+    def reordered(self, order: NDArray[np.intp]) -> "Scale":
+        """With the levels at these positions first, second and so on."""
+        levels = tuple(self.feature.levels[k] for k in order.tolist())
+        codes = np.append(np.nan, order.argsort() + 1.0)
+        values = codes[np.nan_to_num(self.values).astype(np.intp)]
+        return Scale(replace(self.feature, levels=levels), values)
 
     def title(self, name: str) -> str:
         """The axis's title, given the column's name as the picture shows it."""
@@ -121,7 +132,7 @@ class Scale:
             locator = dates.AutoDateLocator(zone, minticks=3, maxticks=9)  # type: ignore[no-untyped-call]
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))  # type: ignore[no-untyped-call]
-        elif np.array_equal(self.values, self.values.round(), equal_nan=True):
+        elif self.is_whole:
             axis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
 
     def _duration_unit(self) -> str:

@@ -1,6 +1,7 @@
 """What the picture of a tree says: a card for each node, and the key."""
 
 import textwrap
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ from .._model.model import Model
 from .._model.routing import Routing
 from .._model.schema import OTHER, Feature
 from .._model.tree import LEFT, RIGHT
-from .._rules.conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, walk
+from .._rules.colours import rated_class
+from .._rules.conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, Visit, walk
 from .._rules.outcomes import Outcomes, has_uneven_weights
 from .._support.text import count, label, quote
 from ..metrics._interest import interest_of_tree
 from ._names import column_names, level_names, shortened, wrapped
-from ._text import rounded, whole_percent
+from ._text import rate_percent, rounded, whole_percent
 
 _LINE_LENGTH = 22
 _NAME_WIDTH = 32
@@ -35,6 +37,13 @@ class Card(NamedTuple):
     branch: str
     prediction: str
     details: str
+    #: The numbers of the rules at or below the node, as `rules()` prints them.
+    rules: range
+    #: What is said of its split, while that is shown.
+    split_notes: tuple[str, ...] = ()
+    #: The child that takes the missing values that no surrogate places, if any can get here.
+    fallback: int | None = None
+    has_surrogates: bool = False
 
 
 class Words:
@@ -51,12 +60,14 @@ class Words:
         self.classes = self._classes[0] if self._classes else []
         self.has_shares = bool(self.classes) and len(self.targets) == 1
         self._positive = interest_of_tree(model, positive)
+        #: The class whose rate colours the nodes, if their predictions do not.
+        self.rated = rated_class(model, positive)
         outcomes = Outcomes(model)
         self._departs, self._is_reweighted = outcomes.departs, outcomes.is_reweighted
         #: Whether a node gives the rows of one class, in place of the shares of all.
-        self._counts_rows = positive is not None or self._departs
+        self._counts_rows = self.rated is not None or self._departs
         #: Whether that is the class of interest, and not the predicted one.
-        self._names_class = positive is not None or self._is_reweighted
+        self._names_class = self.rated is not None or self._is_reweighted
         self._shows_weights = has_uneven_weights(model)
 
     def cards(self, depth: int) -> dict[int, Card]:
@@ -65,41 +76,58 @@ class Words:
         visits = list(walk(self.model, lambda node: depths[node] < depth))
         nodes = [visit.node for visit in visits]
         observed = self._observed_values(nodes)
-        return {
-            node: Card(
+        n_tips = (0 if visit.fork else visit.n_leaves for visit in visits)
+        first_rules = accumulate(n_tips, initial=1)
+        cards, edited = {}, set(self.model.edited)
+        for visit, text, first in zip(visits, self._predictions(nodes), first_rules, strict=False):
+            node = visit.node
+            lines = [*observed.get(node, ()), *self._outcome_lines(node), *self._size_lines(node)]
+            card = Card(
                 int(depths[node]),
                 (routing.child(node, LEFT), routing.child(node, RIGHT)) if visit.fork else (),
                 visit.n_leaves,
                 self._branch(visit.test) if visit.test else "",
                 text,
-                "\n".join(
-                    [*observed.get(node, ()), *self._outcome_lines(node), *self._size_lines(node)]
-                ),
+                "\n".join(lines),
+                range(first, first + visit.n_leaves),
+                ("split by hand",) * (node in edited),
             )
-            for node, visit, text in zip(nodes, visits, self._predictions(nodes), strict=True)
-        }
+            cards[node] = self._with_missing_values(card, visit, routing)
+        return cards
+
+    def _with_missing_values(self, card: Card, visit: Visit, routing: Routing) -> Card:
+        """A surrogate is named only where training rows needed one."""
+        if not (visit.fork and visit.fork.meets_gaps):
+            return card
+        node, notes = visit.node, card.split_notes
+        surrogates, n_rows = routing.surrogates(node), self.model.tree.nodes["n_rows"].item(node)
+        if surrogates and (primary := routing.primary(node)).n_rows < n_rows:
+            names = self.model.schema.names
+            name, stand_in = (self._columns[names[s.feature]] for s in (primary, surrogates[0]))
+            lines = (f"if {name} is missing,", f"use {stand_in}")
+            notes += tuple(wrapped(line, _NAME_WIDTH) for line in lines)
+        fallback = card.children[routing.heavier(node)]
+        return card._replace(split_notes=notes, fallback=fallback, has_surrogates=bool(surrogates))
 
     @property
     def caption(self) -> str:
         """How to read a node."""
         target = self.targets[0]
         if len(self.targets) > 1:
-            return f"Each node: its predictions and its share of the rows. Colour: {target}."
+            return f"Each node: its predictions and its training rows. Colour: {target}."
         if not self.classes:
             rows = ", what was observed," if self._departs else ""
-            return (
-                f"Each node: the predicted {target}{rows} and its training rows. Darker is higher."
-            )
+            return f"Each node: the predicted {target}{rows} and its training rows."
         if self._departs and not self._names_class:
             return "Each node: the predicted class, its probability, and its rows as observed."
         shares = (
             "class shares" if len(self.classes) <= _MAX_LISTED_CLASSES else "largest class shares"
         )
         if self._counts_rows:
-            shares = (
-                "share of a class," if self.model.observed is None else "observed rows of a class,"
-            )
-        return f"Each node: the predicted class, the {shares} and its share of the rows."
+            if self.model.observed is not None:
+                return "Each node: the predicted class, one class's rows, and its share of rows."
+            shares = "share of a class,"
+        return f"Each node: the predicted class, the {shares} and its training rows."
 
     def _branch(self, condition: Condition) -> str:
         name, test = self._columns[condition.feature], self._test(condition)
@@ -164,9 +192,9 @@ class Words:
 
     def _outcome_lines(self, node: int) -> list[str]:
         model = self.model
-        n_rows, shares = int(model.tree.nodes["n_rows"][node]), model.tree.values[node]
+        shares = model.tree.values[node]
         if not self.has_shares:
-            return [count(n_rows, "row")]
+            return []
         if self._counts_rows:
             return self._class_lines(node)
         if len(shares) <= _MAX_LISTED_CLASSES:
@@ -178,11 +206,13 @@ class Words:
         """The probability and the observed rows of one class."""
         model, chosen = self.model, int(self.model.labels[node, 0])
         k = self._positive if self._names_class and self._positive is not None else chosen
-        name, share = f"{self.classes[k]}: ", whole_percent(model.tree.values[node, k])
+        # Whole percents would hide the differences between the rates of a rare class.
+        write = whole_percent if self.rated is None else rate_percent
+        name, share = f"{self.classes[k]}: ", write(model.tree.values[node, k])
         if model.observed is None:
             return [f"{name}{share} reweighted"]
         n, n_rows = int(model.observed[node, k]), int(model.tree.nodes["n_rows"][node])
-        rows = f"{name}{n:,} of {n_rows:,} ({whole_percent(n / n_rows)})"
+        rows = f"{name}{n:,} of {n_rows:,} ({write(n / n_rows)})"
         if self._is_reweighted:
             return [rows, f"reweighted to {share}"]
         if not self._departs:
@@ -194,6 +224,9 @@ class Words:
     def _size_lines(self, node: int) -> list[str]:
         nodes = self.model.tree.nodes
         rows, weight = (whole_percent(nodes[f][node] / nodes[f][0]) for f in ("n_rows", "weight"))
+        # The lines of one class have already counted the node's rows.
+        is_counted = self.has_shares and self._counts_rows and self.model.observed is not None
+        n_rows = count(nodes["n_rows"].item(node), "row")
         if self._shows_weights:
-            return [f"{rows} of rows", f"{weight} of weight"]
-        return [f"{rows} of rows" if self.has_shares else rows]
+            return [n_rows] * (not is_counted) + [f"{rows} of rows", f"{weight} of weight"]
+        return [f"{rows} of rows" if is_counted else f"{n_rows} ({rows})"]

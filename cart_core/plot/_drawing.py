@@ -16,6 +16,7 @@ from .._rules.colours import class_colour, node_fills
 from .._rules.outcomes import observed_shares
 from ._cards import Card, Words
 from ._figure import GREY, INK
+from ._key import Entry, key_groups, key_notes
 from ._layout import Cell, Place, Size, lay_out
 from ._text import literal
 
@@ -24,7 +25,8 @@ _LINE_HEIGHT = 1.3
 #: Hinting makes small text wider than its outlines.
 _SLACK = 1.08
 _PADDING, _BAR, _MARGIN, _KEY_ROW, _SWATCH = 4.0, 4.0, 6.0, 15.0, 9.0
-_MAX_KEY_CLASSES = 12
+_FOOTER_GAP = 2.5
+_THIN, _THICK = 0.9, 2.4  # of branches
 
 
 class Drawing:
@@ -33,19 +35,18 @@ class Drawing:
     def __init__(self, words: Words, depth: int) -> None:
         self._words, self._model, self._cards = words, words.model, words.cards(depth)
         self._measure = cache(self._measure_text)
-        self._classes, self._caption = words.classes, words.caption
         self._has_bars = words.has_shares
 
     def size(self, depth: int) -> Size:
         tree = lay_out(self._cells(depth), depth).size
-        width = self._width(tree)
+        width = self._width(tree, depth)
         height = tree.height + _KEY_ROW * (0.8 + len(self._key(width, depth)))
         return Size(width + 2 * _MARGIN, height + 2 * _MARGIN)
 
     def draw(self, ax: Axes, depth: int) -> None:
         cells, size = self._cells(depth), self.size(depth)
         layout = lay_out(cells, depth)
-        width = self._width(layout.size)
+        width = self._width(layout.size, depth)
         left = (layout.size.width - width) / 2
         ax.set_xlim(left - _MARGIN, left + width + _MARGIN)
         ax.set_ylim(size.height - _MARGIN, -_MARGIN)
@@ -53,20 +54,23 @@ class Drawing:
         ax.set_axis_off()
 
         pen = _Pen(ax)
-        branches = []
-        for (node, cell), fill in zip(
-            cells.items(), node_fills(self._model, list(cells)), strict=True
-        ):
+        thin: list[list[tuple[float, float]]] = []
+        thick: list[list[tuple[float, float]]] = []
+        fills = node_fills(self._model, list(cells), self._words.rated)
+        for (node, cell), fill in zip(cells.items(), fills, strict=True):
             place = layout.places[node]
             self._draw_node(pen, node, place, cell.box, fill, depth)
             for child in cell.children if cell.depth < depth else ():
                 x, fork, middle, top = layout.places[child]
                 gap = cells[child].label.height / 2 + 1
                 start = (place.x, place.box_top + cell.box.height)
+                branches = thick if child == self._cards[node].fallback else thin
                 branches.append([start, (place.x, fork), (x, fork), (x, middle - gap)])
                 branches.append([(x, middle + gap), (x, top)])
                 pen.write(x, middle, self._cards[child].branch, _BRANCH, gid=f"branch-{child}")
-        pen.stroke(ax.add_collection(LineCollection(branches, colors="#8c8c8c", zorder=0.5)), 1.0)
+        for branches, line_width, gid in ((thin, _THIN, "branches"), (thick, _THICK, "fallbacks")):
+            lines = LineCollection(branches, colors="#8c8c8c", zorder=0.5, gid=gid)
+            pen.stroke(ax.add_collection(lines), line_width)
         self._draw_key(pen, layout.size, self._key(width, depth))
         pen.rescale()
 
@@ -98,8 +102,12 @@ class Drawing:
         details = self._details(card, depth)
         height = self._measure(details, _DETAILS).height
         pen.write(place.x, top + height / 2, details, _DETAILS, gid=f"details-{node}")
+        if footer := self._footer(card, depth):
+            middle = top + height + _FOOTER_GAP + self._measure(footer, _DETAILS).height / 2
+            part = "rule" if card.n_leaves == 1 or is_folded else "split"
+            pen.write(place.x, middle, footer, _DETAILS, gid=f"{part}-{node}", style="italic")
 
-    def _draw_key(self, pen: "_Pen", tree: Size, rows: list[list[tuple[str, str | None]]]) -> None:
+    def _draw_key(self, pen: "_Pen", tree: Size, rows: list[list[Entry]]) -> None:
         for number, row in enumerate(rows):
             y = tree.height + _KEY_ROW * (number + 1.3)
             x = (tree.width - sum(self._entry_width(*entry) for entry in row)) / 2
@@ -113,27 +121,17 @@ class Drawing:
                 pen.write((x + end) / 2, y, text, _DETAILS, color=INK if row[1:] else GREY)
                 x = end
 
-    def _key(self, width: float, depth: int) -> list[list[tuple[str, str | None]]]:
-        """Rows of texts, each with the colour of its swatch if it has one."""
-        entries: list[tuple[str, str | None]] = []
-        if self._classes:
-            entries.append((f"{self._words.targets[0]}:", None))
-            entries += [
-                (n, class_colour(k)) for k, n in enumerate(self._classes[:_MAX_KEY_CLASSES])
-            ]
-        if len(self._classes) > _MAX_KEY_CLASSES:
-            entries.append((f"{len(self._classes) - _MAX_KEY_CLASSES:,} more reuse these", None))
-        rows: list[list[tuple[str, str | None]]] = []
-        for entry in entries:
-            if not rows or sum(self._entry_width(*e) for e in [*rows[-1], entry]) > width:
-                rows.append([])
-            rows[-1].append(entry)
-        rows.append([(self._caption, None)])
-        tree = self._model.tree
-        if depth < tree.depth:
-            note = f"Dashed nodes are folded: the tree has {tree.n_leaves:,} leaves and depth"
-            rows.append([(f"{note} {tree.depth:,}.", None)])
-        return rows
+    def _key(self, width: float, depth: int) -> list[list[Entry]]:
+        """Rows of entries, and then a row for each note."""
+        rows: list[list[Entry]] = []
+        nodes = [node for node, card in self._cards.items() if card.depth <= depth]
+        for group in key_groups(self._words, nodes):
+            rows.append([])
+            for entry in group:
+                if rows[-1] and sum(self._entry_width(*e) for e in [*rows[-1], entry]) > width:
+                    rows.append([])
+                rows[-1].append(entry)
+        return rows + [[Entry(note)] for note in key_notes(self._words, self._cards, depth)]
 
     def _entry_width(self, text: str, colour: str | None) -> float:
         return (
@@ -142,18 +140,19 @@ class Drawing:
             + (_SWATCH + _PADDING if colour else 0)
         )
 
-    def _width(self, tree: Size) -> float:
-        (longest,) = self._key(np.inf, 0)[-1]
-        notes = (self._entry_width(*longest), self._entry_width(self._caption, None))
-        return max(tree.width, *notes)
+    def _width(self, tree: Size, depth: int) -> float:
+        notes = key_notes(self._words, self._cards, depth)
+        return max(tree.width, *(self._entry_width(note, None) for note in notes))
 
     def _cells(self, depth: int) -> dict[int, Cell]:
         cells = {}
         for node, card in self._cards.items():
             if card.depth <= depth:
                 head = self._measure(card.prediction, _PREDICTION)
-                body = self._measure(self._details(card, depth), _DETAILS)
+                footer = self._footer(card, depth)
+                body = self._measure(f"{self._details(card, depth)}\n{footer}", _DETAILS)
                 height = head.height + body.height + (_BAR + 3) * self._has_bars + 2 * _PADDING
+                height += _FOOTER_GAP * bool(footer)
                 box = Size(max(head.width, body.width) + 2 * _PADDING, height)
                 label = self._measure(card.branch, _BRANCH)
                 cells[node] = Cell(card.depth, card.children, box, label)
@@ -163,6 +162,14 @@ class Drawing:
     def _details(card: Card, depth: int) -> str:
         is_folded = card.depth == depth and card.n_leaves > 1
         return f"{card.details}\n{card.n_leaves:,} leaves" if is_folded else card.details
+
+    @staticmethod
+    def _footer(card: Card, depth: int) -> str:
+        if card.n_leaves == 1:
+            return f"rule {card.rules[0]}"
+        if card.depth == depth:
+            return f"rules {card.rules[0]}\u2013{card.rules[-1]}"
+        return "\n".join(card.split_notes)
 
     def _measure_text(self, text: str, size: float) -> Size:
         font = Text(size=size, **_style(text, size)).get_fontproperties()

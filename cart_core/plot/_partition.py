@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._rules.colours import class_colour, class_fill
+from .._rules.colours import class_colour, class_fill, rate_fills
 from .._support.arrays import Floats
 from .._table.targets import read_numbers
 from ..metrics._interest import refuse_positive
 from ._axis import point_area
-from ._figure import GREY, INK, axes, finish, legend, require_matplotlib
+from ._curves import MARKERS
+from ._figure import GREY, INK, axes, finish, group_thousands, legend, require_matplotlib
 from ._inputs import class_positions, classes_of, interest_of, one_column
+from ._key import rate_entries
 from ._names import column_names, level_names, wrapped
 from ._plane import Plane
 from ._text import literal
@@ -20,10 +22,9 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-#: Eleven shapes against twelve colours, so that a repeated colour gets another shape.
-_MARKERS = "o^sDvP<X>ph"
 #: Regions are paler than nodes, so that the points stand out.
 _REGION_OPACITY = 0.45
+_RARE_RANGES = (0.004, 0.02, 0.04, 0.1, 0.2, 0.4)
 
 
 def partition(
@@ -46,11 +47,12 @@ def partition(
     X, y
         The rows to show, in any form that `fit` takes.
     features : name or position, or a pair of them, optional
-        The columns to show, x first. By default, the two most important that the model splits
-        on. Any others are held at their median or commonest category, and the picture says so.
+        The columns to show, x first. By default, the pair of important columns that shows most
+        of the model. Any others are held at their median or commonest category, and the picture
+        says so.
     positive : label, optional
-        The class whose probability is drawn along one column. Of two, it is by default 1, True or
-        yes, else the rarer.
+        The class whose probability is drawn. Of two, it is by default 1, True or yes, else the
+        rarer. Over two columns, it shades the regions if it is named, or if all predict one class.
     full_names : bool, default=False
         Never shorten a name.
     ax : matplotlib.axes.Axes, optional
@@ -68,18 +70,24 @@ def partition(
         target, values = read_numbers(y, plane.n_rows)
         actual, name = one_column(values, target.names)
         (y_label,) = column_names([name], full_names)
-        ax = axes(ax)
+        ax = axes(ax, _inches(plane))
         (_value_regions if is_flat else _value_steps)(ax, plane, actual[plane.rows], y_label)
     else:
         actual, name = class_positions(classes, y, plane.n_rows)
         position = interest_of(model, classes, positive, actual)
         (name,), names = column_names([name], full_names), level_names(classes, full_names)
-        ax = axes(ax)
+        ax, key = axes(ax, _inches(plane)), []
         if is_flat:
-            marks = _class_regions(ax, plane, actual[plane.rows], classes)
+            is_rated = positive is not None or len(set(plane.ask("predict").flat)) == 1
+            if is_rated and position is not None:
+                key = _rate_regions(ax, plane, position, names[position])
+            else:
+                _class_regions(ax, plane, classes)
+            xs, ys = _points(plane)
+            marks = _class_points(ax, xs, ys, actual[plane.rows], len(classes))
         else:
             marks = _class_steps(ax, plane, actual[plane.rows], classes, position)
-        legend(ax, list(zip(marks, names, strict=True)), None, name)
+        legend(ax, [*zip(marks, names, strict=True), *key], None, name)
         y_label = "Predicted probability"
         if position is not None:
             y_label += f" of {name} = {names[position]}"
@@ -90,9 +98,26 @@ def partition(
     return finish(ax, plane.titles[0], plane.titles[1] if is_flat else y_label, plane.notes)
 
 
-def _class_regions(
-    ax: "Axes", plane: Plane, actual: NDArray[Any], classes: list[Any]
-) -> list["Artist"]:
+def _inches(plane: Plane) -> tuple[float, float]:
+    """The figure grows to make room for the names of many levels."""
+    across, *down = (len(scale.feature.levels) for scale in plane.scales)
+    n_down = min(sum(down), 40)
+    return 7.4 + 1.2 * (n_down > 6), max(4.8 + 1.2 * (across > 6), 1.2 + 0.17 * n_down)
+
+
+def _rate_regions(ax: "Axes", plane: Plane, position: int, name: str) -> list[tuple["Artist", str]]:
+    """Shade by one class's probability, and return the entries of the key."""
+    from matplotlib.colors import to_rgba_array
+    from matplotlib.patches import Patch
+
+    rates = plane.ask("predict_proba")[..., position]
+    distinct, rate_of = np.unique(rates, return_inverse=True)
+    _regions(ax, plane, to_rgba_array(rate_fills(position, distinct))[rate_of])
+    key = rate_entries(position, distinct)
+    return [(Patch(facecolor=fill), f"{text} {name}") for text, fill in key]
+
+
+def _class_regions(ax: "Axes", plane: Plane, classes: list[Any]) -> None:
     from matplotlib.colors import to_rgba_array
 
     shares, predicted = plane.ask("predict_proba"), plane.ask("predict")
@@ -104,8 +129,6 @@ def _class_regions(
     fills = [class_fill(shade // 101, shade % 101 / 100, len(classes)) for shade in shades.tolist()]
     colours = 1 - _REGION_OPACITY * (1 - to_rgba_array(fills)[shade_of])
     _regions(ax, plane, colours.reshape(*predicted.shape, 4))
-    xs, ys = _points(plane)
-    return _class_points(ax, xs, ys, actual, len(classes))
 
 
 def _value_regions(ax: "Axes", plane: Plane, actual: Floats, name: str) -> None:
@@ -116,7 +139,7 @@ def _value_regions(ax: "Axes", plane: Plane, actual: Floats, name: str) -> None:
     low, high = np.quantile(actual, [0.02, 0.98], method="nearest")
     low, high = min(low, predicted.min()), max(high, predicted.max())
     norm = Normalize(low, high)
-    _regions(ax, plane, predicted, cmap="viridis", norm=norm)
+    _regions(ax, plane, predicted, "white", cmap="viridis", norm=norm)
     xs, ys = _points(plane)
     points = ax.scatter(
         xs,
@@ -132,10 +155,13 @@ def _value_regions(ax: "Axes", plane: Plane, actual: Floats, name: str) -> None:
     ends = {(0, 0): "neither", (1, 0): "min", (0, 1): "max", (1, 1): "both"}
     beyond = ends[int(actual.min() < low), int(actual.max() > high)]
     bar = ax.figure.colorbar(points, ax=ax, extend=beyond)
-    bar.set_label(wrapped(f"{name} (regions: predicted; points: actual)", 60), **literal(name))
+    bar.set_label(f"{wrapped(name, 40)}\n(regions: predicted; points: actual)", **literal(name))
+    group_thousands(bar.long_axis)
 
 
-def _regions(ax: "Axes", plane: Plane, cells: NDArray[Any], **colouring: Any) -> None:
+def _regions(
+    ax: "Axes", plane: Plane, cells: NDArray[Any], ink: str = INK, **colouring: Any
+) -> None:
     from matplotlib.collections import LineCollection
 
     xs, ys = (s.position(edges) for s, edges in zip(plane.scales, plane.edges, strict=True))
@@ -145,7 +171,7 @@ def _regions(ax: "Axes", plane: Plane, cells: NDArray[Any], **colouring: Any) ->
         leaves = plane.ask("apply")
         borders = [*_borders(leaves, xs, ys), *_borders(leaves.T, ys, xs)[:, :, ::-1]]
         width = 0.9 if len(borders) < 80 else 0.5
-        ax.add_collection(LineCollection(borders, colors=INK, linewidths=width, gid="borders"))
+        ax.add_collection(LineCollection(borders, colors=ink, linewidths=width, gid="borders"))
 
 
 def _borders(leaves: NDArray[Any], xs: Floats, ys: Floats) -> Floats:
@@ -158,15 +184,17 @@ def _borders(leaves: NDArray[Any], xs: Floats, ys: Floats) -> Floats:
 def _class_steps(
     ax: "Axes", plane: Plane, actual: NDArray[Any], classes: list[Any], positive: int | None
 ) -> list["Artist"]:
-    shares = plane.ask("predict_proba")
+    shares, top = plane.ask("predict_proba"), 1.0
     if positive is not None:
+        # The steps of a rare class would be flat on the whole range.
+        top = next((end for end in _RARE_RANGES if shares[:, positive].max() <= end), top)
         _steps(ax, plane, shares[:, positive], INK)
-        heights = np.where(actual == positive, 1.06, -0.06)
+        heights = top * np.where(actual == positive, 1.06, -0.06)
     else:
         for position in range(len(classes)):
             _steps(ax, plane, shares[:, position], class_colour(position))
         heights = -0.06 - actual * min(0.05, 0.3 / len(classes))
-    ax.set_yticks(np.linspace(0, 1, 5))
+    ax.set_yticks(np.linspace(0, top, 5))
     return _class_points(ax, plane.scales[0].points(plane.rows), heights, actual, len(classes))
 
 
@@ -195,7 +223,7 @@ def _class_points(
     from matplotlib.lines import Line2D
     from matplotlib.markers import MarkerStyle
 
-    markers = [_MARKERS[k % len(_MARKERS)] for k in range(n_classes)]
+    markers = [MARKERS[k % len(MARKERS)] for k in range(n_classes)]
     styles = {marker: MarkerStyle(marker) for marker in markers}
     paths = {name: s.get_path().transformed(s.get_transform()) for name, s in styles.items()}
     colours = [class_colour(k) for k in actual.tolist()]

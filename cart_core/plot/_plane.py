@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
-from numbers import Integral
+from functools import cache, cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._model.schema import LEVEL_KINDS
+from .._scoring.dependence import feature_position
 from .._support.arrays import Floats
 from .._table import read
 from ._axis import Scale, rows_to_show
@@ -21,6 +22,10 @@ _MAX_EXACT_NODES = 2_001
 _EVEN_CELLS = {1: 2_000, 2: 300}
 _MAX_CELLS = 2_000_000
 _MAX_NOTE_LENGTH = 64
+#: By default, the pairs of so many important columns are tried on so many rows.
+_N_CANDIDATES, _N_TRIAL_ROWS = 8, 500
+#: More categories than this are put in order of prediction, so that a region is in one piece.
+_MAX_UNSORTED_LEVELS = 6
 
 
 class Plane:
@@ -36,16 +41,16 @@ class Plane:
                 cuts[node.split.feature_index] += [node.split.cut] * (node.split.kind == "cut")
         self._used = set(cuts if self.is_exact else range(len(self._names)))
 
+        self._has_leaves = nodes is not None
+        self._scale = cache(self._read_scale)
+        self._typical = cache(lambda feature: self._scale(feature).typical())
+
         self._shown = self._default() if features is None else self._asked(features)
         self.scales = [self._scale(feature) for feature in self._shown]
         names = column_names(self._names, full_names)
         self.titles = [s.title(names[f]) for f, s in zip(self._shown, self.scales, strict=True)]
         self.rows, self.notes = rows_to_show(self.n_rows, self.scales)
-        self._held = {
-            feature: self._scale(feature).typical()
-            for feature in sorted(self._used.difference(self._shown))
-            if self._position(feature) is not None
-        }
+        self._held = self._held_beside(self._shown)
         if self._held:
             self.notes.append(self._held_note())
         self.edges: list[Floats] = [
@@ -55,6 +60,12 @@ class Plane:
         self._shape = tuple(len(edges) - 1 for edges in self.edges)
         if np.prod(self._shape) > _MAX_CELLS:
             raise ValueError("These columns have too many levels to draw. Pass other features=.")
+        for axis, scale in enumerate(self.scales if self.scales[1:] else ()):
+            if (
+                scale.feature.kind == "category"
+                and len(scale.feature.levels) > _MAX_UNSORTED_LEVELS
+            ):
+                self._sort_levels(axis)
 
     def ask(self, method: str) -> NDArray[Any]:
         """What one of the model's methods returns for each cell, indexed by x and then y."""
@@ -65,11 +76,37 @@ class Plane:
     def _cells(self) -> dict[str, NDArray[Any]]:
         values = [s.raw(edges[:-1]) for s, edges in zip(self.scales, self.edges, strict=True)]
         grids = np.meshgrid(*values, indexing="ij")
-        columns = {feature: grid.ravel() for feature, grid in zip(self._shown, grids, strict=True)}
+        return self._table_of(self._shown, [grid.ravel() for grid in grids])
+
+    def _table_of(
+        self, shown: Sequence[int], values: list[NDArray[Any]]
+    ) -> dict[str, NDArray[Any]]:
+        """Rows with these values in the shown columns, and typical ones in the rest."""
+        columns, held = dict(zip(shown, values, strict=True)), self._held_beside(shown)
         gap = np.array([np.nan])
-        for feature in set(range(len(self._names))).difference(self._shown):
-            columns[feature] = np.broadcast_to(self._held.get(feature, gap), grids[0].size)
+        for feature in set(range(len(self._names))).difference(shown):
+            columns[feature] = np.broadcast_to(held.get(feature, gap), len(values[0]))
         return {name: columns[feature] for feature, name in enumerate(self._names)}
+
+    def _held_beside(self, shown: Sequence[int]) -> dict[int, NDArray[Any]]:
+        return {
+            feature: self._typical(feature)
+            for feature in sorted(self._used.difference(shown))
+            if self._position(feature) is not None
+        }
+
+    def _numbers(self, table: dict[str, NDArray[Any]]) -> Floats:
+        """Rows × the model's probabilities, or its one prediction."""
+        has_classes = hasattr(self._model, "classes_")
+        answers = (self._model.predict_proba if has_classes else self._model.predict)(table)
+        return np.asarray(answers, np.float64).reshape(len(answers), -1)
+
+    def _sort_levels(self, axis: int) -> None:
+        numbers = self._numbers(self._cells).reshape(*self._shape, -1)
+        means = numbers.mean(axis=1 - axis)
+        order = means[:, np.ptp(means, axis=0).argmax()].argsort(kind="stable")
+        self.scales[axis] = self.scales[axis].reordered(order)
+        del self._cells
 
     def _held_note(self) -> str:
         settings = ", ".join(
@@ -84,21 +121,50 @@ class Plane:
         if len(self._names) <= 2:
             return list(range(len(self._names)))
         ranked = np.argsort(-self._model.feature_importances_, kind="stable").tolist()
-        return sorted([feature for feature in ranked if feature in self._used][:2]) or [0]
+        candidates = [feature for feature in ranked if feature in self._used][:_N_CANDIDATES]
+        if len(candidates) <= 2:
+            return sorted(candidates) or [0]
+        pair = sorted(max(combinations(candidates, 2), key=self._structure))
+        # Many names read best down the side.
+        n_levels = [len(self._scale(feature).feature.levels) for feature in pair]
+        return pair[::-1] if n_levels[0] > max(n_levels[1], _MAX_UNSORTED_LEVELS) else pair
+
+    def _structure(self, pair: tuple[int, int]) -> float:
+        """How much a picture of these columns would show, with the others held.
+
+        It is the spread of the rows' predictions and, for a tree, also how evenly its leaves share
+        the rows and the area. The most important columns may show little: the splits on them can
+        all lie in branches that typical rows do not take.
+        """
+        scales = [self._scale(feature) for feature in pair]
+        rows = np.flatnonzero(np.isfinite(scales[0].values) & np.isfinite(scales[1].values))
+        if not rows.size:
+            return -1.0
+        share = len(rows) / self.n_rows
+        rng = np.random.default_rng(0)
+        rows = rng.choice(rows, min(len(rows), _N_TRIAL_ROWS), replace=False)
+        table = self._table_of(pair, [scale.raw(scale.values[rows]) for scale in scales])
+        numbers = self._numbers(table)
+        score = share * float(np.abs(numbers - numbers.mean(axis=0)).mean())
+        if not self._has_leaves:
+            return score
+        anywhere = [
+            scale.raw(rng.choice(scale.edges(None, _EVEN_CELLS[2])[:-1], _N_TRIAL_ROWS))
+            for scale in scales
+        ]
+        by_rows, by_area = map(self._entropy, (table, self._table_of(pair, anywhere)))
+        return score * by_rows * by_area
+
+    def _entropy(self, table: dict[str, NDArray[Any]]) -> float:
+        """Of the leaves that these rows reach."""
+        leaves = self._model.apply(table)
+        shares = np.unique(leaves, return_counts=True)[1] / len(leaves)
+        return float(-shares @ np.log(shares))
 
     def _asked(self, features: Any) -> list[int]:
         is_list = isinstance(features, Sequence | np.ndarray) and not isinstance(features, str)
-        positions = []
-        for feature in features if is_list else [features]:
-            if isinstance(feature, str) and feature in self._names:
-                positions.append(self._names.index(feature))
-            elif isinstance(feature, Integral) and 0 <= int(feature) < len(self._names):
-                positions.append(int(feature))
-            else:
-                raise ValueError(
-                    f"features lists {feature!r}, which is neither the name of one of the model's "
-                    f"columns nor a position from 0 to {len(self._names) - 1}."
-                )
+        listed = features if is_list else [features]
+        positions = [feature_position(self._names, each, "features lists") for each in listed]
         if len(positions) not in (1, 2) or len(set(positions)) < len(positions):
             raise ValueError(
                 f"features must be one column or two different ones, not {features!r}."
@@ -116,7 +182,7 @@ class Plane:
             )
         return feature
 
-    def _scale(self, feature: int) -> Scale:
+    def _read_scale(self, feature: int) -> Scale:
         name, position = self._names[feature], self._position(feature)
         if position is None:
             raise ValueError(f"X lacks the column {name!r}, which the picture shows.")

@@ -39,6 +39,11 @@ def whole_percent(share: float) -> str:
     return percent(round(share, 2) if 0.01 <= share <= 0.99 else share)
 
 
+def rate_percent(share: float) -> str:
+    """A share to two digits, as the rates of a rare class need."""
+    return percent(share) if share < 0.1 else whole_percent(share)
+
+
 def literal(*texts: str, bold: bool = False) -> dict[str, Any]:
     """The properties of a Matplotlib text that shows `$x$` and Chinese as they are."""
     from matplotlib import rcParams

@@ -41,8 +41,9 @@ def tree(
 ) -> "Axes":
     """Draw a fitted tree, with the conditions on its branches.
 
-    A node shows its prediction, what was observed in its training rows, and its share of all rows.
-    Its colour is its class, deeper when likelier; in regression, deeper is higher.
+    A node shows its prediction and its training rows, and a leaf its number in `rules()`. Its
+    colour is its class, deeper when likelier; in regression, deeper is higher. If one of two
+    classes is rare, deeper is a higher probability of the class of interest.
 
     Parameters
     ----------
@@ -53,8 +54,8 @@ def tree(
     X : table, optional
         Has no effect: every cut is printed exactly.
     positive : label, optional
-        Give this class's rows in each node, in place of the class shares. A tree with weights or
-        priors does so unasked, and labels its probabilities as reweighted.
+        Colour by this class's probability, and give its rows in each node. A tree with weights or
+        priors gives them unasked, and labels its probabilities as reweighted.
     full_names : bool, default=False
         Never shorten the name of a column, a category or a class.
     ax : matplotlib.axes.Axes, optional

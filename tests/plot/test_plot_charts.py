@@ -40,6 +40,12 @@ def notes(ax):
         lambda model, X, y, ax: plot.partition(model, X, y, ax=ax),
         lambda model, X, y, ax: plot.partition(model, X, y, features="_$a^$", ax=ax),
         lambda model, X, y, ax: plot.residuals(X["$b^$"], X["$b^$"] / 2, X["_$a^$"], ax=ax),
+        lambda model, X, y, ax: plot.residuals(
+            X["$b^$"], X["$b^$"] / 2, X["_$a^$"], kind="residual", ax=ax
+        ),
+        lambda model, X, y, ax: plot.gains(model, X, y, ax=ax),
+        lambda model, X, y, ax: plot.dependence(model, X, "_$a^$", ax=ax),
+        lambda model, X, y, ax: plot.dependence(model, X, "$b^$", ax=ax),
         lambda model, X, y, ax: plot.importance(model, ax=ax),
         lambda model, X, y, ax: plot.roc(model, X, y, ax=ax),
         lambda model, X, y, ax: plot.calibration(model, X, y, ax=ax),
@@ -76,6 +82,35 @@ def test_a_region_has_the_colour_of_the_predicted_class_even_if_it_is_the_rarer(
     model = CARTClassifier(**FULL, loss_matrix=[[0, 1], [9, 0]]).fit(X, y)
     (cells,) = plot.partition(model, X, y).collections[0].get_array()
     assert [red > blue for red, _, blue, _ in cells] == [False, True]
+
+
+def test_regions_that_all_predict_one_class_are_shaded_by_the_rate_of_the_other():
+    X, y = {"a": [0] * 10 + [1] * 10, "b": [0] * 20}, [1] + [0] * 15 + [1] * 4
+    ax = plot.partition(CARTClassifier(**FULL).fit(X, y), X, y)
+    ((low, high),) = ax.collections[0].get_array()
+    assert high.sum() < low.sum()
+    assert (legend(ax)[2], legend(ax)[-1]) == ("10% 1", "40% 1")
+
+
+def test_the_default_columns_are_those_that_show_structure():
+    """The two most important matter only under a flag that typical rows lack."""
+    X = pd.DataFrame(np.random.default_rng(0).random((2000, 4)), columns=list("abcd"))
+    X["flag"] = np.arange(2000) < 200
+    y = np.where(X["flag"], 8 + 60 * (X["a"] + X["d"] - 1), 4 * (X["b"] + X["c"] - 1))
+    model = CARTRegressor(cp=0, max_leaves=30).fit(X, y)
+    assert set(model.feature_importances_.argsort()[-2:]) == {0, 3}
+    assert not borders(plot.partition(model, X, y, features=["a", "d"]))
+    assert len(borders(plot.partition(model, X, y))) >= 3
+
+
+def test_many_categories_are_put_in_order_of_prediction_with_their_points():
+    X = {"x": [0, 1] * 40, "c": np.repeat(list("abcdefgh"), 10)}
+    y = np.repeat([5, 1, 7, 3, 0, 6, 2, 4], 10)
+    ax = plot.partition(CARTRegressor(**FULL).fit(X, y), X, y)
+    assert "".join(tick.get_text() for tick in ax.get_yticklabels()) == "ebgdhafc"
+    assert ax.collections[0].get_array().ravel().tolist() == list(range(8))
+    points = ax.collections[-1]
+    assert np.array_equal(points.get_offsets()[:, 1].round() - 1, points.get_array())
 
 
 def test_one_column_gives_the_step_function():
@@ -167,6 +202,48 @@ def test_residuals_without_x_are_actual_against_predicted():
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Predicted price", "Actual price")
 
 
+def test_residuals_against_the_prediction_with_their_means():
+    predicted, errors = (
+        np.repeat([10.0, 20.0], 40),
+        np.tile([1.0, 3.0], 40) * np.repeat([1, -2], 40),
+    )
+    ax = plot.residuals(predicted + errors, predicted, kind="residual")
+    points = {tuple(point) for point in ax.collections[0].get_offsets().tolist()}
+    assert points == {(10, 1), (10, 3), (20, -2), (20, -6)}
+    np.testing.assert_allclose(ax.lines[-1].get_xydata(), [[10, 2], [20, -4]])
+    ax = plot.residuals(predicted + errors, predicted, ["a", "b"] * 40, kind="residual")
+    np.testing.assert_allclose(ax.lines[-1].get_xydata(), [[1, -0.5], [2, -1.5]])
+
+
+def captured(scores, amounts, weights):
+    """The points of a gains curve, by a plain loop."""
+    taken = [scores >= threshold for threshold in [np.inf, *np.unique(scores)[::-1]]]
+    return np.array([[weights[t].sum() / weights.sum(), weights[t] @ amounts[t]] for t in taken])
+
+
+@pytest.mark.parametrize("model", [TITANIC, ForestClassifier(5).fit(X, y)])
+@pytest.mark.parametrize("positive", [None, 0])
+def test_gains_of_a_class(model, positive):
+    k, weights = 1 if positive is None else positive, X["sibsp"].to_numpy(float)
+    ax = plot.gains(model, X, y, sample_weight=weights, positive=positive)
+    kept, is_k = weights > 0, (y == k).to_numpy(float)
+    expected = captured(model.predict_proba(X)[kept, k], is_k[kept], weights[kept])
+    expected /= expected[-1]
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), expected)
+    np.testing.assert_allclose(ax.lines[1].get_xydata()[1], [np.average(is_k, weights=weights), 1])
+    assert f"lift of {np.interp(0.2, *expected.T) / 0.2:.1f}" in notes(ax)
+
+
+@pytest.mark.parametrize("cost", [0, 30])
+def test_gains_of_an_amount_are_shares_unless_some_are_negative(cost):
+    amounts, weights = X["fare"].fillna(0).to_numpy() - cost, 1.0 + X["sibsp"].to_numpy()
+    model = CARTRegressor(cp=0.001).fit(X.drop(columns="fare"), amounts)
+    ax = plot.gains(model, X, amounts, sample_weight=weights)
+    expected = captured(model.predict(X), amounts, weights)
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), expected / (1 if cost else expected[-1]))
+    assert ax.get_ylabel().startswith("Running total" if cost else "Share")
+
+
 def test_the_pruning_curve_has_its_bars_and_the_chosen_size():
     table, chosen = TITANIC.cp_table_, TITANIC.get_n_leaves()
     given = pyplot.subplots()[1]
@@ -221,7 +298,11 @@ def test_roc_leaves_out_a_class_with_no_rows():
         (lambda: plot.partition(TITANIC, X, y, features="Age"), ValueError, "'Age'"),
         (lambda: plot.partition(TITANIC, X, y, features=[0, 1, 2]), ValueError, "one column or"),
         (lambda: plot.partition(TITANIC, X.drop(columns="sex"), y), ValueError, "lacks.*'sex'"),
-        (lambda: plot.partition(TITANIC, X.assign(fare=np.nan), y), ValueError, "nothing to draw"),
+        (
+            lambda: plot.partition(TITANIC, X.assign(fare=np.nan), y, features="fare"),
+            ValueError,
+            "nothing to draw",
+        ),
         (lambda: plot.partition(TITANIC, X, y[1:]), ValueError, "1309 rows but y has 1308"),
         (lambda: plot.partition(CARTRegressor(), X, y), NotFittedError, "not fitted"),
         (lambda: plot.roc(TITANIC, X, y + 1), ValueError, "y holds 2"),
@@ -233,6 +314,11 @@ def test_roc_leaves_out_a_class_with_no_rows():
             "one output",
         ),
         (lambda: plot.residuals([1, 2], [1, 2], [1]), ValueError, "x has shape"),
+        (lambda: plot.residuals([1, 2], [1, 2], kind="error"), ValueError, "kind must"),
+        (lambda: plot.gains(TITANIC, X, y * 0), ValueError, "only one class"),
+        (lambda: plot.gains(TITANIC, X, y, sample_weight=y), ValueError, "only one class"),
+        (lambda: plot.dependence(TITANIC, X, "Age"), ValueError, "'Age'"),
+        (lambda: plot.dependence(TITANIC, X, "age", positive=2), ValueError, "not among"),
         (lambda: plot.importance(TITANIC, top=0), ValueError, "top must"),
     ],
 )

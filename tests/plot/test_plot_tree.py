@@ -2,8 +2,10 @@
 
 import base64
 import io
+import re
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -12,11 +14,13 @@ import pytest
 from export_cases import NAMES, case
 from matplotlib import image, pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy import sparse
 
 from cart_core import CARTClassifier, CARTRegressor, NotFittedError, plot
 from cart_core.datasets import load_titanic
+from cart_core.export import to_dot
 from cart_core.plot._text import rounded
 
 # Whether there is a font for Chinese depends on the machine.
@@ -41,7 +45,7 @@ def assert_nothing_overlaps(ax):
     words = [(text.get_gid() or "key", text.get_window_extent(renderer)) for text in ax.texts]
     outer = list(frames.values())
     for gid, extent in words:
-        if gid.startswith(("prediction", "details")):
+        if gid.startswith(("prediction", "details", "rule", "split")):
             assert frames[int(gid.split("-")[1])].count_contains(extent.corners()) == 4, gid
         else:
             outer.append(extent)
@@ -119,7 +123,7 @@ def test_what_the_nodes_and_branches_say():
         4: "sex = male",
     }
     assert texts(ax, "prediction") == {0: "0", 1: "1", 2: "1", 3: "0", 4: "0"}
-    assert texts(ax, "details")[2] == "7% · 93%\n19% of rows"
+    assert texts(ax, "details")[2] == "7% · 93%\n250 rows (19%)"
     x = {node: box.get_x() for node, box in boxes(ax).items()}
     assert x[2] < x[1] < x[3] < x[4]
 
@@ -129,6 +133,79 @@ def test_hue_is_the_class_and_depth_is_the_purity():
     assert {node for node, (red, _, blue) in fills.items() if red > blue} == {1, 2}
     assert sum(fills[4]) < sum(fills[0]) < sum(fills[3])
     assert sum(fills[2]) < sum(fills[1])
+
+
+def key(ax):
+    return [text.get_text() for text in ax.texts if not text.get_gid()]
+
+
+def loans(n_bad, **options):
+    """Groups of 200 loans, with so many bad ones in each."""
+    X = {"grade": np.repeat(range(len(n_bad)), 200)}
+    y = [label for n in n_bad for label in ["bad"] * n + ["good"] * (200 - n)]
+    return CARTClassifier(cp=None, **options).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("n_bad", "positive"),
+    [((0, 2, 9, 38), None), ((1, 2, 3, 120), None), ((40, 60, 80), None), ((40, 90, 180), "bad")],
+)
+def test_a_rare_or_named_class_colours_the_nodes_by_its_rate(n_bad, positive):
+    model = loans(n_bad)
+    ax, leaves = plot.tree(model, positive=positive), [rule.node for rule in model.rules()]
+    fills = [boxes(ax)[leaf].get_facecolor()[:3] for leaf in leaves]
+    assert all(blue > red for red, _, blue in fills)
+    assert (np.diff(np.sum(fills, axis=1)) < -0.05).all()
+    assert texts(ax, "details")[leaves[-1]].startswith(f"bad: {n_bad[-1]} of 200 (")
+    title, lowest, _, _, highest, *_ = key(ax)
+    assert title == "Probability of bad:"
+    assert (lowest, highest) == (f"{n_bad[0] / 2:g}%", f"{n_bad[-1] / 2:g}%")
+    swatches = [to_hex(each.get_facecolor()[0]) for each in ax.collections[-6:-2]]
+    assert [swatches[0], swatches[-1]] == [to_hex(fills[0]), to_hex(fills[-1])]
+    assert_nothing_overlaps(ax)
+
+    drawing = to_dot(model, positive=positive)
+    in_dot = re.findall('fillcolor="(.*?)"', drawing)
+    assert (in_dot[0], in_dot[-1]) == (swatches[0], swatches[-1])
+    assert "probability of bad" in drawing
+
+
+def test_rule_numbers_are_those_of_the_rules_even_when_folded():
+    model = titanic(7)
+    numbers = {rule.node: number for number, rule in enumerate(model.rules(), 1)}
+    assert texts(plot.tree(model), "rule") == {node: f"rule {n}" for node, n in numbers.items()}
+    right = model.nodes_[0].right
+    n_left = sum(node < right for node in numbers)
+    folded = texts(plot.tree(model, max_depth=1), "rule")
+    assert folded == {1: f"rules 1\u2013{n_left}", right: f"rules {n_left + 1}\u20137"}
+
+
+@pytest.mark.parametrize("n_low", [10, 30])
+def test_the_thick_branch_is_the_one_that_a_missing_value_takes(n_low):
+    x = np.arange(40.0)
+    model = CARTClassifier(cp=0.01).fit({"x": x}, x < n_low)
+    ax = plot.tree(model)
+    (thick,) = (each for each in ax.collections if each.get_gid() == "fallbacks")
+    box = boxes(ax)[model.apply_one({"x": None})]
+    assert thick.get_segments()[-1][-1, 0] == pytest.approx(box.get_x() + box.get_width() / 2)
+    assert key(ax)[-1] == "A missing value takes the thick branch."
+
+
+def test_a_surrogate_is_named_where_training_rows_needed_it():
+    x = np.arange(100.0)
+    X = {"x": x, "like_x": np.where(x % 10 == 5, 100 - x, x)}
+    assert not texts(plot.tree(CARTClassifier(cp=0.1).fit(X, x < 50)), "split")
+    X["x"] = np.where(np.isin(x, [3, 97]), np.nan, x)
+    ax = plot.tree(CARTClassifier(cp=0.1).fit(X, x < 50))
+    assert texts(ax, "split") == {0: "if x is missing,\nuse like_x"}
+    assert "surrogate" in key(ax)[-1]
+    assert_nothing_overlaps(ax)
+
+
+def test_a_split_made_by_hand_is_marked():
+    model = CARTClassifier(cp=0, max_leaves=3).fit(*load_titanic())
+    model.model_ = replace(model.model_, edited=(1,))
+    assert texts(plot.tree(model), "split") == {1: "split by hand"}
 
 
 def test_a_higher_value_is_darker():

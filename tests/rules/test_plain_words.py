@@ -64,7 +64,7 @@ def test_the_command_line_shows_the_observed_rows(tmp_path):
 def test_losses_alone_change_no_share():
     model = CARTClassifier(cp=None, loss_matrix=[[0, 40], [1, 0]]).fit(AMOUNTS, FRAUD)
     assert str(model.rules()[1]).endswith("y = fraud  (13 rows; fraud: 23.1%, ok: 76.9%)")
-    assert details(model)[2] == "23% · 77%\n6% of rows"
+    assert details(model)[2] == "fraud: 3 of 13 (23%)\n6% of rows"
     assert details(model, positive="ok")[2] == "ok: 10 of 13 (77%)\n6% of rows"
 
 
