@@ -47,12 +47,7 @@ def read_classes(
     )
     names = level_names(classes, full_names)
     drawn = [
-        ClassScores(
-            names[k],
-            actual == k,
-            probabilities[:, k],
-            line_style(rank),
-        )
+        ClassScores(names[k], actual == k, probabilities[:, k], line_style(rank))
         for rank, k in enumerate(range(len(classes)) if position is None else [position])
     ]
     return column_names([name], full_names)[0], drawn

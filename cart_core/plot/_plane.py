@@ -60,11 +60,9 @@ class Plane:
         self._shape = tuple(len(edges) - 1 for edges in self.edges)
         if np.prod(self._shape) > _MAX_CELLS:
             raise ValueError("These columns have too many levels to draw. Pass other features=.")
-        for axis, scale in enumerate(self.scales if self.scales[1:] else ()):
-            if (
-                scale.feature.kind == "category"
-                and len(scale.feature.levels) > _MAX_UNSORTED_LEVELS
-            ):
+        for axis, feature in enumerate(scale.feature for scale in self.scales):
+            is_many = feature.kind == "category" and len(feature.levels) > _MAX_UNSORTED_LEVELS
+            if is_many and len(self.scales) == 2:
                 self._sort_levels(axis)
 
     def ask(self, method: str) -> NDArray[Any]:
@@ -122,6 +120,7 @@ class Plane:
             return list(range(len(self._names)))
         ranked = np.argsort(-self._model.feature_importances_, kind="stable").tolist()
         candidates = [feature for feature in ranked if feature in self._used][:_N_CANDIDATES]
+        candidates[2:] = [each for each in candidates[2:] if self._position(each) is not None]
         if len(candidates) <= 2:
             return sorted(candidates) or [0]
         pair = sorted(max(combinations(candidates, 2), key=self._structure))
