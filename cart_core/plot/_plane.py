@@ -1,5 +1,6 @@
 """One or two columns cut into cells, with a table that asks a model about each cell."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from .._model.schema import LEVEL_KINDS
 from .._scoring.dependence import feature_position
 from .._support.arrays import Floats
-from .._table import read
+from .._table import LevelsWarning, read
 from ._axis import Scale, rows_to_show
 from ._inputs import feature_names
 from ._names import column_names, plain
@@ -123,7 +124,9 @@ class Plane:
         candidates[2:] = [each for each in candidates[2:] if self._position(each) is not None]
         if len(candidates) <= 2:
             return sorted(candidates) or [0]
-        pair = sorted(max(combinations(candidates, 2), key=self._structure))
+        # The trial rows are made up, and may hold rare categories more often than X does.
+        with warnings.catch_warnings(action="ignore", category=LevelsWarning):
+            pair = sorted(max(combinations(candidates, 2), key=self._structure))
         # Many names read best down the side.
         n_levels = [len(self._scale(feature).feature.levels) for feature in pair]
         return pair[::-1] if n_levels[0] > max(n_levels[1], _MAX_UNSORTED_LEVELS) else pair

@@ -103,6 +103,15 @@ def test_the_default_columns_are_those_that_show_structure():
     assert len(borders(plot.partition(model, X, y))) >= 3
 
 
+@pytest.mark.filterwarnings("error::cart_core.LevelsWarning")
+def test_trying_pairs_of_columns_does_not_warn_of_rare_categories():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((1000, 2)), columns=["a", "b"])
+    X["c"] = ["p", "q"] * 450 + [f"rare {i}" for i in range(100)]
+    y = 4 * X["a"] + 4 * X["b"] + (X["c"] == "p")
+    assert plot.partition(CARTRegressor(cp=0.001).fit(X, y), X, y).get_xlabel() == "a"
+
+
 def test_many_categories_are_put_in_order_of_prediction_with_their_points():
     X = {"x": [0, 1] * 40, "c": np.repeat(list("abcdefgh"), 10)}
     y = np.repeat([5, 1, 7, 3, 0, 6, 2, 4], 10)
