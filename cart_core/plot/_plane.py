@@ -60,7 +60,9 @@ class Plane:
         ]
         self._shape = tuple(len(edges) - 1 for edges in self.edges)
         if np.prod(self._shape) > _MAX_CELLS:
-            raise ValueError("These columns have too many levels to draw. Pass other features=.")
+            raise ValueError(
+                "These columns have too many categories to draw. Pass other features=."
+            )
         for axis, feature in enumerate(scale.feature for scale in self.scales):
             is_many = feature.kind == "category" and len(feature.levels) > _MAX_UNSORTED_LEVELS
             if is_many and len(self.scales) == 2:
