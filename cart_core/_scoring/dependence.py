@@ -13,12 +13,11 @@ from .._model.model import Model
 from .._model.schema import LEVEL_KINDS, OTHER, Feature
 from .._model.tree import CUT, LEAF, AnyTree, primary_splits, surrogate_mask
 from .._model.unwrap import fitted_of
-from .._parameters.checks import check_n_jobs
 from .._support.arrays import Floats
 from .._support.text import short_repr
 from .._support.threads import Team, count_threads, spans
 from .._table import decode_cut, encode, encode_value, read, warn_if_reordered
-from .._table.encoded import Encoded, Sparse, stored_values
+from .._table.encoded import Encoded, Sparse, count_rows, stored_values
 from .._table.targets import read_raw_weights, within_range
 from .shap import like_predictions
 
@@ -83,20 +82,23 @@ class Dependence:
 
     def __init__(self, estimator: Any, X: Any, feature: Any, sample_weight: Any) -> None:
         self._model: Model | Forest = fitted_of(estimator)
-        self._n_jobs, schema = check_n_jobs(estimator.n_jobs), self._model.schema
+        schema = self._model.schema
         self.position = feature_position(schema.names, feature, "feature is")
         self.feature = schema.features[self.position]
-        table = read(X, schema)
-        if not table.n_rows:
+        _, _, self._table, self._n_jobs = estimator._prepare(X)
+        self._n_rows, self._weights = count_rows(self._table), None
+        if not self._n_rows:
             raise ValueError("X has no rows to average over. Give at least one.")
-        self._used = sorted({*self._model.used_features, self.position})
-        self._table = encode(table, schema, self._used, owner=type(estimator).__name__)
-        self._n_rows, self._weights = table.n_rows, None
+        source = self._table
+        if self.position not in self._model.used_features:  # scoring leaves such a column unread
+            source = encode(
+                read(X, schema), schema, [self.position], owner=type(estimator).__name__
+            )
         #: The column's encoded values, in the rows that have any weight.
-        self.column = _column(self._table, self.position)
+        self.column = _column(source, self.position)
         if sample_weight is not None:
             warn_if_reordered({"X": X, "sample_weight": sample_weight})
-            weights = read_raw_weights(sample_weight, table.n_rows, "X")
+            weights = read_raw_weights(sample_weight, self._n_rows, "X")
             if not weights.any():
                 raise ValueError("sample_weight is zero in every row. Give some row a weight.")
             self._weights = np.ascontiguousarray(within_range(weights), np.float64)
@@ -138,7 +140,7 @@ class Dependence:
         is_whole = feature.kind == "number" and np.array_equal(finite, finite.round())
         if is_whole and high < low + _MAX_WHOLE_NUMBERS:
             return np.unique(low + np.arange(high - low + 1)).tolist(), True
-        gaps = _features_with_gaps(self._table, self._used)
+        gaps = _features_with_gaps(self._table, self._model.used_features)
         cuts = np.concatenate([_cuts(tree, self.position, gaps) for tree in self._model.trees])
         cuts = np.unique(np.ceil(cuts) if is_whole else cuts)
         cuts = cuts[(low < cuts) & (cuts <= high)]
@@ -219,7 +221,7 @@ def _column(table: Encoded, feature: int) -> Floats:
     return column
 
 
-def _features_with_gaps(table: Encoded, used: list[int]) -> list[int]:
+def _features_with_gaps(table: Encoded, used: Sequence[int]) -> list[int]:
     if isinstance(table, Sparse):
         is_gap = np.isnan(table.data)
         return list(np.unique(table.indices[is_gap]).tolist())
