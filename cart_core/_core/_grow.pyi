@@ -21,6 +21,10 @@ def split_sums(
     min_size: int,
 ) -> tuple[float, list[int]] | None: ...
 
+class GivenSplitError(ValueError):
+    node: int
+    fault: str
+
 class Presort:
     @property
     def n_cells(self) -> int: ...

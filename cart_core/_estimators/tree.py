@@ -3,6 +3,7 @@
 Only what scoring needs is imported here; the rest is imported by the method that uses it.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .._rules.node_view import NodeView
     from .._rules.rules import Rules
     from .._rules.summary import Summary
+    from .editor import Editor
 
 _RPART_DEFAULTS: dict[str, Any] = {
     "cp": 0.01,
@@ -136,11 +138,23 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         from .._model.pruning import prune
 
         model = prune(self._model, cp=cp, max_leaves=max_leaves)
-        pruned = type(self).__new__(type(self))
-        vars(pruned).update(vars(self), model_=model, cp=model.cp)
-        if model.shrinkage:
-            vars(pruned)["shrinkage"] = model.shrinkage
-        return pruned
+        return _holding(type(self), vars(self) | {"cp": model.cp}, model)
+
+    def edit(self, X: Any, y: Any, sample_weight: Any = None) -> "Editor[Self]":
+        """Return an editor, with which to change the tree by hand. This estimator stays as it is.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`: the training rows, or others with the same columns. All counts,
+            predictions and surrogates of the edited tree come from these rows.
+        """
+        from .editor import Editor
+
+        # The price stays with the result, for `Editor.grow` in a later edit.
+        parameters = vars(self) | ({} if self.cp_ is None else {"cp": self.cp_})
+        make_estimator = partial(_holding, type(self), parameters)
+        return Editor(self._model, parameters, make_estimator, (X, y, sample_weight))
 
     def rules(self, nested: bool = False, *, surrogates: bool = False) -> "Rules":
         """Return the tree as rules: print them, or iterate to get one for each leaf.
@@ -216,3 +230,12 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
 
     def _make_scorer(self, model: Model) -> TreeScorer:
         return TreeScorer(model.tree, len(model.schema.features))
+
+
+def _holding[Kind](kind: type[Kind], parameters: dict[str, Any], model: Model) -> Kind:
+    """An estimator with a model that was made from another's, and not by `fit`."""
+    estimator = kind.__new__(kind)
+    vars(estimator).update(parameters, model_=model)
+    if model.shrinkage:
+        vars(estimator)["shrinkage"] = model.shrinkage
+    return estimator

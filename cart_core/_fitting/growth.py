@@ -1,5 +1,6 @@
 """Drives the compiled grower, on one thread or several."""
 
+import copy
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -85,9 +86,21 @@ class Trainer:
             )
         else:
             presort.sort(0, len(kinds), lambda _: None)
-        self._training = _grow.Training(
-            presort, objective, data.observations, settings, _HISTOGRAM_COST
+        self._presort = presort
+        self._training = self._make_training()
+
+    def _make_training(self) -> _grow.Training:
+        observations, settings = self.data.observations, self.data.settings
+        return _grow.Training(
+            self._presort, self.objective, observations, settings, _HISTOGRAM_COST
         )
+
+    def with_max_depth(self, max_depth: int | None) -> Trainer:
+        """A trainer that shares this one's presort."""
+        other = copy.copy(self)
+        other.data = self.data._replace(settings=self.data.settings._replace(max_depth=max_depth))
+        other._training = other._make_training()
+        return other
 
     def all_rows(self) -> Sample:
         rows = np.arange(len(self.objective.y), dtype=np.int32)

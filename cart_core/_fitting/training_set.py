@@ -1,6 +1,6 @@
 """Reads and checks the arguments of a `fit`, for trees and forests alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core._codes import code_hashes, count_codes, types_of
-from .._model.model import Target
+from .._model.model import Model, Target
 from .._model.schema import OTHER, Schema
 from .._model_file import Described
 from .._parameters.checks import (
@@ -21,15 +21,12 @@ from .._parameters.checks import (
 from .._parameters.class_costs import apply_class_weight, apply_priors, with_loss_matrix
 from .._parameters.settings import Settings, make_settings
 from .._support.limits import MAX_LEVELS
+from .._support.text import count, short_repr
 from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from .._table.encoded import Encoded, stored_values
-from .._table.targets import (
-    factorize,
-    read_classes,
-    read_column,
-    read_numbers,
-    read_weights,
-)
+from .._table.learning import encode_for_training
+from .._table.targets import factorize, read_classes, read_column, read_numbers, read_weights
+from ..metrics._classes import as_classes, positions
 from .observations import Observations
 from .repeats import count_observations
 
@@ -48,11 +45,20 @@ class Responses(NamedTuple):
 
 
 def read_responses(
-    parameters: Mapping[str, Any], y: Any, sample_weight: Any, n_rows: int, *, classifies: bool
+    parameters: Mapping[str, Any],
+    y: Any,
+    sample_weight: Any,
+    n_rows: int,
+    *,
+    classifies: bool,
+    like: Model | None = None,
 ) -> Responses:
     criterion = check_criterion(parameters["criterion"], "classes" if classifies else "values")
     target, values = read_classes(y, n_rows) if classifies else read_numbers(y, n_rows)
     outputs: NDArray[Any] = values
+    if like is not None:
+        outputs = _as_known(like.target, target, outputs)
+        target = Target(like.target.names, like.target.classes)
     given = weights = read_weights(sample_weight, n_rows)
     priors = kept = None
     if classifies:
@@ -66,6 +72,23 @@ def read_responses(
     if criterion.check is not None:
         criterion.check(outputs)
     return Responses(target, outputs, given, weights, priors, kept)
+
+
+def _as_known(known: Target, found: Target, y: NDArray[Any]) -> NDArray[Any]:
+    """Targets in a model's terms. The rows may lack some of its classes."""
+    if len(found.names) != len(known.names):
+        raise ValueError(
+            f"y has {count(len(found.names), 'output')}, but the model has {len(known.names)}."
+        )
+    for output, (labels, classes) in enumerate(zip(found.classes, known.classes, strict=True)):
+        places = positions(as_classes(labels), as_classes(classes))
+        if places.min() < 0:
+            raise ValueError(
+                f"y holds {short_repr(as_classes(labels)[places.argmin()])}, which is not among "
+                f"the model's classes, {short_repr(classes.tolist())}. Drop such rows, or refit."
+            )
+        y[:, output] = places.take(y[:, output])
+    return y
 
 
 class TrainingSet(NamedTuple):
@@ -105,24 +128,35 @@ def _check_refittable(parameters: Mapping[str, Any]) -> None:
 
 
 def read_training_set(
-    parameters: Mapping[str, Any], X: Any, y: Any, sample_weight: Any, groups: Any, classifies: bool
+    parameters: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    classifies: bool,
+    like: Model | None = None,
 ) -> TrainingSet:
+    """The columns and classes are learned from the rows, unless they are to be `like` a model's."""
     _check_refittable(parameters)
     parameters = without_pandas(parameters)
     verbose = check_verbose(parameters["verbose"])
     repeats = check_repeats(parameters["repeats"])
     min_level_size = check_count("min_level_size", parameters["min_level_size"], 1)
-    table = read(X)
+    table = read(X) if like is None else read(X, like.schema)
     if not table.n_rows:
         raise ValueError("X has no rows. Give at least one to fit on.")
     target, outputs, given, weights, priors, kept = read_responses(
-        parameters, y, sample_weight, table.n_rows, classifies=classifies
+        parameters, y, sample_weight, table.n_rows, classifies=classifies, like=like
     )
     warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight, "groups": groups})
     groups = None if groups is None else _read_groups(groups, table.n_rows, kept)
-    encode = partial(
+    encode: Callable[..., tuple[Schema, Encoded]] = partial(
         learn, table, categorical_features=parameters["categorical_features"], rows=kept
     )
+    if like is not None:
+        # Its holder outlives the call, so it gets copies of the caller's arrays.
+        known = like.schema, encode_for_training(table, like.schema, kept)
+        encode, weights = (lambda **_: known), None if weights is None else weights.copy()
     schema, encoded = encode(min_level_size=min_level_size)
 
     def unpooled() -> Encoded:
@@ -143,7 +177,8 @@ def read_training_set(
     )
     if observations.counts is not None and any(f.kind == "category" for f in schema.features):
         schema, encoded = encode(min_level_size=min_level_size, counts=observations.counts)
-    warn_of_pooled_columns(table, schema)
+    if like is None:
+        warn_of_pooled_columns(table, schema)
     if observations.is_summary and (class_weight := parameters.get("class_weight")) is not None:
         weights = apply_class_weight(class_weight, target, outputs, given, sizes=given)
     settings = make_settings(parameters, schema, target, observations.total, priors)

@@ -8,6 +8,7 @@ from .._model.model import Model
 from .._model.pruning import cut_back
 from .._model.tree import GrownTree, Tree
 from .._support.progress import progress_bar
+from .._table.encoded import Encoded
 from .finishing import finish
 from .folds import Fold, Partition, count_folds, deal_folds, given_folds
 from .growth import Trainer
@@ -16,7 +17,7 @@ from .objective import Objective
 from .observed import find_binary_features, find_whole_features, with_class_rows
 from .samples import Samples
 from .shortcuts import allows_shortcuts, deal_enough_folds
-from .sizing import size_by_shortcut, size_in_full
+from .sizing import Sized, size_by_shortcut, size_in_full
 from .training_set import TrainingSet, read_training_set
 
 
@@ -72,11 +73,17 @@ def fit_model(
     may_repeat_rows = bool(folds) and not isinstance(folds, Partition)
     samples = Samples(data, objective) if may_repeat_rows else merge_rows(data, objective)
     trainer = Trainer(samples.data, samples.objective, 1 + len(folds), progress)
-    grown, (impurity, risk), cp_table, cp, shrinkage = (
+    sized = (
         size_by_shortcut(trainer, samples, folds)
         if takes_shortcut
         else size_in_full(trainer, samples, folds, given)
     )
+    return make_model(data, objective, sized, samples.data.table)
+
+
+def make_model(data: TrainingSet, objective: Objective, sized: Sized, table: Encoded) -> Model:
+    """`table` has every distinct row of the data's."""
+    grown, (impurity, risk), cp_table, cp, shrinkage = sized
     pruned, observed_values = cut_back(grown, cp), None
     if shrinkage:
         observed_values = pruned.values.copy()
@@ -92,8 +99,8 @@ def fit_model(
         repeats=data.observations.account,
         shrinkage=shrinkage,
         observed_values=observed_values if data.target.kind == "values" else None,
-        whole_features=find_whole_features(pruned, samples.data.table),
-        binary_features=find_binary_features(pruned, samples.data.table),
+        whole_features=find_whole_features(pruned, table),
+        binary_features=find_binary_features(pruned, table),
     )
     if data.target.kind != "classes":
         return model

@@ -105,6 +105,8 @@ class Model:
     is_taught: bool = False
     #: The nodes that were split by hand, ascending.
     edited: tuple[int, ...] = ()
+    #: Those of them at which the side of missing values was set by hand too.
+    edited_missing: tuple[int, ...] = ()
 
     @cached_property
     def observed(self) -> NDArray[np.int64] | None:

@@ -98,7 +98,7 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
     columns = {name: column[:n_rows].copy() for name, column in table.items()}
     columns["cp"][-1] = price
     rows, values = model.class_rows, model.observed_values
-    is_edited = np.isin(kept, model.edited) & (tree.nodes["left"] != LEAF)
+    still_split = np.where(tree.nodes["left"] == LEAF, -1, kept)
     return dataclasses.replace(
         model,
         tree=tree,
@@ -106,12 +106,18 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
         cp_table=CpTable(columns),
         class_rows=None if rows is None else rows[kept],
         observed_values=None if values is None else values[kept],
-        edited=tuple(np.flatnonzero(is_edited).tolist()),
+        edited=tuple(np.flatnonzero(np.isin(still_split, model.edited)).tolist()),
+        edited_missing=tuple(np.flatnonzero(np.isin(still_split, model.edited_missing)).tolist()),
     )
 
 
 def _checked_cp(model: Model, cp: Any, max_leaves: int | None) -> float:
     if isinstance(cp, str) and cp in CP_RULES:
+        if model.edited:
+            raise ValueError(
+                f"cp={cp!r} needs cross-validated errors, which a tree that was split by hand "
+                "cannot have. Give max_leaves, or a number as cp."
+            )
         if "cv_error" not in model.cp_table:
             remedy = "cv=10" if model.is_taught else f"cp={cp!r}"
             raise ValueError(f"cp={cp!r} needs cross-validated errors. Refit with {remedy}.")

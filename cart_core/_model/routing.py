@@ -130,6 +130,9 @@ class Routing:
             yield move
             node = move.child
 
+    def all_splits(self) -> list[Split]:
+        return self._splits(0, len(self._tree.splits))
+
     def _splits(self, first: int, n_splits: int) -> list[Split]:
         return list(map(self._split, range(first, first + n_splits)))
 

@@ -13,7 +13,12 @@ from .schema import Feature
 LEAF = -1
 #: As the left child of a given shape's node, it leaves that node and all below it to the search.
 SEARCHED = -2
+#: In that place, it leaves the node a leaf, and asks for each column's best split there. These come
+#: last among the splits, with the score that the search ranks them by as `adjusted`.
+COMPARED = -3
 LEFT, RIGHT = 0, 1
+#: Added to a given node's `heavier`: that side is its fallback; and it gets no surrogates.
+FIXED_FALLBACK, NO_SURROGATES = 2, 4
 
 # Kinds of split. A split gives a side, or none; `flipped` swaps the sides of a cut.
 CUT = 0  # x < cut is LEFT

@@ -70,7 +70,7 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
             unpack_whole_features(header.training, len(schema.features)),
             unpack_binary_features(header.training, len(schema.features)),
             unpack_taught(header.training),
-            unpack_edited(header.training, tree),
+            *unpack_edited(header.training, tree),
         )
     values = _unpack_gappy("oob_values", (forest.oob_rows, check.width), arrays)
     n_importances = len(schema.features) * forest.oob_importances

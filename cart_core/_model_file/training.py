@@ -33,6 +33,8 @@ def pack_training(model: Model | Forest) -> dict[str, Any]:
         form["binary_features"] = list(model.binary_features)
     if model.edited:
         form["edited"] = list(model.edited)
+    if model.edited_missing:
+        form["edited_missing"] = list(model.edited_missing)
     if model.class_rows is not None:
         form["class_rows"] = model.class_rows[model.tree.nodes["left"] == LEAF].ravel().tolist()
     return form
@@ -71,11 +73,15 @@ def unpack_whole_features(form: dict[str, Any], n_features: int) -> tuple[int, .
     return tuple(features)
 
 
-def unpack_edited(form: dict[str, Any], tree: Tree) -> tuple[int, ...]:
-    nodes = form.get("edited", [])
-    is_valid = _are_within(nodes, int, len(tree.nodes) - 1) and nodes == sorted(set(nodes))
-    require(is_valid and LEAF not in tree.nodes["left"][nodes], "its edited splits are malformed")
-    return tuple(nodes)
+def unpack_edited(form: dict[str, Any], tree: Tree) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """`Model.edited` and `Model.edited_missing`."""
+    edited, missing = form.get("edited", []), form.get("edited_missing", [])
+    for nodes in (edited, missing):
+        is_valid = _are_within(nodes, int, len(tree.nodes) - 1) and nodes == sorted(set(nodes))
+        require(is_valid, "its edited splits are malformed")
+    fit = set(missing) <= set(edited) and not tree.nodes["n_surrogates"][missing].any()
+    require(fit and LEAF not in tree.nodes["left"][edited], "its edited splits misfit its nodes")
+    return tuple(edited), tuple(missing)
 
 
 def unpack_observed_values(form: dict[str, Any], tree: Tree) -> NDArray[np.float64] | None:

@@ -294,11 +294,13 @@ def levels_of(column: Feature, codes: Iterable[int]) -> tuple[Any, ...]:
 
 
 def side_of_missing(model: Model, node: int, primary: Split) -> int | None:
-    """The side of every missing value, if the node has no surrogates and met some in training."""
+    """The side of every missing value, if a person set it, or if the node met some in training
+    and has no surrogates."""
     nodes = model.tree.nodes
     if primary.kind == IS_MISSING or nodes["n_surrogates"].item(node):
         return None
-    return nodes["heavier"].item(node) if primary.n_rows < nodes["n_rows"].item(node) else None
+    is_known = primary.n_rows < nodes["n_rows"].item(node) or node in model.edited_missing
+    return nodes["heavier"].item(node) if is_known else None
 
 
 def both_sides(
@@ -403,5 +405,9 @@ def level_texts(column: Feature, codes: Iterable[int]) -> list[str]:
 def pooled_features(model: Model) -> set[int]:
     """The features in which some split saw rows of the level `OTHER`."""
     tree = model.tree
-    subsets = tree.splits[tree.splits["kind"] == SUBSET]
+    has_seen = tree.splits["kind"] == SUBSET
+    # A split that was made by hand gives it a side in any case.
+    for position in tree.nodes["first_split"].take(model.edited).tolist() if model.edited else ():
+        has_seen[position] &= model.schema.features[tree.splits["feature"][position]].pooled > 0
+    subsets = tree.splits[has_seen]
     return set(subsets["feature"][tree.levels[subsets["first_level"]] >> 1 == OTHER].tolist())

@@ -182,9 +182,9 @@ class NodeView(Sequence[Node]):
                 "left": routing.child(node, LEFT),
                 "right": routing.child(node, RIGHT),
                 "complexity": complexity,
-                "split": self._split(routing.primary(node)),
-                "surrogates": tuple([self._split(s, True) for s in routing.surrogates(node)]),
-                "competitors": tuple(map(self._split, routing.competitors(node))),
+                "split": node_split(model, routing.primary(node)),
+                "surrogates": tuple([node_split(model, s, True) for s in routing.surrogates(node)]),
+                "competitors": tuple([node_split(model, s) for s in routing.competitors(node)]),
                 "heavier": _SIDES[routing.heavier(node)],
                 "is_edited": node in model.edited,
             }
@@ -207,23 +207,24 @@ class NodeView(Sequence[Node]):
     def _parents(self) -> NDArray[np.intp]:
         return self._model.tree.parents()
 
-    def _split(self, split: Split, is_surrogate: bool = False) -> NodeSplit:
-        column = self._model.schema.features[split.feature]
-        is_cut, on_levels = split.kind == CUT, split.kind in (ORDERED, SUBSET)
-        left = levels_of(column, split.codes(LEFT, len(column.levels))) if on_levels else ()
-        right = levels_of(column, split.codes(RIGHT, len(column.levels))) if on_levels else ()
-        return NodeSplit(
-            feature=column.name,
-            feature_index=split.feature,
-            kind=_KINDS[split.kind],
-            cut=decode_cut(column, split.cut) if is_cut else None,
-            below=_SIDES[split.below] if is_cut else None,
-            left_levels=left,
-            right_levels=right,
-            other=_SIDES.get(split.sides.get(OTHER)),
-            n_rows=split.n_rows,
-            improvement=None if is_surrogate else split.score * self._model.root_impurity,
-            agreement=split.score if is_surrogate else None,
-            adjusted_agreement=split.adjusted if is_surrogate else None,
-            text=describe(self._model, split),
-        )
+
+def node_split(model: Model, split: Split, is_surrogate: bool = False) -> NodeSplit:
+    column = model.schema.features[split.feature]
+    is_cut, on_levels = split.kind == CUT, split.kind in (ORDERED, SUBSET)
+    left = levels_of(column, split.codes(LEFT, len(column.levels))) if on_levels else ()
+    right = levels_of(column, split.codes(RIGHT, len(column.levels))) if on_levels else ()
+    return NodeSplit(
+        feature=column.name,
+        feature_index=split.feature,
+        kind=_KINDS[split.kind],
+        cut=decode_cut(column, split.cut) if is_cut else None,
+        below=_SIDES[split.below] if is_cut else None,
+        left_levels=left,
+        right_levels=right,
+        other=_SIDES.get(split.sides.get(OTHER)),
+        n_rows=split.n_rows,
+        improvement=None if is_surrogate else split.score * model.root_impurity,
+        agreement=split.score if is_surrogate else None,
+        adjusted_agreement=split.adjusted if is_surrogate else None,
+        text=describe(model, split),
+    )

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._model.model import Model, Repeats
+from .._model.routing import Routing
 from .._support.text import aligned, count, quote
+from .conditions import side_of_missing
 from .node_view import Node, NodeSplit, NodeView
 from .outcomes import Outcomes
 
@@ -23,7 +25,7 @@ class Summary:
             filter(None, [self._headline(), repeats_text(model.repeats), outcomes.remark])
         )
         parts = [headline, repr(model.cp_table), "\n".join(self._importance_lines())]
-        parts += ["\n".join(_node_lines(node, outcomes)) for node in NodeView(model)]
+        parts += ["\n".join(_node_lines(node, model, outcomes)) for node in NodeView(model)]
         return "\n\n".join(part for part in parts if part)
 
     def _headline(self) -> str:
@@ -65,7 +67,7 @@ def repeats_text(repeats: Repeats | None, override: str = "repeats='rows'") -> s
     return f"{found}.\nTo count each row once, give {override}."
 
 
-def _node_lines(node: Node, outcomes: Outcomes) -> Iterator[str]:
+def _node_lines(node: Node, model: Model, outcomes: Outcomes) -> Iterator[str]:
     title = "Leaf" if node.is_leaf else "Node"
     yield f"{title} {node.id}: {outcomes.prediction(node.id)}  ({outcomes.support(node.id)})"
     figures = f"  weight {node.weight:.7g}, impurity {node.impurity:.7g}, risk {node.risk:.7g}"
@@ -77,7 +79,7 @@ def _node_lines(node: Node, outcomes: Outcomes) -> Iterator[str]:
     rest = f"undecided rows go to {fallback}"
     if node.split.kind == "missing":
         rest = f"a missing value goes to {node.right}"
-    elif not node.surrogates and node.split.n_rows < node.n_rows:
+    elif side_of_missing(model, node.id, Routing(model.tree).primary(node.id)) is not None:
         rest = f"every missing value goes to {fallback}"
     yield f"  Yes goes to {node.left} and no to {node.right}; {rest}"
     for heading, splits in [

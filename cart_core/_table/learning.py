@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from .._model.schema import Feature, Kind, Schema
 from .._support.limits import MAX_FEATURES, MAX_ROWS
 from .base import Table, is_core_ready
-from .encoded import Columns, Encoded
-from .encoding import as_floats, encode_column
+from .encoded import Columns, Encoded, Sparse, take_rows
+from .encoding import as_floats, encode, encode_column
 from .infer import check_numbers, infer, may_be_rounded
 from .lost_levels import pooled_share
 from .sources.sparse import SparseTable, as_sparse
@@ -78,6 +78,15 @@ def learn(
         features.append(feature)
         arrays.append(array)
     return Schema(tuple(features), table.names is not None), Columns(arrays, n_rows)
+
+
+def encode_for_training(table: Table, schema: Schema, rows: NDArray[np.intp] | None) -> Encoded:
+    """What `learn` gives, for a schema that is already known. It shares no memory with `table`."""
+    _check_shape(table.n_rows, table.n_columns)
+    encoded = encode(table, schema, range(len(schema.features)), owner="the editor")
+    if isinstance(table, SparseTable) and isinstance(encoded, Sparse):
+        encoded = as_sparse(table.compressed("csc"))
+    return take_rows(encoded, np.arange(table.n_rows) if rows is None else rows)
 
 
 def _names_or_default(names: Names, n_columns: int) -> tuple[str, ...]:

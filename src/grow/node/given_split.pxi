@@ -6,6 +6,20 @@ from nodes cimport IS_MISSING, LEFT, NO_SIDE, RIGHT, Split, side_of
 from table cimport value_at
 
 
+class GivenSplitError(ValueError):
+    """The rows do not allow a given split. `node` is its place in the given shape."""
+
+    def __init__(self, node, fault):
+        super().__init__(f"The split given for node {node} {fault}.")
+        self.node, self.fault = node, fault
+
+
+cdef inline int given_fallback(const Worker* worker, const ActiveNode* node) noexcept nogil:
+    if node.pending.given == SEARCHED:
+        return 0
+    return worker.rows.given_nodes[node.pending.given].heavier
+
+
 cdef inline const Split* given_split(const Worker* worker, const ActiveNode* node) noexcept nogil:
     return worker.rows.given_splits + worker.rows.given_nodes[node.pending.given].first_split
 
@@ -33,7 +47,8 @@ cdef int take_given_split(
         ends[side] = count
     if not 0 < ends[LEFT] < ends[RIGHT]:
         with gil:
-            raise ValueError(f"The split given for node {node.pending.given} has an empty side.")
+            fault = "has an empty side: no row's value goes " + ("right" if ends[LEFT] else "left")
+            raise GivenSplitError(node.pending.given, fault)
     candidate.kind, candidate.segment = split.kind, -1
     candidate.n_below, candidate.n_usable = ends[LEFT], ends[RIGHT]
     candidate.gain = candidate.left_value = candidate.right_value = 0
@@ -66,7 +81,9 @@ cdef int score_given_split(
         scan_cuts(&search, &layout, left, &worker.scratch.blocks)
     if search.monotonic and candidate.score == -INFINITY:
         with gil:
-            raise ValueError(
-                f"The split given for node {node.pending.given} breaks a monotonic constraint."
+            fault = "falls" if search.monotonic > 0 else "rises"
+            raise GivenSplitError(
+                node.pending.given,
+                f"breaks a monotonic constraint: the outcome {fault} from left to right",
             )
     return 0

@@ -16,6 +16,10 @@ cdef enum:
     MAX_PENDING = 34
     MIN_PACKED_ROWS = 1 << 20  # from here, a number for each row no longer fits in cache
     SEARCHED = -2  # in place of a given node, or of its left child: the search decides
+    COMPARED = -3  # in place of a given node's left child: list each column's best split
+    # Added to a given node's `heavier`.
+    FIXED_FALLBACK = 2
+    NO_SURROGATES = 4
 
 
 cdef enum Prediction:  # what a node predicts

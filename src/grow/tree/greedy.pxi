@@ -34,6 +34,8 @@ cdef int choose_split(
     cdef Py_ssize_t i, feature = given_split(worker, node).feature if is_given else -1
     node.primary, choice.n_competitors = -1, 0
     if node.pending.given != SEARCHED and not is_given:
+        if worker.rows.given_nodes[node.pending.given].left == COMPARED:
+            record_candidates(worker, node, node.pending.n_segments if is_searched else 0)
         return False
     if is_searched and (worker.rows.keeps_details or not is_given):
         shortlist_splits(worker, node, &shortlist)
@@ -55,6 +57,9 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
     cdef Records* records = &worker.records
     cdef Targets targets = node.targets  # the search for surrogates replaces them with votes
     cdef Py_ssize_t i, feature
+    cdef int fallback = given_fallback(worker, node)
+    cdef bint fits_missing = problem.fits_missing and node.has_targets
+    cdef bint has_surrogates = choice.primary.kind != IS_MISSING and not fallback & NO_SURROGATES
     if max(records.splits.size // sizeof(Split), records.levels.size // 4) > MAX_RECORDS:
         with gil:
             raise MemoryError("The tree has too many splits or categories; lower max_depth.")
@@ -71,14 +76,16 @@ cdef int apply_split(Worker* worker, ActiveNode* node, const Choice* choice) exc
         if node.pending.given == SEARCHED:
             mark_sides(worker, node, &choice.primary)
         weigh_sides(worker, node, &choice.primary)
-    if problem.max_surrogates and choice.primary.kind != IS_MISSING and node.pending.n_segments:
+    if fallback & FIXED_FALLBACK:
+        node.record.heavier, fits_missing = fallback & 1, False
+    if problem.max_surrogates and has_surrogates and node.pending.n_segments:
         if worker.rows.keeps_details or problem.has_gaps[feature]:
             record_surrogates(worker, node, problem.max_surrogates, 0)
         elif node.count >= worker.rows.min_sampled:
             record_sampled_surrogates(worker, node, feature)
     if node.n_unrouted:
         place_cuts(worker)
-        route_missing(worker, node, &targets if problem.fits_missing and node.has_targets else NULL)
+        route_missing(worker, node, &targets if fits_missing else NULL)
     for i in range(choice.n_competitors):
         record_split(worker, node, choice.competitors + i)
     node.record.n_competitors = choice.n_competitors

@@ -1,0 +1,144 @@
+"""Grows the changed part of a tree again, from one presort."""
+
+import dataclasses
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core import _prune
+from ..._model.cp_table import CpTable
+from ..._model.model import TIE, Model
+from ..._model.pruning import count_rows_within, cut_back
+from ..._model.tree import COMPARED, LEAF, SEARCHED, Branches, GrownTree
+from ..finishing import as_shares
+from ..growth import Start, Trainer
+from ..objective import Objective
+from ..sizing import Sized
+from ..training_set import TrainingSet
+from ..tree import make_model
+from .shapes import as_shape, node_at, only_way_to, part_below, sides_to, with_part
+
+#: Who chose a node's split: the search, a person, or a person who also placed its missing values.
+SEARCH, HAND, HAND_AND_MISSING = range(3)
+
+Authors = NDArray[np.int8]
+
+
+class Draft(NamedTuple):
+    """One state of a tree that is being edited. Its arrays never change."""
+
+    #: In preorder, and in the objective's units.
+    tree: GrownTree
+    authors: Authors
+
+    @property
+    def shape(self) -> GrownTree:
+        return as_shape(self.tree, self.authors == HAND_AND_MISSING)
+
+
+def authors_of(model: Model) -> Authors:
+    authors = np.full(len(model.tree.nodes), SEARCH, np.int8)
+    authors[list(model.edited)] = HAND
+    authors[list(model.edited_missing)] = HAND_AND_MISSING
+    return authors
+
+
+class Drafter:
+    """Makes drafts on one table.
+
+    Each edit is grown from the root, along the way to its node alone. So the grower passes down
+    the rows and every constraint, just as in a fit.
+    """
+
+    def __init__(self, data: TrainingSet, shrinkage: float) -> None:
+        self._data, self._objective, self._shrinkage = data, Objective(data), shrinkage
+        # A person may go deeper than max_depth, which holds only for the search.
+        unlimited = data._replace(settings=data.settings._replace(max_depth=None))
+        self._trainer = Trainer(unlimited, self._objective, n_trees=2)
+        self._rows, self._start = self._trainer.all_rows(), Start(data.settings.seed)
+
+    def first(self, shape: GrownTree, authors: Authors) -> Draft:
+        return Draft(self._follow(shape, 0), authors)
+
+    def changed(self, draft: Draft, node: int, part: GrownTree, authors: Authors) -> Draft:
+        """The draft with the shape `part` in the place of a node and all below it."""
+        grown = self._follow(with_part(draft.shape, node, part), node)
+        tree = with_part(draft.tree, node, grown)
+        n_after = len(tree.nodes) - node - len(authors)
+        before, after = draft.authors[:node], draft.authors[len(draft.authors) - n_after :]
+        return Draft(tree, np.concatenate([before, authors, after]))
+
+    def _follow(self, shape: GrownTree, node: int) -> GrownTree:
+        way = only_way_to(shape, node)
+        grown = self._trainer.grow(self._rows, self._start, way, keeps_details=True, is_alone=True)
+        return part_below(grown, node_at(grown, sides_to(shape, node)))
+
+    def _open_at(self, draft: Draft, node: int, mark: int) -> GrownTree:
+        way = only_way_to(draft.shape, node)
+        way.nodes["left"][node] = mark
+        return way
+
+    def candidates(self, draft: Draft, node: int) -> Branches:
+        """Each column's best split at a node, as the search ranks them. There are no nodes."""
+        grown = self._trainer.grow(self._rows, self._start, self._open_at(draft, node, COMPARED))
+        first = grown.nodes["first_split"][node_at(grown, sides_to(draft.tree, node))]
+        splits = grown.splits[first:]
+        splits = splits[np.lexsort((splits["feature"], -splits["adjusted"]))]
+        splits["score"] /= draft.tree.nodes["impurity"][0] or 1
+        return Branches(grown.nodes[:0], splits, grown.levels)
+
+    def searched(
+        self, draft: Draft, node: int, cp: float | None, max_leaves: int | None
+    ) -> GrownTree:
+        """The shape that the search gives a node: pruned to `max_leaves`, or else at `cp`."""
+        way, max_depth = self._open_at(draft, node, SEARCHED), self._data.settings.max_depth
+        if max_leaves is not None:
+            deepest = draft.tree.nodes["depth"].item(node) + max_leaves - 1
+            max_depth = min(deepest, max_depth or deepest)
+        grown = self._trainer.with_max_depth(max_depth).grow(
+            self._rows, self._start, way, is_alone=True
+        )
+        part = part_below(grown, node_at(grown, sides_to(draft.tree, node)))
+        risk = as_shares(part, is_prunable=True).risk
+        if max_leaves is not None:
+            return as_shape(_with_leaves(part, max_leaves), None)
+        if cp is not None and risk:
+            cp *= draft.tree.nodes["risk"][0] / risk
+        return as_shape(cut_back(part, cp), None)
+
+    def model(self, draft: Draft) -> Model:
+        """It is not pruned, and has no cross-validated errors: no fold could repeat the edits."""
+        grown = cut_back(draft.tree, None)
+        units = as_shares(grown, is_prunable=True)
+        table = CpTable(_prune.pruning_sequence(grown.nodes, 0.0))
+        sized = Sized(grown, units, table, None, self._shrinkage)
+        authors = np.where(grown.nodes["left"] == LEAF, SEARCH, draft.authors)
+        return dataclasses.replace(
+            make_model(self._data, self._objective, sized, self._data.table),
+            edited=tuple(np.flatnonzero(authors != SEARCH).tolist()),
+            edited_missing=tuple(np.flatnonzero(authors == HAND_AND_MISSING).tolist()),
+        )
+
+
+def _with_leaves(tree: GrownTree, n_leaves: int) -> GrownTree:
+    """The largest pruned subtree within this size, filled up with the splits that gain most.
+
+    Pruning alone may jump from far fewer leaves to far more.
+    """
+    table = _prune.pruning_sequence(tree.nodes, 0.0)
+    cp = float(table["cp"][count_rows_within(table, n_leaves) - 1])
+    left, right, risks = tree.nodes["left"], tree.nodes["right"], tree.nodes["risk"]
+    gains = np.where(left == LEAF, 0, risks - risks[left] - risks[right])
+    is_pruned = tree.nodes["complexity"] <= cp * (1 + TIE)
+    ranks = np.where(is_pruned, -gains, -np.inf).tolist()
+    tree.nodes["complexity"], waiting = 0, [(ranks[0], 0)]
+    for _ in range(n_leaves - 1):
+        rank, node = heapq.heappop(waiting)
+        if rank >= -TIE:
+            break
+        tree.nodes["complexity"][node] = 1
+        for child in (left.item(node), right.item(node)):
+            heapq.heappush(waiting, (ranks[child], child))
+    return cut_back(tree, 0.0)
