@@ -6,14 +6,24 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core._grow import GivenSplitError
-from .._fitting.editing.drafts import HAND, HAND_AND_MISSING, SEARCH, Draft, Drafter, authors_of
-from .._fitting.editing.hand_splits import HandSplit, read_cut, read_missing, read_split
-from .._fitting.editing.shapes import as_shape, one_leaf, part_below
+from .._fitting.editing.drafts import Draft, Drafter, first_shape
+from .._fitting.editing.hand_splits import read_cut, read_missing, read_split
+from .._fitting.editing.shapes import (
+    HAND,
+    SEARCH,
+    Authors,
+    HandSplit,
+    from_splits,
+    part_below,
+    way_to,
+)
 from .._fitting.training_set import read_training_set
 from .._model.model import Model
 from .._model.routing import Routing
 from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, Branches, GrownTree
 from .._parameters.checks import check_count, is_whole
+from .._parameters.columns import position_of
+from .._parameters.interactions import may_share_rule
 from .._rules.conditions import describe
 from .._rules.node_view import node_split
 from .._rules.outline import Candidates, outline
@@ -44,8 +54,7 @@ class Editor[Estimator]:
         cp, shrinkage = data.settings.cp, data.settings.shrinkage
         self._drafter = Drafter(data, model.shrinkage if isinstance(shrinkage, str) else shrinkage)
         self._cp = 0.0 if isinstance(cp, str) else cp
-        authors = authors_of(model)
-        shape = as_shape(model.tree, authors == HAND_AND_MISSING)
+        shape, authors = first_shape(model)
         try:
             self._drafts = [self._drafter.first(shape, authors)]
         except GivenSplitError as error:
@@ -99,13 +108,13 @@ class Editor[Estimator]:
             The side of every missing value, or "apart" to split on nothing but whether the value
             is missing, which then goes right. By default they are placed as in a fit.
         """
-        node, feature = self._node(node), self._feature(column)
+        node, feature = self._node(node), position_of(column, self._schema)
+        self._check_interactions(node, feature)
         if cut is None and levels is None and missing != "apart":
             split = self._best_split(node, feature, read_missing(missing))
         else:
             split = read_split(feature, self._schema.features[feature], cut, levels, missing)
-        author = HAND if split.missing_side is None else HAND_AND_MISSING
-        self._change(node, split.as_shape(), [author, SEARCH, SEARCH])
+        self._change(node, *from_splits([split, None, None]))
 
     def move_cut(self, node: int, cut: Any) -> None:
         """Give a node's split another cut. The splits below stay, with their new rows."""
@@ -117,8 +126,9 @@ class Editor[Estimator]:
         if part.splits["kind"][0] not in (CUT, ORDERED):
             raise ValueError(f"Node {node}'s split on {column.name!r} has no cut. Use split.")
         part.splits["cut"][0] = read_cut(column, cut)
-        authors = self._draft.authors[node : node + len(part.nodes)].tolist()
-        self._change(node, part, [max(authors[0], HAND), *authors[1:]])
+        authors = self._draft.authors[node : node + len(part.nodes)].copy()
+        authors[0] = max(authors.item(0), HAND)
+        self._change(node, part, authors)
 
     def grow(self, node: int, max_leaves: int | None = None) -> None:
         """Let the greedy search take over at a node. Whatever was below it goes.
@@ -139,11 +149,11 @@ class Editor[Estimator]:
         part = self._drafter.searched(self._draft, node, self._cp, max_leaves)
         if len(part.nodes) == 1:
             raise ValueError(f"Node {node} does not grow: {self._why_no_growth(node, max_leaves)}")
-        self._change(node, part, [SEARCH] * len(part.nodes))
+        self._change(node, part, np.full(len(part.nodes), SEARCH, np.int8))
 
     def collapse(self, node: int) -> None:
         """Make a node a leaf."""
-        self._change(self._node(node), one_leaf(), [SEARCH])
+        self._change(self._node(node), *from_splits([None]))
 
     def undo(self) -> None:
         """Take back the latest edit. Call it again for the one before."""
@@ -167,8 +177,16 @@ class Editor[Estimator]:
             )
         return int(node)
 
-    def _feature(self, column: Any) -> int:
-        return self._schema.names.index(column)
+    def _check_interactions(self, node: int, feature: int) -> None:
+        tree, names = self._draft.tree, self._schema.names
+        firsts = tree.nodes["first_split"].take(way_to(tree, node)[:-1])
+        above = tree.splits["feature"].take(firsts).tolist()
+        if not may_share_rule(self._settings.interactions, [*above, feature]):
+            used = ", ".join(repr(names[each]) for each in dict.fromkeys(above))
+            raise ValueError(
+                f"interaction_cst does not let {names[feature]!r} share a rule with the columns "
+                f"above node {node}: {used}."
+            )
 
     def _best_split(self, node: int, feature: int, missing_side: int | None) -> HandSplit:
         found, name = self._drafter.candidates(self._draft, node), self._schema.names[feature]
@@ -199,9 +217,9 @@ class Editor[Estimator]:
             return f"no split there is worth the price cp={self._cp:.3g}. Give max_leaves."
         return f"no subtree of up to {max_leaves} leaves lowers its risk. Allow more, or use split."
 
-    def _change(self, node: int, part: GrownTree, authors: list[int]) -> None:
+    def _change(self, node: int, part: GrownTree, authors: Authors) -> None:
         try:
-            draft = self._drafter.changed(self._draft, node, part, np.array(authors, np.int8))
+            draft = self._drafter.changed(self._draft, node, part, authors)
         except GivenSplitError as error:
             remedy = "" if error.node == node else " Collapse that node first."
             fault = _fault(error, self._model(), part, node)

@@ -137,6 +137,11 @@ class Schema:
         return tuple(feature.name for feature in self.features)
 
     @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each feature's position, by name."""
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
     def all_numeric(self) -> bool:
         """Whether every column holds numbers or booleans."""
         return all(feature.kind in NUMERIC_KINDS for feature in self.features)

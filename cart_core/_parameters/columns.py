@@ -72,21 +72,25 @@ def check_interactions(value: Any, schema: Schema) -> Interactions | None:
     if len(value) * len(names) > _MAX_COLUMNS_BY_GROUPS:
         most = _MAX_COLUMNS_BY_GROUPS // len(names)
         raise refuse(f"With {len(names):,} columns, give at most {most:,} groups.")
-    by_name = {name: position for position, name in enumerate(names)}
+    try:
+        groups = [{position_of(column, schema) for column in group} for group in value]
+    except ValueError as error:
+        raise refuse(str(error)) from None
+    return from_groups(groups, len(names))
 
-    def position_of(column: Any) -> int:
-        if isinstance(column, str):
-            if column not in by_name:
-                raise refuse(_no_such_column(column, names))
-            return by_name[column]
-        if not (is_whole(column) and 0 <= column < len(names)):
-            raise refuse(
-                f"{short_repr(column)} is neither a column's name nor a position from 0 to "
-                f"{len(names) - 1}."
-            )
-        return int(column)
 
-    return from_groups([set(map(position_of, group)) for group in value], len(names))
+def position_of(column: Any, schema: Schema) -> int:
+    """Of a column that is given by name or by position."""
+    if isinstance(column, str):
+        if column not in schema.positions:
+            raise ValueError(_no_such_column(column, list(schema.names)))
+        return schema.positions[column]
+    if not (is_whole(column) and 0 <= column < len(schema.names)):
+        raise ValueError(
+            f"{short_repr(column)} is neither a column's name nor a position from 0 to "
+            f"{len(schema.names) - 1}."
+        )
+    return int(column)
 
 
 def _is_list(value: Any) -> bool:

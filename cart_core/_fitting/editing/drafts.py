@@ -5,7 +5,6 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._core import _prune
 from ..._model.cp_table import CpTable
@@ -18,12 +17,17 @@ from ..objective import Objective
 from ..sizing import Sized
 from ..training_set import TrainingSet
 from ..tree import make_model
-from .shapes import as_shape, node_at, only_way_to, part_below, sides_to, with_part
-
-#: Who chose a node's split: the search, a person, or a person who also placed its missing values.
-SEARCH, HAND, HAND_AND_MISSING = range(3)
-
-Authors = NDArray[np.int8]
+from .shapes import (
+    HAND,
+    HAND_AND_MISSING,
+    SEARCH,
+    Authors,
+    as_shape,
+    only_way_to,
+    part_below,
+    same_node,
+    with_part,
+)
 
 
 class Draft(NamedTuple):
@@ -35,14 +39,14 @@ class Draft(NamedTuple):
 
     @property
     def shape(self) -> GrownTree:
-        return as_shape(self.tree, self.authors == HAND_AND_MISSING)
+        return as_shape(self.tree, self.authors)
 
 
-def authors_of(model: Model) -> Authors:
+def first_shape(model: Model) -> tuple[GrownTree, Authors]:
     authors = np.full(len(model.tree.nodes), SEARCH, np.int8)
     authors[list(model.edited)] = HAND
     authors[list(model.edited_missing)] = HAND_AND_MISSING
-    return authors
+    return as_shape(model.tree, authors), authors
 
 
 class Drafter:
@@ -73,7 +77,7 @@ class Drafter:
     def _follow(self, shape: GrownTree, node: int) -> GrownTree:
         way = only_way_to(shape, node)
         grown = self._trainer.grow(self._rows, self._start, way, keeps_details=True, is_alone=True)
-        return part_below(grown, node_at(grown, sides_to(shape, node)))
+        return part_below(grown, same_node(shape, node, grown))
 
     def _open_at(self, draft: Draft, node: int, mark: int) -> GrownTree:
         way = only_way_to(draft.shape, node)
@@ -83,7 +87,7 @@ class Drafter:
     def candidates(self, draft: Draft, node: int) -> Branches:
         """Each column's best split at a node, as the search ranks them. There are no nodes."""
         grown = self._trainer.grow(self._rows, self._start, self._open_at(draft, node, COMPARED))
-        first = grown.nodes["first_split"][node_at(grown, sides_to(draft.tree, node))]
+        first = grown.nodes["first_split"][same_node(draft.tree, node, grown)]
         splits = grown.splits[first:]
         splits = splits[np.lexsort((splits["feature"], -splits["adjusted"]))]
         splits["score"] /= draft.tree.nodes["impurity"][0] or 1
@@ -100,13 +104,13 @@ class Drafter:
         grown = self._trainer.with_max_depth(max_depth).grow(
             self._rows, self._start, way, is_alone=True
         )
-        part = part_below(grown, node_at(grown, sides_to(draft.tree, node)))
+        part = part_below(grown, same_node(draft.tree, node, grown))
         risk = as_shares(part, is_prunable=True).risk
         if max_leaves is not None:
-            return as_shape(_with_leaves(part, max_leaves), None)
+            return as_shape(_with_leaves(part, max_leaves))
         if cp is not None and risk:
             cp *= draft.tree.nodes["risk"][0] / risk
-        return as_shape(cut_back(part, cp), None)
+        return as_shape(cut_back(part, cp))
 
     def model(self, draft: Draft) -> Model:
         """It is not pruned, and has no cross-validated errors: no fold could repeat the edits."""
@@ -114,11 +118,10 @@ class Drafter:
         units = as_shares(grown, is_prunable=True)
         table = CpTable(_prune.pruning_sequence(grown.nodes, 0.0))
         sized = Sized(grown, units, table, None, self._shrinkage)
-        authors = np.where(grown.nodes["left"] == LEAF, SEARCH, draft.authors)
         return dataclasses.replace(
             make_model(self._data, self._objective, sized, self._data.table),
-            edited=tuple(np.flatnonzero(authors != SEARCH).tolist()),
-            edited_missing=tuple(np.flatnonzero(authors == HAND_AND_MISSING).tolist()),
+            edited=tuple(np.flatnonzero(draft.authors != SEARCH).tolist()),
+            edited_missing=tuple(np.flatnonzero(draft.authors == HAND_AND_MISSING).tolist()),
         )
 
 

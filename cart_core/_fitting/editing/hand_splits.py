@@ -2,33 +2,15 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from ..._model.schema import OTHER, Feature
-from ..._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, SPLIT, SUBSET, GrownTree
+from ..._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, SUBSET
 from ..._support.text import label, short_repr
 from ..._table import encode_value
-from .shapes import stump
+from .shapes import HandSplit
 
 _SIDES = {None: None, "left": LEFT, "right": RIGHT}
-
-
-class HandSplit(NamedTuple):
-    feature: int
-    kind: int
-    cut: float = 0.0
-    #: As in `Branches.levels`.
-    levels: tuple[int, ...] = ()
-    #: The side of every missing value, if a person chose it.
-    missing_side: int | None = None
-
-    def as_shape(self) -> GrownTree:
-        split = np.zeros(1, SPLIT)
-        split["feature"], split["kind"], split["cut"] = self.feature, self.kind, self.cut
-        split["n_levels"] = len(self.levels)
-        return stump(split, np.array(self.levels, np.int32), self.missing_side)
 
 
 def read_missing(missing: Any) -> int | None:
@@ -41,12 +23,11 @@ def read_split(
     feature: int, column: Feature, cut: Any, levels: Any, missing: Any, listed_side: int = LEFT
 ) -> HandSplit:
     """`levels` go to the `listed_side`, and all other levels, even new ones, to the other."""
-    n_given = (cut is not None) + (levels is not None) + (missing == "apart")
-    if n_given != 1:
+    side = None if missing == "apart" else read_missing(missing)
+    if (cut is not None) + (levels is not None) + (missing == "apart") != 1:
         raise ValueError("Give just one of a cut, levels and missing='apart'.")
     if missing == "apart":
         return HandSplit(feature, IS_MISSING)
-    side = read_missing(missing)
     if column.kind == "category":
         if levels is None:
             raise ValueError(f"Column {column.name!r} has categories. Give levels, and no cut.")

@@ -1,6 +1,7 @@
 """Takes trees apart and puts them together. Every tree here is in preorder."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,25 +22,37 @@ from ..._model.tree import (
 )
 from ..grafting import Graft, graft
 
-_CHILDREN = ("left", "right")
+#: Who chose a node's split: the search, a person, or a person who also placed its missing values.
+SEARCH, HAND, HAND_AND_MISSING = range(3)
+Authors = NDArray[np.int8]
 
 
-def sides_to(tree: GrownTree, node: int) -> list[int]:
-    """The turns that lead from the root to a node."""
-    sides, at, rights = [], 0, tree.nodes["right"]
-    while at != node:
-        right = rights.item(at)
-        sides.append(RIGHT if node >= right else LEFT)
-        at = right if node >= right else at + 1
-    return sides
+class HandSplit(NamedTuple):
+    """A split that a person chose, encoded."""
+
+    feature: int
+    kind: int
+    cut: float = 0.0
+    #: As in `Branches.levels`.
+    levels: tuple[int, ...] = ()
+    #: The side of every missing value, if that was chosen too.
+    missing_side: int | None = None
 
 
-def node_at(tree: GrownTree, sides: list[int]) -> int:
-    """Where these turns lead. The tree may be in any order."""
-    node = 0
-    for side in sides:
-        node = tree.nodes[_CHILDREN[side]].item(node)
-    return node
+def way_to(tree: GrownTree, node: int) -> NDArray[np.intp]:
+    """The nodes from the root down to this one."""
+    way, rights = [0], tree.nodes["right"]
+    while (at := way[-1]) != node:
+        way.append(rights.item(at) if node >= rights.item(at) else at + 1)
+    return np.array(way)
+
+
+def same_node(tree: GrownTree, node: int, other: GrownTree) -> int:
+    """Where the same turns lead in another tree, which may be in any order."""
+    at = 0
+    for step in np.diff(way_to(tree, node)).tolist():
+        at = other.nodes["left" if step == 1 else "right"].item(at)
+    return at
 
 
 def part_below(tree: GrownTree, node: int) -> GrownTree:
@@ -53,31 +66,27 @@ def with_part(tree: GrownTree, node: int, part: GrownTree) -> GrownTree:
     """A copy in which `part` stands in the place of a node and all below it."""
     if node == 0:
         return part
-    *above, side = sides_to(tree, node)
+    parent = way_to(tree, node).item(-2)
     parts = [GrownTree(*(array.copy() for array in each)) for each in (tree, part)]
-    return cut_back(graft(parts, [Graft(1, node_at(tree, above), side)]), None)
+    return cut_back(graft(parts, [Graft(1, parent, LEFT if node == parent + 1 else RIGHT)]), None)
 
 
 def only_way_to(shape: GrownTree, node: int) -> GrownTree:
     """A copy in which the branches that do not lead to `node` are leaves. No node moves."""
-    nodes, at = shape.nodes.copy(), 0
-    for side in sides_to(shape, node):
-        nodes["left"][nodes[_CHILDREN[1 - side]].item(at)] = LEAF
-        at = nodes[_CHILDREN[side]].item(at)
+    nodes, way = shape.nodes.copy(), way_to(shape, node)
+    above = nodes[way[:-1]]
+    nodes["left"][above["left"] + above["right"] - way[1:]] = LEAF
     return shape._replace(nodes=nodes)
 
 
-def as_shape(tree: GrownTree | Branches, has_set_side: NDArray[np.bool_] | None) -> GrownTree:
-    """A tree for the grower to follow, so that its rules read the same on any rows.
-
-    `has_set_side` marks the nodes at which a person chose the side of missing values.
-    """
+def as_shape(tree: GrownTree | Branches, authors: Authors | None = None) -> GrownTree:
+    """A tree for the grower to follow, so that its rules read the same on any rows."""
     nodes, primaries = tree.nodes.copy(), primary_splits(tree)
     inner = np.flatnonzero(nodes["left"] != LEAF)
     met_gaps = primaries["n_rows"] < nodes["n_rows"][inner]
     is_one_sided = met_gaps & (nodes["n_surrogates"][inner] == 0)
-    if has_set_side is not None:
-        is_one_sided |= has_set_side[inner]
+    if authors is not None:
+        is_one_sided |= authors[inner] == HAND_AND_MISSING
     # The levels that a split does not list take the fallback side.
     is_fixed = is_one_sided | (primaries["kind"] == SUBSET)
     flags = FIXED_FALLBACK * is_fixed + NO_SURROGATES * is_one_sided
@@ -85,20 +94,27 @@ def as_shape(tree: GrownTree | Branches, has_set_side: NDArray[np.bool_] | None)
     return _shape(nodes, tree.splits.copy(), tree.levels)
 
 
-def one_leaf() -> GrownTree:
-    return _shape(np.array([_node(LEAF, LEAF)], NODE), np.zeros(0, SPLIT), np.zeros(0, np.int32))
-
-
-def stump(split: NDArray[Any], levels: NDArray[np.int32], missing_side: int | None) -> GrownTree:
-    """The shape of one split."""
-    nodes = np.array([_node(1, 2), _node(LEAF, LEAF), _node(LEAF, LEAF)], NODE)
-    if missing_side is not None:
-        nodes["heavier"][0] = missing_side + FIXED_FALLBACK + NO_SURROGATES
-    return _shape(nodes, split, levels)
-
-
-def _node(left: int, right: int) -> tuple[int, ...]:
-    return (left, right) + (0,) * (len(NODE) - 2)
+def from_splits(splits: Sequence[HandSplit | None]) -> tuple[GrownTree, Authors]:
+    """The shape whose nodes have these splits, in preorder. None is a leaf."""
+    nodes, authors = np.zeros(len(splits), NODE), np.full(len(splits), SEARCH, np.int8)
+    nodes["left"] = nodes["right"] = LEAF
+    records: list[tuple[float, ...]] = []
+    levels: list[int] = []
+    unfinished = []
+    for node, split in enumerate(splits):
+        if node and splits[node - 1] is None:
+            nodes["right"][unfinished.pop()] = node
+        if split is None:
+            continue
+        unfinished.append(node)
+        nodes["left"][node], nodes["first_split"][node] = node + 1, len(records)
+        authors[node] = HAND if split.missing_side is None else HAND_AND_MISSING
+        if split.missing_side is not None:
+            nodes["heavier"][node] = split.missing_side + FIXED_FALLBACK + NO_SURROGATES
+        first, n_levels = len(levels), len(split.levels)
+        records.append((split.feature, split.kind, 0, 0, first, n_levels, split.cut, 0, 0))
+        levels += split.levels
+    return _shape(nodes, np.array(records, SPLIT), np.array(levels, np.int32)), authors
 
 
 def _shape(nodes: NDArray[Any], splits: NDArray[Any], levels: NDArray[np.int32]) -> GrownTree:

@@ -11,12 +11,13 @@ from ..._estimators.tree import TreeEstimator
 from ..._support.extras import require
 from ..._support.text import aligned, count, quote
 from .. import options
-from ..console import UsageError, check_outputs, note, output, print_json
+from ..console import STANDARD_STREAM, UsageError, check_outputs, note, output, print_json
 
 _EXAMPLES = """\
     cart-core show model.cart
     cart-core show model.cart --max-leaves 5 --nested
     cart-core show model.cart --plot tree.png --report tree.html
+    cart-core show model.cart --max-leaves 6 --shape policy.toml
 """
 _PICTURE_FORMATS = ("png", "svg", "pdf")
 
@@ -35,6 +36,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
     parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    parser.add_argument("--shape", metavar="TOML", help="write the splits, to edit for fit --shape")
     parser.add_argument("--full-names", action="store_true", help="shorten no name in --plot")
     options.add_positive(parser)
     return parser
@@ -43,15 +45,19 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
 def run(arguments: argparse.Namespace) -> None:
     from ..values.positive import read_positive
 
-    check_outputs([arguments.plot, arguments.report], [arguments.model])
+    check_outputs([arguments.plot, arguments.report, arguments.shape], [arguments.model])
     estimator: Any = load(arguments.model)
     is_tree = isinstance(estimator, TreeEstimator)
-    for option in ("nested", "surrogates", "summary", "max_leaves", "plot"):
+    for option in ("nested", "surrogates", "summary", "max_leaves", "plot", "shape"):
         if getattr(arguments, option) and not is_tree:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree, not a forest.")
     if arguments.max_leaves and arguments.max_leaves < estimator.get_n_leaves():
         estimator = estimator.prune(max_leaves=arguments.max_leaves)
     positive = read_positive(arguments.positive, estimator.model_.target.classes)
+    if arguments.shape:
+        write_shape(estimator, arguments.shape)
+        if arguments.shape == STANDARD_STREAM:
+            return
     if arguments.plot:
         draw(estimator, arguments.plot, positive, arguments.full_names)
     if arguments.report:
@@ -128,6 +134,16 @@ def write_report(
     with output(path) as file:
         file.write(page.encode())
     note(f"Wrote the report to {path}.")
+
+
+def write_shape(estimator: TreeEstimator, path: str) -> None:
+    from ..shape_file import shape_text
+
+    text = shape_text(estimator.model_)
+    with output(path) as file:
+        file.write(text.encode())
+    if path != STANDARD_STREAM:
+        note(f"Wrote the shape to {path}.")
 
 
 def draw(

@@ -9,6 +9,7 @@ cdef int record_candidates(Worker* worker, ActiveNode* node, Py_ssize_t n_segmen
     cdef Py_ssize_t i
     cdef double rank
     node.record.first_split = worker.records.splits.size // sizeof(Split)
+    node.feature_costs = worker.problem.feature_costs
     uncharged = node[0]
     uncharged.level_charge = uncharged.direction_charge = 0
     for i in range(n_segments):
