@@ -42,7 +42,12 @@ def read_split(
 def read_cut(column: Feature, cut: Any) -> float:
     """The encoded value from which rows go right."""
     if column.kind == "ordered":
-        return _codes(column, [cut]).pop()
+        if (code := _codes(column, [cut]).pop()) == OTHER + 1:
+            raise ValueError(
+                f"A cut at {label(column.levels[0])} has an empty side: it is the lowest level of "
+                f"{column.name!r}, and the levels below a cut go left."
+            )
+        return code
     try:
         encoded = encode_value(column, cut)
     except ValueError, TypeError:
@@ -66,6 +71,10 @@ def _cut_after(column: Feature, levels: Any, listed_side: int) -> float:
         raise ValueError(f"Column {column.name!r} has no categories. Give a cut, and no levels.")
     codes = range(lowest, lowest + len(names))
     left = listed if listed_side == LEFT else set(codes) - listed
+    if not 0 < len(left) < len(codes):
+        raise ValueError(
+            f"The split has an empty side. List some levels of {column.name!r}, not all."
+        )
     if left != set(codes[: len(left)]):
         raise ValueError(
             f"Column {column.name!r} has an order, so the levels that go left must be its lowest, "

@@ -6,14 +6,6 @@ from nodes cimport IS_MISSING, LEFT, NO_SIDE, RIGHT, Split, side_of
 from table cimport value_at
 
 
-class GivenSplitError(ValueError):
-    """The rows do not allow a given split. `node` is its place in the given shape."""
-
-    def __init__(self, node, fault):
-        super().__init__(f"The split given for node {node} {fault}.")
-        self.node, self.fault = node, fault
-
-
 cdef inline int given_fallback(const Worker* worker, const ActiveNode* node) noexcept nogil:
     if node.pending.given == SEARCHED:
         return 0

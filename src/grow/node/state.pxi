@@ -285,6 +285,14 @@ cdef struct Worker:
     void* team  # shares a step among threads, or NULL
 
 
+class GivenSplitError(ValueError):
+    """The rows do not allow a given split. `node` is its place in the given shape."""
+
+    def __init__(self, node, fault):
+        super().__init__(f"The split given for node {node} {fault}.")
+        self.node, self.fault = node, fault
+
+
 cdef inline bint has_given_split(const SampleRows* rows, const Pending* pending) noexcept nogil:
     return pending.given != SEARCHED and rows.given_nodes[pending.given].left >= 0
 

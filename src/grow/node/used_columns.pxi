@@ -11,7 +11,7 @@ cdef int use_column(Worker* worker, Pending* pending, Py_ssize_t feature) except
         return 0
     if not may_join(&worker.problem.interactions, pending.used, feature):
         with gil:
-            raise ValueError(f"The split given for node {pending.given} breaks interaction_cst.")
+            raise GivenSplitError(pending.given, "breaks interaction_cst")
     use = <OwnedUse*>malloc(sizeof(OwnedUse))
     if not use:
         with gil:
