@@ -107,19 +107,33 @@ def test_observed_rows_survive_pruning_and_saving(tmp_path):
     assert "6 rows stand for 305 observations" in str(loaded.summary())
 
 
+def edited():
+    columns, y = {"g": list("aabbcc"), "flag": [0, 0, 1, 1, 0, 0]}, [0, 1] * 3
+    editor = CARTRegressor(min_level_size=1).fit(columns, y).edit(columns, y)
+    editor.split(0, "flag", cut=1)
+    editor.split(1, "g", levels=["a"], missing="left")
+    return editor.model()
+
+
 @pytest.mark.parametrize(
-    "estimator",
-    [CARTClassifier(class_weight="balanced"), ForestClassifier(3), CARTRegressor(shrinkage=5)],
+    "make",
+    [
+        lambda: counted(CARTClassifier(class_weight="balanced")),
+        lambda: counted(ForestClassifier(3)),
+        lambda: counted(CARTRegressor(shrinkage=5)),
+        edited,
+    ],
 )
-def test_a_damaged_account_of_the_training_rows_is_refused_or_harmless(estimator):
-    model = counted(estimator).model_
+def test_a_damaged_account_of_the_training_rows_is_refused_or_harmless(make):
+    estimator = make()
+    model = estimator.model_
     header, arrays = parts(dumps(model, estimator._saved_as, {}))
     assert len(header["training"]) >= 2
     assert np.array_equal(loads(sealed(header, arrays))[0].importances, model.importances)
     n_refused = 0
     for node, key in [(header, "training"), *places(header["training"])]:
         original = node[key]
-        for value in (None, -1, 7, 2**70, 0.5, float("nan"), True, "rows", [], [[1]], {}, {"a": 1}):
+        for value in (None, -1, 0, 2, 7, 2**70, 0.5, np.nan, True, "rows", [], [[1]], {}, {"a": 1}):
             node[key] = value
             try:
                 estimator.model_ = loads(sealed(header, arrays))[0]

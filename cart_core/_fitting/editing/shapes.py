@@ -67,7 +67,7 @@ def with_part(tree: GrownTree, node: int, part: GrownTree) -> GrownTree:
     if node == 0:
         return part
     parent = way_to(tree, node).item(-2)
-    parts = [GrownTree(*(array.copy() for array in each)) for each in (tree, part)]
+    parts = [GrownTree._make(map(np.copy, each)) for each in (tree, part)]
     return cut_back(graft(parts, [Graft(1, parent, LEFT if node == parent + 1 else RIGHT)]), None)
 
 
@@ -100,7 +100,7 @@ def from_splits(splits: Sequence[HandSplit | None]) -> tuple[GrownTree, Authors]
     nodes["left"] = nodes["right"] = LEAF
     records: list[tuple[float, ...]] = []
     levels: list[int] = []
-    unfinished = []
+    unfinished: list[int] = []
     for node, split in enumerate(splits):
         if node and splits[node - 1] is None:
             nodes["right"][unfinished.pop()] = node
