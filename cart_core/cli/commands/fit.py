@@ -23,6 +23,7 @@ _EXAMPLES = """\
     cart-core fit houses.parquet --target price --max-leaves 8 --report houses.html
     cart-core fit houses.parquet --target price --trees 100 -o forest.cart
     cart-core fit loans.csv --target status --losses bad:good=5 --min-samples-leaf 2%
+    cart-core fit loans.csv --target status --shape policy.toml -o policy.cart
     cart-core fit umsatz.csv --target Umsatz --decimal , --encoding cp1252
 """
 _CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson")
@@ -40,6 +41,19 @@ _PARAMETERS = (
     "search",
     "teacher",
 )
+_FOR_THE_SEARCH = (
+    "max_leaves",
+    "max_depth",
+    "min_samples_leaf",
+    "cp",
+    "search",
+    "teacher",
+    "trees",
+    "folds",
+)
+_NO_SCORE = (
+    "No score: the shape may have been chosen on these very rows. Run cart-core evaluate on others."
+)
 _LONG_FIT_CELLS = 1_000_000
 
 
@@ -52,6 +66,9 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     )
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    parser.add_argument(
+        "--shape", metavar="TOML", help="take the splits from this file, as show --shape writes it"
+    )
     options.add_positive(parser)
     options.add_surrogates(parser)
     options.add_json(parser)
@@ -175,25 +192,36 @@ def _flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
 
 
-def run(arguments: argparse.Namespace) -> None:
-    require("pyarrow", "cli")
-    from ..held_out import score
-    from ..training_table import read_training_table
-    from ..values.levels import report_lost_columns
-    from ..values.positive import read_positive
-
+def _check_options(arguments: argparse.Namespace) -> None:
     for option in ("max_leaves", "cp", "search", "teacher", "priors", "losses", "surrogates"):
         is_given = arguments.surrogates if option == "surrogates" else option in arguments
         if arguments.trees and is_given:
             raise UsageError(f"{_flag(option)} is for a single tree. Drop --trees.")
+    for option in _FOR_THE_SEARCH if arguments.shape is not None else ():
+        if option in arguments and (option == "cp" or getattr(arguments, option)):
+            raise UsageError(f"{_flag(option)} has no use where --shape gives the tree. Drop one.")
     if arguments.report:
         require("jinja2", "report")
     if STANDARD_STREAM in (arguments.output, arguments.report):
         raise UsageError("The rules go to standard output. Give -o and --report a file's name.")
     if arguments.folds == 1:
         raise UsageError("One fold leaves nothing to fit on. Give --folds 2 or more, or 0.")
-    check_outputs([arguments.output, arguments.report], [arguments.data])
+    inputs = [arguments.data, *filter(None, [arguments.shape])]
+    check_outputs([arguments.output, arguments.report], inputs)
 
+
+def run(arguments: argparse.Namespace) -> None:
+    require("pyarrow", "cli")
+    from ..held_out import score
+    from ..shape_file import read_shape
+    from ..training_table import read_training_table
+    from ..values.levels import report_lost_columns
+    from ..values.positive import read_positive
+
+    _check_options(arguments)
+    shape = None if arguments.shape is None else read_shape(arguments.shape)
+    if shape is not None:
+        arguments.categorical += shape.numbered_categories
     data, spellings, account = read_training_table(arguments)
     positive = None
     if arguments.positive is not None:  # before the fit, which may be long
@@ -202,7 +230,8 @@ def run(arguments: argparse.Namespace) -> None:
     n_trees = arguments.trees or (100 if "teacher" in arguments else 1)
     is_long = data.X.num_rows * data.X.num_columns * n_trees > _LONG_FIT_CELLS
     for_report = {"oob_score": True} if arguments.trees and arguments.report else {}
-    estimator = data.fit(make().set_params(verbose=shows_progress(is_long), **for_report))
+    estimator = make().set_params(verbose=shows_progress(is_long), **for_report)
+    estimator = data.fit(estimator) if shape is None else shape.fit(estimator, data)
     estimator.set_params(verbose=False)
     if (repeats := estimator.model_.repeats) is not None:
         note(repeats_text(repeats, "--repeats rows"))
@@ -215,9 +244,11 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         note("The model is not saved: -o FILE does that.")
 
-    method, evaluation = score(
-        estimator, make, data, arguments.folds, arguments.seed, is_long, positive
-    )
+    method, evaluation = _NO_SCORE, None
+    if shape is None:
+        method, evaluation = score(
+            estimator, make, data, arguments.folds, arguments.seed, is_long, positive
+        )
     if arguments.report:
         write_report(estimator, arguments.report, positive, evaluation, method)
     if arguments.json:
