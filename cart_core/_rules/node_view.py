@@ -134,7 +134,7 @@ class Node:
     surrogates: tuple[NodeSplit, ...] = ()
     competitors: tuple[NodeSplit, ...] = ()
     heavier: Side | None = None
-    is_edited: bool = False
+    is_edited: bool = field(default=False, repr=False)
     observed: NDArray[np.int64] | list[NDArray[np.int64]] | None = field(default=None, repr=False)
     observed_value: Any = field(default=None, repr=False)
 
