@@ -48,6 +48,10 @@ def describe_nodes(
         }
         for i, visit in enumerate(visits)
     ]
+    if rated is not None:
+        name = clip(label(model.target.classes[0][rated]))
+        for record, chance in zip(records, model.tree.values[ids, rated].tolist(), strict=True):
+            record["chance"] = f"{percent(chance)} {name}"
     # Only now, so that the rules' lists of categories have had their room.
     words = SplitWords(model)
     for record, visit in zip(records, visits, strict=True):

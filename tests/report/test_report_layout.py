@@ -1,11 +1,10 @@
 """The report on a phone, on paper, and for a reader who needs a keyboard or a screen reader."""
 
-import base64
 import subprocess
 
 import numpy as np
 import pytest
-from browser import chromium
+from browser import chromium, firefox
 from export_cases import case, need_module, need_program
 
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier
@@ -21,6 +20,15 @@ def page(tmp_path_factory):
     need_module("jinja2")
     with chromium(tmp_path_factory.mktemp("layout")) as page:
         yield page
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def either(request, page, tmp_path_factory):
+    if request.param == "chromium":
+        yield page
+    else:
+        with firefox(tmp_path_factory.mktemp("layout")) as other:
+            yield other
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +87,9 @@ def test_nothing_is_clipped_on_a_phone(phone, reports, name):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_no_printed_page_is_left_mostly_blank(page, reports, name, tmp_path):
-    page.open(reports[name])
-    pdf = base64.b64decode(page.driver.print_page())
+def test_no_printed_page_is_left_mostly_blank(either, reports, name, tmp_path):
+    either.open(reports[name])
+    pdf = either.printed()
     command = [need_program("pdftoppm"), "-r", "30", "-gray", "-png", "-", tmp_path / "sheet"]
     subprocess.run(command, input=pdf, check=True)
     sheets = sorted(tmp_path.glob("sheet*.png"))
@@ -93,7 +101,7 @@ def test_no_printed_page_is_left_mostly_blank(page, reports, name, tmp_path):
 
 def test_paper_names_the_filter_and_has_every_rule_and_category(page, reports):
     def printed():
-        pdf = base64.b64decode(page.driver.print_page())
+        pdf = page.printed()
         command = [need_program("pdftotext"), "-raw", "-", "-"]
         text = subprocess.run(command, input=pdf, capture_output=True, check=True).stdout
         return " ".join(text.decode().split())

@@ -147,4 +147,5 @@ def test_a_rare_class_colours_the_nodes_by_its_rate():
     page = to_html(model)
     assert "A deeper colour is a higher chance of true." in page
     blue = [int(node["fill"][5:], 16) for node in data_of(page)["nodes"]]
+    assert data_of(page)["nodes"][1]["chance"] == "0% true"
     assert blue[1] > blue[0] > blue[2]

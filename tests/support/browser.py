@@ -1,5 +1,6 @@
 """Headless Chromium or Firefox, showing a report from a local file."""
 
+import base64
 import os
 import shutil
 from contextlib import contextmanager
@@ -75,6 +76,10 @@ class Page:
     def rows(self, selector):
         """The text of each cell of each table row that matches."""
         return self.each(selector, "[...e.cells].map((cell) => cell.textContent)")
+
+    def printed(self):
+        """The page as a PDF."""
+        return base64.b64decode(self.driver.print_page())
 
     def barriers(self):
         """What axe-core finds against the page as it now is."""

@@ -53,6 +53,7 @@ function treeItem(node) {
       { class: "test" },
       // The tree is one stop of the Tab key. From the keyboard, a list opens in the details.
       node.parent ? phrase(node.test, -1) : testOf(node),
+      node.chance && html("small", { class: "chance" }, node.chance),
       node.depth > MAX_INDENT && html("small", {}, `depth ${whole(node.depth)}`),
       node.parent?.edited && html("small", { class: "by-hand" }, "by hand"),
       cutOffMark(node),
