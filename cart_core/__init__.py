@@ -23,24 +23,29 @@ if TYPE_CHECKING:
     from . import export as export
     from . import metrics as metrics
     from . import spark as spark
+    from ._review import Comparison, Stability, compare, stability
     from ._scoring.dependence import PartialDependence, partial_dependence
     from .metrics._evaluation import Evaluation, evaluate, evaluate_predictions
 
 __all__ = [
     "CARTClassifier",
     "CARTRegressor",
+    "Comparison",
     "Evaluation",
     "ForestClassifier",
     "ForestRegressor",
     "LevelsWarning",
     "NotFittedError",
     "PartialDependence",
+    "Stability",
     "__version__",
+    "compare",
     "distil",
     "evaluate",
     "evaluate_predictions",
     "load",
     "partial_dependence",
+    "stability",
 ]
 
 # Imported on first use, so that a process that only scores stays small.
@@ -48,6 +53,7 @@ _LAZY_MODULES = ("dask", "datasets", "export", "metrics", "plot", "report", "spa
 _EVALUATION = ("Evaluation", "evaluate", "evaluate_predictions")
 _LAZY_NAMES = dict.fromkeys(_EVALUATION, "metrics._evaluation")
 _LAZY_NAMES |= dict.fromkeys(("PartialDependence", "partial_dependence"), "_scoring.dependence")
+_LAZY_NAMES |= dict.fromkeys(("Comparison", "Stability", "compare", "stability"), "_review")
 
 
 def __getattr__(name: str) -> Any:

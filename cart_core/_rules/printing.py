@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support.text import amount, columns
+from .._support.text import amount, columns, percent
 from .outcomes import digits_needed
 
 MAX_PRINTED_ROWS = 60
@@ -31,6 +31,12 @@ def lay_out(cells: Mapping[str, Sequence[str]], left: Collection[str]) -> Iterat
 
 def decimals(values: Any, places: int) -> list[str]:
     return [_UNKNOWN if math.isnan(value) else f"{value:.{places}f}" for value in values]
+
+
+def percents(shares: Any) -> list[str]:
+    """With one decimal each, so that they line up."""
+    cells = [_UNKNOWN if math.isnan(share) else percent(share) for share in shares]
+    return [cell if "." in cell else cell.replace("%", ".0%") for cell in cells]
 
 
 def amounts(values: Any) -> list[str]:

@@ -17,8 +17,8 @@ from .._parameters.checks import check_repeats
 from .._parameters.criteria import Summary
 from .._scoring.scorer import TreeScorer
 from .._support.text import count
-from .._table import Table, encode, read, warn_if_reordered
-from .._table.encoded import Columns, Encoded, Sparse, count_columns, take_rows
+from .._table import Table, encode, is_missing, read, warn_if_reordered
+from .._table.encoded import Columns, Encoded, Sparse, count_columns, count_rows, take_rows
 from .._table.encoding import encode_column
 from .._table.sources.sparse import SparseTable, as_sparse
 from .._table.targets import check_length, read_weights
@@ -36,10 +36,19 @@ class Sample:
     weights: Weights
     #: Of the rows that have weight.
     observations: Observations
+    #: Which rows have an outcome, if only some do. The others' `y` is 0.
+    is_known: NDArray[np.bool_] | None = None
 
     @classmethod
     def read(
-        cls, model: Model | Forest, X: Any, y: Any, sample_weight: Any, repeats: str
+        cls,
+        model: Model | Forest,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        repeats: str,
+        *,
+        allows_gaps: bool = False,
     ) -> "Sample":
         repeats, schema = check_repeats(repeats), model.schema
         table = read(X, schema)
@@ -48,9 +57,19 @@ class Sample:
             raise ValueError("X has no rows. Give at least one.")
         warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
         weights = read_weights(sample_weight, table.n_rows)
-        outcomes = None if y is None else _read_outcomes(model, y, table.n_rows)
+        outcomes = is_known = None
+        if y is not None:
+            actual = read_target(y, model.target, allows_gaps=allows_gaps)
+            check_length("y", actual, table.n_rows)
+            is_known = ~is_missing(actual).any(axis=1)
+            if is_known.any() if weights is None else weights[is_known].any():
+                known = _read_outcomes(model, actual if is_known.all() else actual[is_known])
+                outcomes = np.zeros(actual.shape, known.dtype)
+                outcomes[is_known] = known
+            is_known = None if is_known.all() else is_known
         whole = _all_columns(table, schema, encoded)
-        return cls(encoded, outcomes, weights, _observe(model, whole, outcomes, weights, repeats))
+        found = _observe(model, whole, outcomes, weights, repeats)
+        return cls(encoded, outcomes, weights, found, is_known)
 
     def by_rule(self, model: Model) -> Segments:
         """The rows in each leaf, from left to right."""
@@ -70,6 +89,13 @@ class Sample:
             units[has_weight] = np.bincount(found.of_row, units[has_weight]).take(found.of_row)
         return Segments(of_row, n_segments, self.weights, units)
 
+    def with_outcomes(self, segments: Segments) -> Segments:
+        return segments if self.is_known is None else segments.among(self.is_known)
+
+    def as_one(self) -> Segments:
+        """The rows that have an outcome, as a single segment."""
+        return self.with_outcomes(self.segments(np.zeros(count_rows(self.table), np.intp), 1))
+
     @property
     def remark(self) -> str:
         """How the rows were counted, if not plainly."""
@@ -84,9 +110,7 @@ class Sample:
         return ""
 
 
-def _read_outcomes(model: Model | Forest, y: Any, n_rows: int) -> NDArray[Any]:
-    actual = read_target(y, model.target)
-    check_length("y", actual, n_rows)
+def _read_outcomes(model: Model | Forest, actual: NDArray[Any]) -> NDArray[Any]:
     if not model.target.classes:
         return as_numbers("y", actual)
     codes = []
@@ -118,7 +142,7 @@ def _observe(
     model: Model | Forest, table: Encoded, y: NDArray[Any] | None, weights: Weights, repeats: str
 ) -> Observations:
     """Decide as `fit` does. What the model's own fit took its weights for still holds."""
-    n_rows = table.n_rows if isinstance(table, Columns) else table.shape[0]
+    n_rows = count_rows(table)
     if not count_columns(table):
         table = np.zeros((n_rows, 1))
     task = Summary.MEANS if y is not None and not model.target.classes else Summary.SHARES

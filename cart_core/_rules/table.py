@@ -12,6 +12,7 @@ from .._scoring.result_columns import output_suffixes, result_columns
 from .._support.text import count, label, quote
 from ..metrics._evaluation.terms import Terms
 from ..metrics._interest import tree_tallies
+from ..metrics._json import plain, records
 from ..metrics._segments import Segments
 from .printing import MAX_PRINTED_ROWS, Printable, amounts, decimals, lay_out
 from .sample import Sample
@@ -30,6 +31,10 @@ class RuleTable(Printable):
     notes: Sequence[str] = ()
     #: The columns that only repeat others, and are not printed.
     _unprinted: Sequence[str] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The table in JSON's types, as a list of rows."""
+        return {"positive": plain(self.positive), "rules": records(self), "notes": [*self.notes]}
 
     def __repr__(self) -> str:
         n_more = len(self["rule"]) - MAX_PRINTED_ROWS

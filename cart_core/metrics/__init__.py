@@ -8,14 +8,17 @@ from ._confusion import accuracy, confusion_matrix, expected_cost, f1, precision
 from ._errors import mae, r2, residuals, rmse
 from ._probabilities import CalibrationCurve, brier, calibration_curve, log_loss
 from ._ranking import GainsCurve, RocCurve, auc, average_precision, gains_curve, ks, roc_curve
+from ._threshold import Threshold, best_threshold
 
 __all__ = [
     "CalibrationCurve",
     "GainsCurve",
     "RocCurve",
+    "Threshold",
     "accuracy",
     "auc",
     "average_precision",
+    "best_threshold",
     "brier",
     "calibration_curve",
     "confusion_matrix",

@@ -14,13 +14,16 @@ from .._table.targets import check_complete, finite_numbers, read_raw_weights, w
 Weights = Floats | None
 
 
-def read_values(what: str, values: Any) -> tuple[NDArray[Any], tuple[str, ...] | None]:
-    """Rows × columns with no gaps, and the columns' names if they have any."""
+def read_values(
+    what: str, values: Any, *, allows_gaps: bool = False
+) -> tuple[NDArray[Any], tuple[str, ...] | None]:
+    """Rows × columns, by default with no gaps, and the columns' names if they have any."""
     array, names = read_vector(values, what)
     array = array[:, None] if array.ndim == 1 else array
     if not array.shape[1]:
         raise ValueError(f"{what} has shape {array.shape}. Give at least one column.")
-    check_complete(what, array)
+    if not allows_gaps:
+        check_complete(what, array)
     return array, names
 
 
@@ -34,9 +37,9 @@ def read_beside(what: str, values: Any, n_rows: int) -> NDArray[Any]:
     return array
 
 
-def read_target(y: Any, target: Target) -> NDArray[Any]:
+def read_target(y: Any, target: Target, *, allows_gaps: bool = False) -> NDArray[Any]:
     """`y` as rows × the model's outputs, matched by name if it has the model's names."""
-    actual, names = read_values("y", y)
+    actual, names = read_values("y", y, allows_gaps=allows_gaps)
     if actual.shape[1] != len(target.names):
         raise ValueError(
             f"y has {actual.shape[1]} column(s), but the model predicts {len(target.names)}. "

@@ -199,7 +199,7 @@ def roc_curve(
     The arguments are as for `auc`. With three or more classes, `positive` is needed.
     """
     rows = Scored.read(y, probabilities, sample_weight, classes, positive)
-    return _of_both_kinds(rows, "A ROC curve").curve()
+    return of_both_kinds(Ranking.gather(*rows.of_positive(), rows.weights), "A ROC curve").curve()
 
 
 def gains_curve(
@@ -212,7 +212,7 @@ def gains_curve(
 ) -> GainsCurve:
     """Return one class's cumulative gains. Points and arguments are as for `roc_curve`."""
     rows = Scored.read(y, probabilities, sample_weight, classes, positive)
-    return _of_both_kinds(rows, "A gains curve").gains()
+    return of_both_kinds(Ranking.gather(*rows.of_positive(), rows.weights), "A gains curve").gains()
 
 
 def _measure(name: str, rows: Scored) -> float:
@@ -222,9 +222,8 @@ def _measure(name: str, rows: Scored) -> float:
     return mean_measure(name, [Ranking.gather(*rows.of_positive(), rows.weights)])
 
 
-def _of_both_kinds(rows: Scored, curve: str) -> Ranking:
-    ranking = Ranking.gather(*rows.of_positive(), rows.weights)
+def of_both_kinds(ranking: Ranking, wanted: str) -> Ranking:
     if not ranking.has_both:
         found = "only" if ranking.positive.any() else "no"
-        raise ValueError(f"y has {found} rows of the positive class. {curve} needs both kinds.")
+        raise ValueError(f"y has {found} rows of the positive class. {wanted} needs both kinds.")
     return ranking

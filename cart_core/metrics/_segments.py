@@ -11,6 +11,10 @@ from .._support.arrays import Floats
 from ._inputs import Weights
 from ._intervals import least_rate, reach, student_point
 
+_N_ROUNDS = 8
+#: Beside the heaviest, the cube of a lighter weight would underflow.
+_LIGHTEST = 2.0**-200
+
 
 class Rates(NamedTuple):
     """For each segment. All but `events` and `captured` are NaN where it has no weight."""
@@ -34,6 +38,34 @@ class Means(NamedTuple):
     mean_high: Floats
 
 
+class Moments(NamedTuple):
+    """How sure each segment's mean is, in units of 2**`exponent`."""
+
+    mean: Floats
+    #: Of the mean.
+    variance: Floats
+    #: Two estimates of how much that grows with the mean: its third cumulant over its variance.
+    growths: Floats
+    sizes: Floats
+    #: No mean can be less.
+    least: float
+    exponent: int
+
+    def in_units(self, exponent: int) -> "Moments":
+        factor = math.ldexp(1, self.exponent - exponent)
+        scaled = self.mean * factor, self.variance * factor**2, self.growths * factor
+        return Moments(*scaled, self.sizes, self.least, exponent)
+
+    def means(self) -> Means:
+        """Student's interval, made longer on the side of a skewed target's tail."""
+        point = student_point(np.where(self.sizes > 1 + 1e-9, self.sizes - 1, np.nan))
+        low = self.mean - reach(point, self.variance, -self.growths.min(axis=0))
+        high = self.mean + reach(point, self.variance, self.growths.max(axis=0))
+        ends = self.mean, np.maximum(low, self.least), high
+        with np.errstate(over="ignore"):
+            return Means(*(np.ldexp(each, self.exponent) for each in ends))
+
+
 class Segments:
     """Rows that are each in one of `n_segments`.
 
@@ -55,7 +87,8 @@ class Segments:
         # In this unit, no power of a weight overflows.
         self._unit = 1.0 if weights is None else float(weights.max())
         self._relative = np.ones(len(of_row)) if weights is None else weights / self._unit
-        self._units = self._relative if units is None else units / self._unit
+        units = self._relative if units is None else units / self._unit
+        self._units = np.maximum(units, _LIGHTEST)
 
     @property
     def coverage(self) -> Floats:
@@ -67,7 +100,17 @@ class Segments:
     def sizes(self) -> Floats:
         """How many observations of equal weight would be as precise as each segment's."""
         squares = self._sum(self._relative * self._units)
-        return np.nan_to_num(_ratio((self.totals / self._unit) ** 2, squares))
+        return np.nan_to_num(ratio((self.totals / self._unit) ** 2, squares))
+
+    @property
+    def size(self) -> float:
+        """As `sizes`, for all the rows."""
+        return float(self._relative.sum() ** 2 / (self._relative @ self._units))
+
+    def among(self, is_kept: NDArray[np.bool_]) -> "Segments":
+        """The same rows, with no weight on the others."""
+        weights = self._relative * self._unit * is_kept
+        return Segments(self.of_row, self.n_segments, weights, self._units * self._unit)
 
     def average(self, values: Floats) -> Floats:
         """Each segment's weighted mean; NaN if it has no weight."""
@@ -104,33 +147,26 @@ class Segments:
         """
         sums = self._by_class(is_event, 2, self._relative)
         squares = self._by_class(is_event, 2, self._relative * self._units)
-        usual = _ratio(squares.sum(axis=0), sums.sum(axis=0))
-        usual[np.isnan(usual)] = squares.sum() / sums.sum()
+        # A usual weight is a factor for the kind times one for the segment. Fit them in turn.
+        usual = np.ones(2)
+        for _ in range(_N_ROUNDS):
+            scales = np.nan_to_num(ratio(sums @ usual, squares.sum(axis=1)))
+            usual = np.nan_to_num(ratio(scales**2 @ squares, scales @ sums), nan=1)
         # A few events say little of what an event weighs, so one of the usual weight joins them.
-        usual = usual * _ratio(squares.sum(axis=1), sums @ usual)[:, None]
-        units = _ratio(squares + usual**2, sums + usual)
+        usual = usual * ratio(squares.sum(axis=1), sums @ usual)[:, None]
+        units = ratio(squares + usual**2, sums + usual)
         return np.nan_to_num(sums / units), units
 
     def means(self, values: Floats) -> Means:
-        """Student's interval, made longer on the side of a skewed target's tail."""
-        mean, variance, growths, exponent = self._moments(values)
-        point = student_point(np.where(self.sizes > 1 + 1e-9, self.sizes - 1, np.nan))
-        low = mean - reach(point, variance, -growths.min(axis=0))
-        high = mean + reach(point, variance, growths.max(axis=0))
-        if values.min() >= 0:
-            low = np.maximum(low, 0)
-        with np.errstate(over="ignore"):
-            return Means(*(np.ldexp(each, exponent) for each in (mean, low, high)))
+        return self.moments(values).means()
 
-    def _moments(self, values: Floats) -> tuple[Floats, Floats, Floats, int]:
-        """Each mean, its variance, and two estimates of how that grows with the mean.
-
-        The growth is the mean's third cumulant over its variance. All are in units of 2**exponent.
-        """
+    def moments(self, values: Floats) -> Moments:
+        has_weight = self._relative > 0
+        least = 0.0 if values.min(where=has_weight, initial=0) >= 0 else -math.inf
         _, exponent = math.frexp(np.abs(values).max())
         values = np.ldexp(values, -exponent)
         # Measured from one of a segment's own values, equal values leave no rounding error.
-        origins, has_weight = np.zeros(self.n_segments), self._relative > 0
+        origins = np.zeros(self.n_segments)
         origins[self.of_row[has_weight]] = values[has_weight]
         values = values - origins[self.of_row]
         mean = self.average(values)
@@ -138,15 +174,16 @@ class Segments:
         squared = self._relative * self._units * residuals**2
         second, third = self._sum(squared), self._sum(squared * self._units * residuals)
         totals, sizes = self._divisors / self._unit, self.sizes
-        variance = second / totals**2 * _ratio(sizes, sizes - 1)
+        variance = ratio(second, totals**2) * ratio(sizes, sizes - 1)
         # A small segment seldom shows its tail, so it borrows the skewness of them all.
-        skews = np.nan_to_num(_ratio(third * np.sqrt(sizes), second**1.5))
+        skews = np.nan_to_num(ratio(third * np.sqrt(sizes), second**1.5))
         pull = sizes * (second > 0)
         skew = skews @ pull / (pull.sum() or 1)
-        borrowed = skew * np.sqrt(_ratio(second, sizes))
+        borrowed = skew * np.sqrt(ratio(second, sizes))
         borrowed[second == 0] = third.sum() / (second.sum() or 1)
-        own = np.nan_to_num(_ratio(third, second))
-        return origins + mean, variance, np.stack([own, borrowed]) / totals, exponent
+        own = np.nan_to_num(ratio(third, second))
+        growths = np.stack([own, borrowed]) / totals
+        return Moments(origins + mean, variance, growths, sizes, least, exponent)
 
     def _sum(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.of_row, values, self.n_segments), np.float64)
@@ -156,7 +193,7 @@ class Segments:
         return np.bincount(cells, values, self.n_segments * width).reshape(-1, width)
 
 
-def _ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
+def ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
     """NaN where there is nothing to divide by."""
     ratios: Floats = above / np.where(below > 0, below, np.nan)
     return ratios

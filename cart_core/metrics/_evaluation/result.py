@@ -1,15 +1,14 @@
 """The result of an evaluation: figures as attributes, as text and as JSON."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.text import amount, columns, count, label, quote
 from .._confusion import RATES, Confusion
+from .._json import plain
 from . import text
 
 
@@ -160,7 +159,7 @@ class Evaluation:
         if self.classes:
             names = ("classes", "unseen", "positive", "confusion", "per_class")
             result |= {name: getattr(self, name) for name in names}
-        return {name: _plain(value) for name, value in result.items()}
+        return {name: plain(value) for name, value in result.items()}
 
     def __repr__(self) -> str:
         name = f"{len(self.outputs)} outputs" if self.outputs else quote(self.target)
@@ -172,17 +171,3 @@ class Evaluation:
                 text.confusion(self.classes, self.confusion, self.per_class, self.is_weighted)
             )
         return "\n\n".join([*parts, *map(repr, self.outputs)])
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _plain(each) for name, each in value.items()}
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, np.generic) and value.dtype.kind in "biuf":
-        value = value.item()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)

@@ -17,6 +17,7 @@ from .._inputs import Weights, as_numbers, check_measurable, shares, total_weigh
 from .._probabilities import completed, mean_brier, mean_log_loss
 from .._ranking import MEASURES, Ranking, mean_measure, rank_classes
 from .._scored import check_columns, read_scores
+from .._threshold import Threshold, choose_threshold
 from .null import Actuals, best_shares
 from .result import Evaluation, Figures
 from .terms import Terms
@@ -172,6 +173,14 @@ class Sums:
             model["accuracy"] = self.all_right
             null["accuracy"] = self.actuals[0].share_equal_to(self._null_choices)
         return self._result(", ".join(names), Figures(model), Figures(null), outputs=tuple(results))
+
+    def threshold(self, false_positive_cost: float, false_negative_cost: float) -> Threshold:
+        """The cheapest for the class of interest, which the only output must have."""
+        (sums,) = self.class_sums
+        position = self.terms.positive_of(0, sums.totals)
+        assert position is not None
+        costs = false_positive_cost, false_negative_cost
+        return choose_threshold(sums.rankings[position], sums.classes[position], *costs)
 
     def _result(self, name: str, model: Figures, null: Figures, **rest: Any) -> Evaluation:
         return Evaluation(
