@@ -14,10 +14,10 @@ from collections.abc import Sequence
 
 from .. import LevelsWarning
 from .._support.version import __version__
-from .commands import demo, evaluate, export, fit, predict, show
+from .commands import compare, demo, evaluate, export, fit, predict, show, stability
 from .console import note
 
-_SUBCOMMANDS = (demo, fit, predict, evaluate, show, export)
+_SUBCOMMANDS = (demo, fit, predict, evaluate, compare, stability, show, export)
 
 _FAILED = 1
 # As a shell reports a program that was ended by SIGINT or SIGPIPE.

@@ -14,7 +14,7 @@ from .console import UsageError, listed, note, shown
 from .files.data_file import open_data
 from .files.names import ColumnNames
 from .files.rows import flags, joined
-from .values.cells import FileColumn, Gaps, as_text, check_weights
+from .values.cells import FileColumn, Gaps, as_text, check_weights, code_groups
 from .values.infer import ReadingOptions, TypedColumn, doubts_points, infer
 
 #: Whole numbers with no more distinct values than this are classes, if each has a few rows.
@@ -88,7 +88,8 @@ def read_training_table(
         values = typed_columns[at["weight"]].values.filter(keep)
         weights = check_weights(FileColumn(names[at["weight"]], values, rows.numbers[keep]))
     if "group" in at:
-        groups = _read_groups(typed_columns[at["group"]], keep, rows.numbers)
+        values = typed_columns[at["group"]].values.filter(keep)
+        groups = code_groups(FileColumn(names[at["group"]], values, rows.numbers[keep]))
     # As a dictionary, labels such as 1.5 are not read again by the library.
     X = pa.table(
         {
@@ -198,14 +199,6 @@ def _read_target(target: TypedColumn, options: argparse.Namespace) -> tuple[NDAr
             "--task classification."
         )
     return values.to_numpy(zero_copy_only=False), True
-
-
-def _read_groups(group: TypedColumn, keep: NDArray[np.bool_], numbers: Any) -> NDArray[Any]:
-    values = group.values.filter(keep)
-    if values.null_count:
-        row = numbers[keep][flags(values.is_null()).argmax()]
-        raise UsageError(f"The group {shown(group.name)} is missing in row {row}. Fill it in.")
-    return np.asarray(as_text(values).dictionary_encode().indices)
 
 
 def _account(name: str, role: str, typed: TypedColumn | None) -> dict[str, Any]:

@@ -34,7 +34,9 @@ def fitted(folder, columns, *flags):
     return json.loads(ok("fit", save(folder, columns), "--target", "y", "--json", *flags).out)
 
 
-@pytest.mark.parametrize("command", ["fit", "predict", "evaluate", "show", "export"])
+@pytest.mark.parametrize(
+    "command", ["fit", "predict", "evaluate", "compare", "stability", "show", "export"]
+)
 def test_help_has_examples_and_a_wrong_call_is_status_2(command):
     assert f"examples:\n  cart-core {command} " in ok(command, "--help").out
     assert run(command).status == 2

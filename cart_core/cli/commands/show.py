@@ -10,12 +10,13 @@ from ... import load
 from ..._estimators.tree import TreeEstimator
 from ..._support.extras import require
 from ..._support.text import aligned, count, quote
-from .. import options
+from .. import options, review
 from ..console import STANDARD_STREAM, UsageError, check_outputs, note, output, print_json
 
 _EXAMPLES = """\
     cart-core show model.cart
     cart-core show model.cart --max-leaves 5 --nested
+    cart-core show model.cart --table -o rules.csv
     cart-core show model.cart --plot tree.png --report tree.html
     cart-core show model.cart --max-leaves 6 --shape policy.toml
 """
@@ -29,7 +30,9 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     form.add_argument("--nested", action="store_true", help="print nested IF/THEN/ELSE")
     form.add_argument("--summary", action="store_true", help="print pruning and each node's splits")
     form.add_argument("--importance", action="store_true", help="print each column's importance")
+    form.add_argument("--table", action="store_true", help="print a row for each rule")
     options.add_json(form)
+    review.add_table_file(parser, "that table")
     options.add_surrogates(parser)
     parser.add_argument(
         "--max-leaves", type=options.whole_number(1), metavar="N", help="prune to N rules or fewer"
@@ -45,10 +48,16 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
 def run(arguments: argparse.Namespace) -> None:
     from ..values.positive import read_positive
 
-    check_outputs([arguments.plot, arguments.report, arguments.shape], [arguments.model])
+    paths = [arguments.plot, arguments.report, arguments.shape, arguments.output]
+    check_outputs(paths, [arguments.model])
+    if arguments.output is not None:
+        if not arguments.table:
+            raise UsageError("-o writes the table of rules. Give --table too.")
+        require("pyarrow", "cli")
+        review.check_table_file(arguments, [])
     estimator: Any = load(arguments.model)
     is_tree = isinstance(estimator, TreeEstimator)
-    for option in ("nested", "surrogates", "summary", "max_leaves", "plot", "shape"):
+    for option in ("nested", "surrogates", "summary", "table", "max_leaves", "plot", "shape"):
         if getattr(arguments, option) and not is_tree:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree, not a forest.")
     if arguments.max_leaves and arguments.max_leaves < estimator.get_n_leaves():
@@ -71,6 +80,9 @@ def run(arguments: argparse.Namespace) -> None:
                 f"A forest of {count(len(estimator.model_.trees), 'tree')} has no one set of rules."
             )
         print(importance_text(estimator))
+    elif arguments.table:
+        table = estimator.rules().table()
+        review.show(arguments, table, table)
     elif arguments.summary:
         print(estimator.summary())
     else:

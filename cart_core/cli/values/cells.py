@@ -225,3 +225,10 @@ def check_weights(column: FileColumn) -> NDArray[np.float64]:
             f"{column.numbers[is_bad.argmax()]}. Give each row a weight of 0 or more."
         )
     return weights
+
+
+def code_groups(column: FileColumn) -> NDArray[Any]:
+    if column.values.null_count:
+        row = column.numbers[flags(column.values.is_null()).argmax()]
+        raise UsageError(f"The group {shown(column.name)} is missing in row {row}. Fill it in.")
+    return np.asarray(as_text(column.values).dictionary_encode().indices)
