@@ -78,9 +78,7 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
             position = terms.positive_of(output, tally.sum(axis=0))
             positives.append(None if position is None else classes[position])
             if position is None:
-                notes.append(
-                    f"{name} has no class of interest. Name one as positive for its rates."
-                )
+                notes.append("To get a class's rate and lift, name it as positive.")
             else:
                 if len(classes) == 2:
                     table._unprinted = [
@@ -91,7 +89,7 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
                 event = f"{name} = {label(classes[position])}"
                 notes.append(f"An event is {event}. Its rate has a 95% interval.")
         table.update({each + suffix: column for each, column in found.items()})
-    table.notes = [*notes, *filter(None, [sample.remark])]
+    table.notes = [*dict.fromkeys(notes), *filter(None, [sample.remark])]
     table.positive = positives[0] if len(positives) == 1 else tuple(positives) or None
     return table
 

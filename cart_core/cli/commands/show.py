@@ -53,6 +53,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
         if not arguments.table:
             raise UsageError("-o writes the table of rules. Give --table too.")
+        if arguments.shape == STANDARD_STREAM:
+            raise UsageError("--shape - prints the shape and nothing else. Name a file for it.")
         require("pyarrow", "cli")
         review.check_table_file(arguments, [])
     estimator: Any = load(arguments.model)
