@@ -50,7 +50,7 @@ class NodeSplit:
         For "ordered" and "subset", the categories that the split sends each way. Any other
         takes the node's fallback side, or at a surrogate is passed on to the next surrogate.
     other : {"left", "right"} or None
-        The side of rare and new categories, if the split saw rare ones.
+        The side of rare and new categories, if the split saw rare ones or was made by hand.
     n_rows : int
         The rows it was scored on; for a surrogate, the training rows that it routed.
     improvement : float or None

@@ -5,7 +5,7 @@ from string.templatelib import Template
 
 from .._model.model import Model
 from .._model.routing import Routing, Split
-from .._model.schema import LEVEL_KINDS, NUMERIC_KINDS
+from .._model.schema import LEVEL_KINDS, NUMERIC_KINDS, OTHER
 from .._model.tree import IS_MISSING, LEFT, ORDERED, RIGHT, SUBSET
 from .._rules.conditions import Fork
 from .._support.text import count, label, percent, quote
@@ -31,7 +31,11 @@ class SplitWords:
             rows = count(self._n_rows.item(child), "row")
             yield t"{test} goes {_SIDES[side]}, to node {str(child)} ({rows})."
         split = self._routing.primary(node)
-        if split.kind != IS_MISSING and self._kind(split) in LEVEL_KINDS:
+        if OTHER in split.sides:
+            yield t"A rare or new category goes {_SIDES[split.sides[OTHER]]}."
+            if len(split.sides) <= len(self._model.schema.features[split.feature].levels):
+                yield t"Any other that this split never saw goes {self._fallback(node)}."
+        elif split.kind != IS_MISSING and self._kind(split) in LEVEL_KINDS:
             yield t"A category that this split never saw goes {self._fallback(node)}."
         yield t"The split explains {_gain(split)} of all the variation in {self._varying}."
 

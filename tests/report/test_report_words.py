@@ -54,6 +54,17 @@ def test_a_sentence_says_where_a_row_that_lacks_the_value_goes(
         assert model.apply_one({"Job": None, "Age": age}) == leaf
 
 
+def test_a_new_category_is_said_to_go_where_a_split_by_hand_sends_it():
+    X, y = {"Job": list("aaabbc") * 10}, np.arange(60.0) % 6
+    editor = CARTRegressor().fit(X, y).edit(X, y)
+    editor.split(0, "Job", levels=["a", "b"])
+    model = editor.model()
+    assert (model.nodes_[0].heavier, model.apply_one({"Job": "new"})) == ("left", 2)
+    assert sentences(data_of(to_html(model)), 0, "split")[2:-1] == [
+        "A rare or new category goes right."
+    ]
+
+
 def test_a_split_on_presence_and_one_below_it():
     X = {"Income": [None] * 20 + list(range(80))}
     data = data_of(to_html(CARTRegressor(cp=0.001).fit(X, [10] * 20 + [0] * 40 + [1] * 40)))
