@@ -4,6 +4,7 @@ Arguments may be lists, NumPy arrays, or pandas, polars or Arrow columns or tabl
 by position. A missing value is an error, and a row of weight 0 counts for nothing.
 """
 
+from ._concordance import concordance_index
 from ._confusion import accuracy, confusion_matrix, expected_cost, f1, precision, recall
 from ._errors import mae, r2, residuals, rmse
 from ._probabilities import CalibrationCurve, brier, calibration_curve, log_loss
@@ -21,6 +22,7 @@ __all__ = [
     "best_threshold",
     "brier",
     "calibration_curve",
+    "concordance_index",
     "confusion_matrix",
     "expected_cost",
     "f1",
