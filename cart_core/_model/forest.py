@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .leaf_rows import LeafRows
 from .model import Repeats, Target
 from .schema import Schema
 from .tree import AnyTree, features_used_by
@@ -51,6 +52,8 @@ class Forest:
     repeats: Repeats | None = None
     #: How strongly each node's values were pulled toward its ancestors'.
     shrinkage: float = 0.0
+    #: The training rows, if its answers need them.
+    leaf_rows: LeafRows | None = None
 
     @cached_property
     def baseline(self) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._core._score import first_cheapest
 from .._support.arrays import side_by_side
 from .cp_table import CpTable
+from .leaf_rows import LeafRows
 from .schema import Schema
 from .tree import Tree, features_used_by
 
@@ -107,6 +108,8 @@ class Model:
     edited: tuple[int, ...] = ()
     #: Those of them at which the side of missing values was set by hand too.
     edited_missing: tuple[int, ...] = ()
+    #: The training rows, if its answers need them.
+    leaf_rows: LeafRows | None = None
 
     @cached_property
     def observed(self) -> NDArray[np.int64] | None:

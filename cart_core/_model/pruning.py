@@ -53,7 +53,15 @@ def member_model(forest: Forest, index: int) -> Model:
     table = CpTable(_prune.pruning_sequence(nodes, 0.0))
     tree = dataclasses.replace(tree, nodes=nodes)
     return Model(
-        forest.schema, forest.target, tree, table, None, unit, unit, shrinkage=forest.shrinkage
+        forest.schema,
+        forest.target,
+        tree,
+        table,
+        None,
+        unit,
+        unit,
+        shrinkage=forest.shrinkage,
+        leaf_rows=forest.leaf_rows and forest.leaf_rows.member(index),
     )
 
 
@@ -108,6 +116,7 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
         observed_values=None if values is None else values[kept],
         edited=tuple(np.flatnonzero(np.isin(still_split, model.edited)).tolist()),
         edited_missing=tuple(np.flatnonzero(np.isin(still_split, model.edited_missing)).tolist()),
+        leaf_rows=model.leaf_rows and model.leaf_rows.pruned(kept),
     )
 
 

@@ -11,7 +11,7 @@ from . import envelope
 from .arrays import ArrayReader, ArrayWriter
 from .faults import FileFault
 from .header import Header, pack_header, unpack_header
-from .models import pack_model, unpack_model
+from .models import describe_extensions, pack_model, unpack_model
 from .training import pack_training
 from .values import Described
 
@@ -35,6 +35,7 @@ def dumps(model: Model | Forest, estimator_name: str, parameters: Mapping[str, A
                 trees,
                 forest,
                 pack_training(model),
+                describe_extensions(model),
             )
         )
         unpack_header(text)  # Never write what could not be read back.

@@ -20,6 +20,9 @@ _KINDS = get_args(Kind)
 #: What the library can find out about a column of text, with no options to tell it more.
 _OWN_SPELLING = ("decimal", "date_format")
 _SPARSE = "sparse_shares"
+LEAF_ROWS = "leaf_rows"
+#: The extensions that have an entry of their own name in the header.
+_WITH_ENTRY = (LEAF_ROWS,)
 _MALFORMED = (
     ArithmeticError,
     AttributeError,
@@ -65,6 +68,8 @@ class Header(NamedTuple):
     forest: ForestEntry | None
     #: As JSON, since it is checked against the trees.
     training: dict[str, Any]
+    #: The entry of each required extension that has one, also as JSON.
+    extensions: dict[str, Any]
 
 
 def pack_header(header: Header) -> bytes:
@@ -81,8 +86,9 @@ def pack_header(header: Header) -> bytes:
         document["spellings"] = _pack_spellings(spellings)
     if forest := header.forest:
         document["forest"] = {**forest._asdict(), "oob_score": encode_scalar(forest.oob_score)}
-    if any(entry.is_sparse for entry in header.trees):
-        document["requires"] = [_SPARSE]
+    is_sparse = any(entry.is_sparse for entry in header.trees)
+    if required := [_SPARSE] * is_sparse + list(header.extensions):
+        document |= {"requires": required, **header.extensions}
     if header.training:
         document["training"] = header.training
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode("ascii")
@@ -93,8 +99,9 @@ def unpack_header(text: bytes) -> Header:
     try:
         document = json.loads(text.decode("ascii"))
         # First, since an extension may change the rules for all the rest.
-        if (extensions := document.get("requires")) and extensions != [_SPARSE]:
-            raise newer(f"it requires {extensions!r:.200}")
+        required = document.get("requires") or []
+        if type(required) is not list or any(n not in (_SPARSE, *_WITH_ENTRY) for n in required):
+            raise newer(f"it requires {required!r:.200}")
         parameters = {name: decoder.value(form) for name, form in document["parameters"].items()}
         features = tuple(_unpack_feature(form, decoder) for form in document["features"])
         forest = _unpack_forest(document["forest"], decoder) if "forest" in document else None
@@ -109,6 +116,7 @@ def unpack_header(text: bytes) -> Header:
             [_unpack_entry(form, decoder, forest is None) for form in document["trees"]],
             forest,
             _typed(document, "training", dict) if "training" in document else {},
+            {name: document[name] for name in required if name in _WITH_ENTRY},
         )
     except FileFault:
         raise
@@ -117,7 +125,7 @@ def unpack_header(text: bytes) -> Header:
         raise FileFault(f"altered: its header is malformed ({reason}).") from None
     require(features, "it has no column")
     if any(entry.is_sparse for entry in header.trees):
-        require(extensions, f"it has a sparse tree but does not require {_SPARSE!r}")
+        require(_SPARSE in required, f"it has a sparse tree but does not require {_SPARSE!r}")
         sizes = [len(output) for output in header.target.classes]
         is_fit = forest and len(sizes) == 1 and 2 < sizes[0] <= MAX_SPARSE_CLASSES
         require(

@@ -1,6 +1,7 @@
 """A single tree or a forest as a run of arrays: its trees, then what it keeps beside them."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from .._model.model import Model
 from .._model.tree import SparseTree, Tree
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
-from .header import ForestEntry, Header, Pruning, TreeEntry
+from .header import LEAF_ROWS, ForestEntry, Header, Pruning, TreeEntry
+from .leaf_rows import describe_leaf_rows, pack_leaf_rows, unpack_leaf_rows
 from .training import (
     unpack_binary_features,
     unpack_class_rows,
@@ -27,7 +29,31 @@ from .training import (
 from .trees import pack_tree, unpack_tree
 
 
+def describe_extensions(model: Model | Forest) -> dict[str, Any]:
+    """`Header.extensions`."""
+    entries: dict[str, Any] = {}
+    if model.leaf_rows is not None:
+        entries[LEAF_ROWS] = describe_leaf_rows(model.leaf_rows)
+    return entries
+
+
 def pack_model(
+    model: Model | Forest, arrays: ArrayWriter
+) -> tuple[list[TreeEntry], ForestEntry | None]:
+    entries = _pack_plain(model, arrays)
+    if model.leaf_rows is not None:
+        pack_leaf_rows(model.leaf_rows, model.trees, arrays)
+    return entries
+
+
+def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
+    model, entries = _unpack_plain(header, arrays), header.extensions
+    if LEAF_ROWS in entries:
+        model = replace(model, leaf_rows=unpack_leaf_rows(entries[LEAF_ROWS], model.trees, arrays))
+    return model
+
+
+def _pack_plain(
     model: Model | Forest, arrays: ArrayWriter
 ) -> tuple[list[TreeEntry], ForestEntry | None]:
     check = TreeCheck(model.schema, model.target)
@@ -44,7 +70,7 @@ def pack_model(
     return entries, _pack_out_of_bag(model, arrays)
 
 
-def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
+def _unpack_plain(header: Header, arrays: ArrayReader) -> Model | Forest:
     schema, target = header.schema, header.target
     check = TreeCheck(schema, target)
     trees = tuple(unpack_tree(entry, arrays, check) for entry in header.trees)
