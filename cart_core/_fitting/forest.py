@@ -46,6 +46,7 @@ def train_forest(
     *,
     classifies: bool,
     grow_all: GrowAll,
+    exposure: Any = None,
 ) -> Forest:
     n_trees = check_count("n_estimators", parameters["n_estimators"], 1, MAX_TREES)
     bootstrap = check_flag("bootstrap", parameters["bootstrap"])
@@ -62,8 +63,11 @@ def train_forest(
     if balances_samples:
         for_members["class_weight"] = "balanced"
 
-    data = read_training_set(for_members, X, y, sample_weight, groups, classifies)
-    largest = 0.0 if classifies else max(float(data.y.max()), -float(data.y.min()))
+    data = read_training_set(
+        for_members, X, y, sample_weight, groups, classifies, exposure=exposure
+    )
+    targets, _ = data.as_rates(slice(None), None)
+    largest = 0.0 if classifies else max(float(targets.max()), -float(targets.min()))
     if largest > _MAX_TARGET:
         raise ValueError(
             f"y reaches {largest:g}, but a forest adds up its trees' values and squared errors, "
@@ -142,6 +146,8 @@ def _score(bagging: Bagging, values: Any, scorer: Any) -> float:
     y, predicted = bagging.data.y[rows], target.predictions(values)[rows]
     actual = target.classes_at(y) if target.classes else y.reshape(predicted.shape)
     sizes = counts[rows] if counts is not None and bagging.data.observations.is_summary else None
+    if bagging.data.exposure is not None:  # counts are compared with expected counts
+        predicted = (predicted.T * bagging.data.exposure[rows]).T
     if not callable(scorer):
         return float((metrics.accuracy if target.classes else metrics.r2)(actual, predicted, sizes))
     if sizes is not None:  # a scorer takes no weights, so it gets the rows in their proportions

@@ -70,4 +70,6 @@ def _out_of_bag_losses(
             1 / n_votes - 1 / len(members)
         )
     weights = bagging.bags.judged_weights[is_known]
+    if objective.exposure is not None:
+        weights = weights * objective.exposure[judged][is_known]
     return np.asarray(np.einsum("i,ij->j", weights, losses[is_known]) / weights.sum())

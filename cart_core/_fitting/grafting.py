@@ -34,7 +34,8 @@ def graft(parts: list[GrownTree], grafts: Iterable[Graft]) -> GrownTree:
         n_levels += len(part.levels)
     for number, parent, side, root in grafts:
         parts[0].nodes["right" if side else "left"][parent] = first_nodes[number] + root
-    return GrownTree(*(_concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    fields = zip(*parts, strict=True)
+    return GrownTree(*(_concatenate(arrays) for arrays in fields if arrays[0] is not None))
 
 
 def _concatenate(arrays: tuple[NDArray[Any], ...]) -> NDArray[Any]:

@@ -192,7 +192,7 @@ class Trainer:
         )
 
     def _read(self, grower: _grow.Grower) -> GrownTree:
-        nodes, splits, levels, values = grower.records()
+        nodes, splits, levels, values, exposures = grower.records()
         n_nodes = len(nodes) // NODE.itemsize
         # `view` would check each record type in Python.
         return GrownTree(
@@ -200,6 +200,7 @@ class Trainer:
             np.ndarray(len(splits) // SPLIT.itemsize, SPLIT, splits),
             np.ndarray(len(levels) // 4, np.int32, levels),
             np.ndarray((n_nodes, len(self.objective.output_starts)), np.float64, values),
+            None if self.objective.exposure is None else exposures.view(np.float64),
         )
 
 

@@ -31,7 +31,7 @@ def merge_rows(data: TrainingSet, objective: Objective) -> Samples:
         return rows  # their random draws depend on the number of rows
     if settings.criterion.summary == Summary.MEANS and data.y.shape[1] == 1:
         return _Pairs(rows, *code_hashes(patterns))
-    cells, firsts = code_cells(patterns, data.y)
+    cells, firsts = code_cells(patterns, data.outcomes)
     return _Cells(rows, cells, firsts) if MIN_MERGED * len(firsts) <= len(cells) else rows
 
 
@@ -106,9 +106,13 @@ def _as_counts(
     """A table of counts with the patterns of some `rows`. `y` and `weights` are in core units."""
     data, objective = whole.data, copy.copy(whole.objective)
     objective.y, objective.weights = y, weights
+    if objective.exposure is not None:
+        objective.exposure = objective.exposure[rows]
+    has_own_targets = bool(data.target.classes) or data.exposure is not None
     merged = data._replace(
         table=take_rows(data.table, rows),
-        y=data.y[rows] if data.target.classes else y * objective.y_unit,
+        y=data.y[rows] if has_own_targets else y * objective.y_unit,
+        exposure=None if data.exposure is None else data.exposure[rows],
         weights=weights * objective.weight_unit,
         observations=Observations.of_cells("counts", counts),
         groups=None,

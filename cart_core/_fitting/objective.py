@@ -22,6 +22,8 @@ class Objective:
     The targets and weights are divided by powers of two, which is exact, so that no unit can
     overflow their squares. Priors and losses become a *mass* for each class, by which splitting
     multiplies its weight (the altered priors of Breiman et al. 1984, section 4.4).
+
+    With exposures, the targets are rates, and a row's mass is its weight times its exposure.
     """
 
     def __init__(self, data: TrainingSet) -> None:
@@ -32,8 +34,11 @@ class Objective:
             None if weights is None else np.maximum(weights / self.weight_unit, _LIGHTEST)
         )
         self.total_weight = float(len(y) if self.weights is None else self.weights.sum())
-        #: The observations in a unit of weight.
-        self.per_weight = data.observations.total / self.total_weight
+        self.exposure_unit = 1.0 if data.exposure is None else _unit_of(data.exposure)
+        self.exposure = None if data.exposure is None else data.exposure / self.exposure_unit
+        size = self.total_weight if self.exposure is None else self.weigh(self.exposure).sum()
+        #: The observations in a unit of weight, or of weighted exposure if there is any.
+        self.per_size = data.observations.total / float(size)
         self.monotonic = (
             None if settings.monotonic is None else np.array(settings.monotonic, np.int8)
         )
@@ -75,15 +80,27 @@ class Objective:
         else:
             self.y_unit = _unit_of(y)
             self.y = np.divide(y, self.y_unit, dtype=np.float64, order="C")
+            if self.exposure is not None:
+                self.y /= self.exposure[:, None]
+                self.y_unit /= self.exposure_unit
         #: Poisson: the events that the root's rate is worth in each node's.
         self.prior_events = self._one_event() if criterion.summary == Summary.RATES else 0.0
-        self._impurity_unit = math.prod([self.weight_unit] + [self.y_unit] * criterion.power)
+        self._impurity_unit = math.prod(
+            [self.weight_unit] + [self.y_unit * self.exposure_unit] * criterion.power
+        )
+
+    def weigh(self, values: Floats) -> Floats:
+        """A value for each row, times the row's weight."""
+        return values if self.weights is None else values * self.weights
 
     def _one_event(self) -> float:
         """One event, as in rpart; but less if the rows with events average less than one each."""
         events = self.y if self.weights is None else self.y * self.weights[:, None]
+        if self.exposure is not None:
+            events = events * self.exposure[:, None]
+        one = 1 / self.weight_unit / (self.y_unit * self.exposure_unit)
         mean = float(events.sum()) / max(int(np.count_nonzero(events)), 1)
-        return max(min(1 / self.weight_unit / self.y_unit, mean), mean * 1e-100)
+        return max(min(one, mean), mean * 1e-100)
 
     def _alter_priors(
         self, y: NDArray[Any], n_classes: int, priors: Floats | None, loss: Floats | None

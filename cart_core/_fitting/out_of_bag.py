@@ -51,8 +51,7 @@ def _rises(bagging: Bagging, tree: AnyTree, index: int) -> Floats:
         return rises
     scorer = TreeScorer(tree, n_features)
     table = _take(bagging.data.table, rows, scorer.used, n_features)
-    y = bagging.data.y[rows]
-    weights = None if weights is None else weights[rows]
+    y, weights = bagging.data.as_rates(rows, None if weights is None else weights[rows])
     starts = np.cumsum([0, *map(len, bagging.data.target.classes)])[:-1]
 
     def loss() -> float:

@@ -76,6 +76,7 @@ def training_part(data: TrainingSet, fold: Fold) -> TrainingSet:
     return data._replace(
         table=take_rows(data.table, rows),
         y=data.y[rows],
+        exposure=None if data.exposure is None else data.exposure[rows],
         weights=None if weights is None else weights[rows],
         observations=observations,
         groups=groups,

@@ -19,11 +19,13 @@ from .._parameters.checks import (
     without_pandas,
 )
 from .._parameters.class_costs import apply_class_weight, apply_priors, with_loss_matrix
+from .._parameters.criteria import Summary
 from .._parameters.settings import Settings, make_settings
 from .._support.limits import MAX_LEVELS
 from .._support.text import count, short_repr
 from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from .._table.encoded import Encoded, stored_values
+from .._table.exposure import check_exposed, read_exposure
 from .._table.learning import encode_for_training
 from .._table.targets import factorize, read_classes, read_column, read_numbers, read_weights
 from ..metrics._classes import as_classes, positions
@@ -32,7 +34,7 @@ from .repeats import count_observations
 
 
 class Responses(NamedTuple):
-    """The target and the weights of the rows that have any weight."""
+    """The target and the weights of the rows that have any weight, and any exposure."""
 
     target: Target
     y: NDArray[Any]
@@ -42,6 +44,7 @@ class Responses(NamedTuple):
     priors: NDArray[np.float64] | None
     #: Which rows of the user's table these are; None if they are all of them.
     kept: NDArray[np.intp] | None
+    exposure: NDArray[np.float64] | None
 
 
 def read_responses(
@@ -52,6 +55,7 @@ def read_responses(
     *,
     classifies: bool,
     like: Model | None = None,
+    exposure: Any = None,
 ) -> Responses:
     criterion = check_criterion(parameters["criterion"], "classes" if classifies else "values")
     target, values = read_classes(y, n_rows) if classifies else read_numbers(y, n_rows)
@@ -65,13 +69,24 @@ def read_responses(
         weights = apply_class_weight(parameters.get("class_weight"), target, outputs, weights)
         priors, weights = apply_priors(parameters.get("priors"), target, outputs, weights)
         target = with_loss_matrix(parameters.get("loss_matrix"), target)
-    if weights is not None and not weights.all():
-        kept = weights.nonzero()[0]
-        outputs, weights = outputs[kept], weights[kept]
-        given = None if given is None else given[kept]
+    presence: NDArray[Any] | None = weights
+    if exposure is not None:
+        if criterion.summary != Summary.RATES:
+            raise ValueError(
+                "exposure needs a regressor with criterion='poisson', but criterion is "
+                f"{parameters['criterion']!r}. To weigh the rows, give sample_weight instead."
+            )
+        exposure = read_exposure(exposure, n_rows)
+        presence = check_exposed(outputs, exposure, weights)
+    if presence is not None and not presence.all():
+        kept = presence.nonzero()[0]
+        outputs = outputs[kept]
+        weights, given, exposure = (
+            None if column is None else column[kept] for column in (weights, given, exposure)
+        )
     if criterion.check is not None:
         criterion.check(outputs)
-    return Responses(target, outputs, given, weights, priors, kept)
+    return Responses(target, outputs, given, weights, priors, kept, exposure)
 
 
 def _as_known(known: Target, found: Target, y: NDArray[Any]) -> NDArray[Any]:
@@ -110,11 +125,31 @@ class TrainingSet(NamedTuple):
     n_rows: int
     kept: NDArray[np.intp] | None
     verbose: bool
+    #: Positive, for each row. With it, `y` holds counts, and the model predicts rates.
+    exposure: NDArray[np.float64] | None = None
+
+    @property
+    def outcomes(self) -> NDArray[Any]:
+        """All that two rows with the same columns must share to be equal."""
+        return _outcomes(self.y, self.exposure)
+
+    def as_rates(
+        self, rows: NDArray[np.intp] | slice, weights: NDArray[np.float64] | None
+    ) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
+        """Some rows' targets as the model predicts them, and their `weights` times any exposure."""
+        if self.exposure is None:
+            return self.y[rows], weights
+        exposure = self.exposure[rows]
+        return self.y[rows] / exposure[:, None], exposure if weights is None else weights * exposure
 
     @property
     def strata(self) -> NDArray[np.intp] | None:
         """What folds spread evenly."""
         return self.class_ranks[0].take(self.y[:, 0]) if self.class_ranks else None
+
+
+def _outcomes(y: NDArray[Any], exposure: NDArray[np.float64] | None) -> NDArray[Any]:
+    return y if exposure is None else np.column_stack([y, exposure])
 
 
 def _check_refittable(parameters: Mapping[str, Any]) -> None:
@@ -135,6 +170,8 @@ def read_training_set(
     groups: Any,
     classifies: bool,
     like: Model | None = None,
+    *,
+    exposure: Any = None,
 ) -> TrainingSet:
     """The columns and classes are learned from the rows, unless they are to be `like` a model's."""
     _check_refittable(parameters)
@@ -145,10 +182,18 @@ def read_training_set(
     table = read(X) if like is None else read(X, like.schema)
     if not table.n_rows:
         raise ValueError("X has no rows. Give at least one to fit on.")
-    target, outputs, given, weights, priors, kept = read_responses(
-        parameters, y, sample_weight, table.n_rows, classifies=classifies, like=like
+    target, outputs, given, weights, priors, kept, exposures = read_responses(
+        parameters,
+        y,
+        sample_weight,
+        table.n_rows,
+        classifies=classifies,
+        like=like,
+        exposure=exposure,
     )
-    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight, "groups": groups})
+    warn_if_reordered(
+        {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups, "exposure": exposure}
+    )
     groups = None if groups is None else _read_groups(groups, table.n_rows, kept)
     encode: Callable[..., tuple[Schema, Encoded]] = partial(
         learn, table, categorical_features=parameters["categorical_features"], rows=kept
@@ -157,6 +202,7 @@ def read_training_set(
         # Its holder outlives the call, so it gets copies of the caller's arrays.
         known = like.schema, encode_for_training(table, like.schema, kept)
         encode, weights = (lambda **_: known), None if weights is None else weights.copy()
+        exposures = None if exposures is None else exposures.copy()
     schema, encoded = encode(min_level_size=min_level_size)
 
     def unpooled() -> Encoded:
@@ -165,11 +211,13 @@ def read_training_set(
         return encode(min_level_size=1)[1] if can_differ else encoded
 
     task = check_criterion(parameters["criterion"], target.kind).summary
+    if exposures is not None:
+        task = Summary.MEANS  # the weights are not exposures, so they may well be counts
     observations = count_observations(
         repeats,
         encoded,
         unpooled,
-        outputs,
+        _outcomes(outputs, exposures),
         given,
         groups,
         task,
@@ -198,6 +246,7 @@ def read_training_set(
         table.n_rows,
         kept,
         verbose,
+        exposures,
     )
 
 

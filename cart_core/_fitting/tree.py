@@ -29,11 +29,12 @@ def train_tree(
     groups: Any,
     *,
     classifies: bool,
+    exposure: Any = None,
 ) -> Model:
     n_folds = count_folds(parameters["cv"], needed=isinstance(parameters["cp"], str))
     # A splitter reads the groups itself.
     data = read_training_set(
-        parameters, X, y, sample_weight, groups if n_folds else None, classifies
+        parameters, X, y, sample_weight, groups if n_folds else None, classifies, exposure=exposure
     )
     return train_on(parameters, data, X, y, groups)
 

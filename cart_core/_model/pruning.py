@@ -28,18 +28,23 @@ def cut_back(tree: GrownTree | Tree, cp: float | None) -> GrownTree:
 
     None keeps every split.
     """
+    if isinstance(tree, GrownTree) and tree.exposures is not None:
+        shape, kept = pruned_shape(tree, cp)
+        return GrownTree(
+            shape.nodes, shape.splits, shape.levels, tree.values[kept], tree.exposures[kept]
+        )
     return GrownTree(*_prune.subtree(tree, -1.0 if cp is None else cp * (1 + TIE)))
 
 
 def subtree(tree: GrownTree | Tree, cp: float | None) -> Tree:
     """`cut_back`, as a finished tree."""
-    return Tree(*cut_back(tree, cp))
+    return Tree(*cut_back(tree, cp)[:4])
 
 
 def pruned_shape(tree: GrownTree | Tree, cp: float | None) -> tuple[Branches, NDArray[np.intp]]:
     """`cut_back` without its values, which may be many, and where its nodes are in `tree`."""
     positions = np.arange(len(tree.nodes), dtype=np.float64)[:, None]
-    nodes, splits, levels, kept = cut_back(
+    nodes, splits, levels, kept, _ = cut_back(
         GrownTree(tree.nodes, tree.splits, tree.levels, positions), cp
     )
     return Branches(nodes, splits, levels), kept[:, 0].astype(np.intp)

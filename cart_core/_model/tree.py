@@ -71,6 +71,8 @@ class GrownTree(NamedTuple):
     splits: NDArray[Any]
     levels: NDArray[np.int32]
     values: NDArray[np.float64]
+    #: Each node's weighted exposure, by which it is shrunk, if the rows have exposures.
+    exposures: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, eq=False)

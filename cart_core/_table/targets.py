@@ -111,16 +111,23 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
 
 def read_raw_weights(sample_weight: Any, n_rows: int, table: str = "X") -> NDArray[np.float64]:
     """Finite weights of 0 or more, in the caller's unit."""
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, sample_weight)
-    column = read_column("sample_weight", sample_weight, n_rows, table)
-    weights = finite_numbers("sample_weight", column, "Give numbers of 0 or more.")
-    if extremes(weights)[0] < 0:
+    return read_amounts("sample_weight", sample_weight, n_rows, table, "weights")
+
+
+def read_amounts(
+    what: str, values: Any, n_rows: int, table: str = "X", noun: str = "numbers"
+) -> NDArray[np.float64]:
+    """A finite number of 0 or more for each row, or one for all of them."""
+    if isinstance(values, Real):
+        values = np.full(n_rows, values)
+    column = read_column(what, values, n_rows, table)
+    amounts = finite_numbers(what, column, "Give numbers of 0 or more.")
+    if extremes(amounts)[0] < 0:
         raise ValueError(
-            f"sample_weight is negative in {_rows(np.count_nonzero(weights < 0))} "
-            f"(down to {weights.min()}). Give weights of 0 or more."
+            f"{what} is negative in {_rows(np.count_nonzero(amounts < 0))} "
+            f"(down to {amounts.min()}). Give {noun} of 0 or more."
         )
-    return weights
+    return amounts
 
 
 def within_range(weights: NDArray[np.float64], max_exponent: int = 200) -> NDArray[np.float64]:

@@ -99,6 +99,7 @@ cdef class Training:
         problem.n_outputs, problem.n_values = self.y.shape[1], len(objective.output_starts)
         problem.output_starts = <int32_t*>data_of(objective.output_starts)
         problem.class_masses = <double*>data_of(objective.class_masses)
+        problem.exposure = <double*>data_of(objective.exposure)
         problem.costs = <double*>data_of(objective.costs)
         problem.prunes_by_error = objective.prunes_by_error
         problem.max_depth = settings.max_depth or INT32_MAX
@@ -368,11 +369,12 @@ cdef class Grower:
         return link
 
     def records(self):
-        """The bytes of the nodes, splits, levels and values. Children come after their parents."""
+        """The bytes of the parts of a `GrownTree`. Children come after their parents."""
         cdef Records* records = &self.worker.records
         return [
             take_bytes(&records.nodes), take_bytes(&records.splits),
             take_bytes(&records.levels), take_bytes(&records.values),
+            take_bytes(&records.exposures),
         ]
 
 

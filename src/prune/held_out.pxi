@@ -22,6 +22,7 @@ cdef struct Truth:
     # By row, or by class.
     const double* y
     const double* weights
+    const double* exposure
     const double* class_masses
 
 
@@ -31,7 +32,7 @@ cdef Truth open_truth(objective, weight_array) except *:
         n_outputs=objective.y.shape[1], n_values=len(objective.output_starts),
         output_starts=<int32_t*>data_of(objective.output_starts),
         costs=<double*>data_of(objective.costs), y=<double*>data_of(objective.y),
-        weights=<double*>data_of(weight_array),
+        weights=<double*>data_of(weight_array), exposure=<double*>data_of(objective.exposure),
         class_masses=<double*>data_of(objective.class_masses),
     )
 
@@ -75,10 +76,10 @@ cdef inline double row_loss(
 
 
 cdef inline void add_loss(
-    const Truth* truth, const double* y, double weight, const double* values, const double* memo,
-    double* sums,
+    const Truth* truth, const double* y, double weight, double exposure, const double* values,
+    const double* memo, double* sums,
 ) noexcept nogil:
-    cdef double loss = row_loss(truth, y, values, memo)
+    cdef double loss = exposure * row_loss(truth, y, values, memo)
     if truth.class_masses:
         loss *= truth.class_masses[<Py_ssize_t>y[0]]
     sums[0] += weight * loss
@@ -202,13 +203,13 @@ cdef inline void sum_losses(
         for i in range(truth.n_values):
             label = i
             if held.sums[i]:
-                add_loss(truth, &label, held.sums[i], values, memo, sums)
+                add_loss(truth, &label, held.sums[i], 1, values, memo, sums)
     else:
         for i in range(held.n_rows):
             row = held.rows[i]
             add_loss(
                 truth, truth.y + row * truth.n_outputs, truth.weights[row] if truth.weights else 1,
-                values, memo, sums,
+                truth.exposure[row] if truth.exposure else 1, values, memo, sums,
             )
     result[0], result[1] = sums[0], sums[1]
 

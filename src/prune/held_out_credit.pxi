@@ -19,6 +19,8 @@ cdef inline void project_rows(
     sums[0] = sums[1] = 0
     for i in range(n_rows):
         weight, length = truth.weights[rows[i]] if truth.weights else 1, 0
+        if truth.exposure:
+            weight *= truth.exposure[rows[i]]
         for k in range(truth.n_outputs):
             y = truth.y[rows[i] * truth.n_outputs + k]
             if truth.loss == BRIER_LOSS:

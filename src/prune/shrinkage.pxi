@@ -2,7 +2,8 @@
 #
 # A child is its parent's shrunk value plus a share h / (h + strength) of the step between their
 # plain values. For children of a and b observations, h = 4ab / (a + b). A value depends only on
-# the nodes above it, so shrinking and pruning can be done in either order.
+# the nodes above it, so shrinking and pruning can be done in either order. Where rows
+# have exposures, a node counts as the observations of average exposure that would make up its own.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t
@@ -22,7 +23,8 @@ cdef struct PlainTree:
     const int32_t* output_starts
     bint has_classes
     const int8_t* monotonic  # or NULL
-    double per_weight  # observations
+    const double* exposures  # by node, or NULL
+    double per_size  # the observations in a unit of `size_of`
 
 
 cdef PlainTree open_tree(tree, objective) except *:
@@ -32,8 +34,13 @@ cdef PlainTree open_tree(tree, objective) except *:
         n_values=len(objective.output_starts),
         output_starts=<int32_t*>data_of(objective.output_starts),
         has_classes=objective.criterion.target == "classes",
-        monotonic=<int8_t*>data_of(objective.monotonic), per_weight=objective.per_weight,
+        monotonic=<int8_t*>data_of(objective.monotonic), per_size=objective.per_size,
+        exposures=<double*>data_of(None if objective.exposure is None else tree.exposures),
     )
+
+
+cdef inline double size_of(const PlainTree* tree, Py_ssize_t node) noexcept nogil:
+    return tree.exposures[node] if tree.exposures else tree.nodes[node].weight
 
 
 cdef inline Py_ssize_t state_size(const PlainTree* tree) noexcept nogil:
@@ -53,7 +60,7 @@ cdef inline void shrink_child(
     cdef Py_ssize_t k, end, start = 0, n = tree.n_values
     cdef const double* above = tree.values + at * n
     cdef const double* own = tree.values + child * n
-    cdef double step, most, total, size = 4 * tree.per_weight * tree.nodes[child].weight
+    cdef double step, most, total, size = 4 * tree.per_size * size_of(tree, child)
     cdef double own_share = size / (size + strength)
     for k in range(n):
         # The step may not lead away from the child's own rows, nor all the way to them. So a
@@ -96,8 +103,8 @@ cdef inline void shrink_children(
     double* right,
 ) noexcept nogil:
     cdef const Node* node = tree.nodes + at
-    cdef double a = tree.nodes[node.left].weight, b = tree.nodes[node.right].weight
-    cdef double size = 4 * tree.per_weight * a * b
+    cdef double a = size_of(tree, node.left), b = size_of(tree, node.right)
+    cdef double size = 4 * tree.per_size * a * b
     cdef double share = size / (size + strength * (a + b)) if strength else 1
     shrink_child(tree, at, node.left, share, strength, parent, left)
     shrink_child(tree, at, node.right, share, strength, parent, right)

@@ -57,9 +57,15 @@ def same_node(tree: GrownTree, node: int, other: GrownTree) -> int:
 
 def part_below(tree: GrownTree, node: int) -> GrownTree:
     """A node and all below it, as a tree. `tree` may be in any order."""
-    nodes, values = tree.nodes.copy(), tree.values.copy()
-    nodes[0], values[0] = nodes[node], values[node]
-    return cut_back(tree._replace(nodes=nodes, values=values), None)
+    part = _copy(tree)
+    for by_node in (part.nodes, part.values, part.exposures):
+        if by_node is not None:
+            by_node[0] = by_node[node]
+    return cut_back(part, None)
+
+
+def _copy(tree: GrownTree) -> GrownTree:
+    return GrownTree._make(array.copy() if array is not None else None for array in tree)
 
 
 def with_part(tree: GrownTree, node: int, part: GrownTree) -> GrownTree:
@@ -67,7 +73,7 @@ def with_part(tree: GrownTree, node: int, part: GrownTree) -> GrownTree:
     if node == 0:
         return part
     parent = way_to(tree, node).item(-2)
-    parts = [GrownTree._make(map(np.copy, each)) for each in (tree, part)]
+    parts = [_copy(tree), _copy(part)]
     return cut_back(graft(parts, [Graft(1, parent, LEFT if node == parent + 1 else RIGHT)]), None)
 
 

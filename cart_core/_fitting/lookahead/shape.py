@@ -80,6 +80,8 @@ class ShapeSearch:
         self._masses: Floats = self._sizes if sample.weights is None else sample.weights
         if objective.class_masses is not None:
             self._masses = self._masses * objective.class_masses[objective.y[ids, 0].astype(int)]
+        if objective.exposure is not None:
+            self._masses = self._masses * objective.exposure[ids]
         if sample.counts is not None:
             self._sizes = sample.counts[ids].astype(np.float64)
         mass = float(self._masses.sum())

@@ -83,50 +83,65 @@ cdef inline double rate_with_prior(
     return root_rate * ((events + prior) / (exposure * root_rate + prior))
 
 
+cdef double expose_rows(Worker* worker, ActiveNode* node) noexcept nogil:
+    """Make each row's mass its weight times its exposure, and return the node's."""
+    cdef SampleRows* rows = worker.rows
+    cdef const double* exposure = worker.problem.exposure
+    cdef Py_ssize_t slot, start = node.pending.start
+    for slot in range(start, start + node.pending.n_rows):
+        rows.masses[slot] = weight_at(rows.weights, slot) * exposure[rows.ids[slot]]
+    node.targets.masses = rows.masses
+    return sum_of(rows.masses + start, node.pending.n_rows)
+
+
 cdef inline void describe_means(
     Worker* worker, ActiveNode* node, double* values, Py_ssize_t stride
 ) noexcept nogil:
     cdef Py_ssize_t i, output, n = node.pending.n_rows
-    cdef const double* weights = worker.rows.weights
+    cdef double mass = expose_rows(worker, node) if worker.problem.exposure else node.record.weight
+    cdef const double* masses = node.targets.masses
     cdef const double* y
     cdef double* amounts
     cdef Targets* targets = &node.targets
     cdef double mean, value, amount, total, impurity
     cdef Moments moments
-    if weights:
-        weights += node.pending.start
+    if masses:
+        masses += node.pending.start
     for output in range(stride):
         y = worker.rows.y + node.pending.start * stride + output
         amounts = worker.rows.amounts + node.pending.start * stride + output
         if node.totals:
             moments = Moments(node.totals.rows.total, node.totals.rows.squares)
-            mean = node.totals.centre + moments.total / node.record.weight
+            mean = node.totals.centre + moments.total / mass
         else:
             # Summing from the first value keeps a constant exact and ignores any offset.
-            mean = y[0] + centre_rows(y, weights, n, stride, y[0], NULL).total / node.record.weight
+            mean = y[0]
+            if worker.problem.exposure:  # but a brief exposure's rate would swamp the others
+                mean = centre_rows(y, masses, n, stride, 0, NULL).total / mass
+            mean += centre_rows(y, masses, n, stride, mean, NULL).total / mass
         value, total, impurity = mean, 0, 0
         if targets.measure == QUADRATIC:
             if not node.totals:
-                moments = centre_rows(y, weights, n, stride, mean, amounts)
+                moments = centre_rows(y, masses, n, stride, mean, amounts)
             total = moments.total
-            impurity = moments.squares - total * total / node.record.weight
+            impurity = moments.squares - total * total / mass
             targets.centre = mean
         else:
             for i in range(n):
-                amounts[i * stride] = amount = weight_at(weights, i) * y[i * stride]
+                amounts[i * stride] = amount = weight_at(masses, i) * y[i * stride]
                 total += amount
-                impurity += 2 * weight_at(weights, i) * divergence(LOGARITHMIC, y[i * stride], mean)
+                impurity += 2 * weight_at(masses, i) * divergence(LOGARITHMIC, y[i * stride], mean)
         targets.total[1 + output] = total
         if node.pending.depth == 0:
             worker.rows.root_values[output] = mean
         elif worker.problem.summary == RATES:
-            value = rate_with_prior(worker, total, node.record.weight, output)
+            value = rate_with_prior(worker, total, mass, output)
         values[output] = clip(value, &node.pending)
         node.record.impurity += max(impurity, 0.0)
         node.record.risk += max(impurity, 0.0) + (
-            targets.scale * node.record.weight * divergence(targets.measure, mean, values[output])
+            targets.scale * mass * divergence(targets.measure, mean, values[output])
         )
-    targets.total[0] = node.record.weight
+    targets.total[0] = mass
 
 
 cdef inline void weigh_two_classes(

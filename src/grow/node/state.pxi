@@ -55,6 +55,7 @@ cdef struct Problem:
     Py_ssize_t n_values  # a node's values: one per class or output
     const int32_t* output_starts  # for each value, where those of its output start
     const double* class_masses  # what priors and losses multiply a class's weight by, or NULL
+    const double* exposure  # by id, what a row's weight is multiplied by for its mass; or NULL
     bint prunes_by_error
     const double* costs  # [true][predicted], per unit of mass; NULL for zero-one
     Py_ssize_t max_depth
@@ -230,6 +231,7 @@ cdef struct Records:
     Buffer splits
     Buffer levels
     Buffer values
+    Buffer exposures  # each node's mass, if the rows have exposures
 
 
 cdef struct Scratch:

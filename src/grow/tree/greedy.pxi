@@ -190,6 +190,8 @@ cdef int grow_node(
     node.record.left = node.record.right = LEAF
     node.record.depth = pending.depth
     is_searched = describe(worker, node, values)
+    if worker.problem.exposure:
+        (<double*>append(&worker.records.exposures, sizeof(double)))[0] = node.targets.total[0]
     if is_searched and (pending.form != LISTED or pending.n_peeled):
         choose_form(worker, node, place)
     if pending.used and pending.form == LISTED and worker.rows.has_lists:
