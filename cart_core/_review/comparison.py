@@ -88,8 +88,12 @@ class Comparison(Printable):
         rows = (count(int(self[name].sum()), "row") for name in ("rows", "rows_later"))
         title = "{} on {}, and on {} later".format(count(len(self["psi"]), self._noun), *rows)
         title += "" if self._noun == "rule" else ", by what the forest predicts"
-        head = [title, self._shift(), *self._overall(), *self._verdict()]
-        return "\n".join([*head, "", *self._table(), *self.notes])
+        return "\n".join([title, *self.findings, "", *self._table(), *self.notes])
+
+    @property
+    def findings(self) -> list[str]:
+        """In sentences: the shift in the shares, each outcome's change, and how many moved."""
+        return [self._shift(), *self._overall(), *self._verdict()]
 
     @property
     def _noun(self) -> str:
@@ -131,14 +135,14 @@ class Comparison(Printable):
         return {"share_p": ("share", "share_later"), **tests}
 
     def _table(self) -> Iterator[str]:
-        rows = self._printed_rows()
+        rows = self.listed_rows()
         cells = {self._noun: [str(row + 1) for row in rows]}
         cells |= {name: amounts(self[name][rows]) for name in ("rows", "rows_later")}
         cells |= {name: percents(self[name][rows]) for name in ("share", "share_later")}
         for each in self.outcomes:
             names = [name for name in map(each.column, ("", "_later")) if name in self]
             cells |= {name: each.cells(self[name][rows]) for name in names}
-        cells["moved"] = [", ".join(self._moves(row)) for row in rows]
+        cells["moved"] = [", ".join(self.moves(row)) for row in rows]
         cells["conditions"] = [self["conditions"][row] for row in rows]
         if not self["moved"].any():
             del cells["moved"]
@@ -147,14 +151,15 @@ class Comparison(Printable):
             n_moved = int(self["moved"].sum() - self["moved"][rows].sum())
             yield f"  ... and {count(n_more, 'more ' + self._noun)}, of which {n_moved:,} moved"
 
-    def _printed_rows(self) -> NDArray[np.intp]:
+    def listed_rows(self) -> NDArray[np.intp]:
         """All of them or, in a long table, the surest moves and then the largest rules."""
         least = np.fmin.reduce([self[name] for name in self._tests])
         sizes = self["share"] + self["share_later"]
         order = np.lexsort((-sizes, np.where(self["moved"], least, 1)))
         return np.sort(order) if len(order) <= MAX_PRINTED_ROWS else order[:MAX_PRINTED_ROWS]
 
-    def _moves(self, row: int) -> Iterator[str]:
+    def moves(self, row: int) -> Iterator[str]:
+        """What moved in a row of the table, such as "rate up"."""
         for test, (first, later) in self._tests.items():
             if self[test][row] < LEVEL:
                 yield f"{first} {'up' if self[later][row] > self[first][row] else 'down'}"

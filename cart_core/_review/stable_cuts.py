@@ -19,6 +19,10 @@ _MAX_LISTED = 100
 _MAX_PRINTED, _MAX_PRINTED_OTHERS, _MAX_CUT_LENGTH = 20, 5, 400
 #: What the tree lacks is printed if so many of the refits choose the column, or come near the cut.
 _COMMON_COLUMN, _COMMON_CUT = 0.05, 0.25
+CUT_TERMS = (
+    f"Same: refits that make the cut anywhere. Near: within {NEAR:.0%} of the rows.",
+    "Range: where the nearest cut lies, in 80% of the refits that cut the column.",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,22 +74,37 @@ class Stability:
         }
 
     def __repr__(self) -> str:
+        cells, rest = self.column_cells()
+        lines = [rest]
+        if cells:
+            lines = list(lay_out(cells, left=["Column", "In the tree"]))
+            lines += [f"  ... and {rest}"] * bool(rest)
+        parts = [self.headline, lines]
+        for title, cells in (tables := self.cut_cells()).items():
+            cells["Cut"] = [clipped(text, _MAX_CUT_LENGTH) for text in cells["Cut"]]
+            parts.append([title, *lay_out(cells, left=["Range", "Cut"])])
+        if tables:
+            parts[-1] += CUT_TERMS
+        return "\n\n".join(map("\n".join, parts))
+
+    @property
+    def headline(self) -> list[str]:
+        """What was done, and how large the refits are."""
         low, middle, high = np.quantile(self.n_leaves, (0.1, 0.5, 0.9), method="nearest").tolist()
         spread = "" if low == high else f", and 80% have {low:,} to {high:,}"
         tree = "The tree" if self.is_tree_given else "The tree of all the rows"
-        head = [
+        return [
             f"Stability over {self.n_resamples:,} refits, each on a resample of the {self.drawn}",
             f"{tree} has {count(self.tree_leaves, 'rule')}. "
             f"The median refit has {middle:,}{spread}.",
         ]
-        parts = [head, self._column_lines(), *self._cut_lines()]
-        return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
-    def _column_lines(self) -> list[str]:
+    def column_cells(self) -> tuple[dict[str, list[str]], str]:
+        """The columns worth listing, as text by heading, and words for the rest."""
         table = self.columns
         listed = np.flatnonzero(table["in_tree"] | (table["chosen"] >= _COMMON_COLUMN))
         if not len(listed):
-            return [f"No column is chosen by as many as {_COMMON_COLUMN:.0%} of the refits."]
+            return {}, f"No column is chosen by as many as {_COMMON_COLUMN:.0%} of the refits."
         rows = listed[:_MAX_PRINTED]
         cells = {
             "Column": [quote(table["column"][row]) for row in rows],
@@ -93,43 +112,37 @@ class Stability:
             "Chosen": _percents(table["chosen"][rows]),
             "First": _percents(table["first"][rows]),
         }
-        lines = list(lay_out(cells, left=["Column", "In the tree"]))
-        if len(rest := np.delete(table["chosen"], rows)):
-            often = f"chosen by {_percents(rest)[0]} or less" if rest.any() else "never chosen"
-            lines.append(f"  ... and {count(len(rest), 'more column')}, {often}")
-        return lines
+        if not len(rest := np.delete(table["chosen"], rows)):
+            return cells, ""
+        often = f"chosen by {_percents(rest)[0]} or less" if rest.any() else "never chosen"
+        return cells, f"{count(len(rest), 'more column')}, {often}"
 
-    def _cut_lines(self) -> list[list[str]]:
+    def cut_cells(self) -> dict[str, dict[str, list[str]]]:
+        """The cuts worth listing: for the title of each table, its text by heading."""
         table = self.cuts
         own = np.flatnonzero(table["in_tree"])
         others = np.flatnonzero(table["is_new"] & (table["near"] >= _COMMON_CUT))
         others = others[np.argsort(-table["near"].take(others), kind="stable")]
-        parts = []
+        tables = {}
         if len(own):
             title = f"The tree's {_MAX_PRINTED} strongest cuts"
             title = title if len(own) > _MAX_PRINTED else "The tree's cuts, the strongest first"
-            parts.append([title, *self._cut_table(own[:_MAX_PRINTED])])
+            tables[title] = self._cut_table(own[:_MAX_PRINTED])
         if len(others):
             title = "Common cuts that the tree lacks"
             title = title if len(own) < _MAX_LISTED else "Other common cuts"
-            parts.append([title, *self._cut_table(others[:_MAX_PRINTED_OTHERS])])
-        if parts:
-            parts[-1] += [
-                f"Same: refits that make the cut anywhere. Near: within {NEAR:.0%} of the rows.",
-                "Range: where the nearest cut lies, in 80% of the refits that cut the column.",
-            ]
-        return parts
+            tables[title] = self._cut_table(others[:_MAX_PRINTED_OTHERS])
+        return tables
 
-    def _cut_table(self, rows: NDArray[np.intp]) -> list[str]:
+    def _cut_table(self, rows: NDArray[np.intp]) -> dict[str, list[str]]:
         table = self.cuts
         ends = [(table["low"][row], table["high"][row]) for row in rows]
-        cells = {
+        return {
             "Same": _percents(table["chosen"][rows]),
             "Near": _percents(table["near"][rows]),
             "Range": [low or "" if low == high else f"{low} to {high}" for low, high in ends],
-            "Cut": [clipped(table["cut"][row], _MAX_CUT_LENGTH) for row in rows],
+            "Cut": [table["cut"][row] for row in rows],
         }
-        return list(lay_out(cells, left=["Range", "Cut"]))
 
 
 def _percents(shares: NDArray[np.float64]) -> list[str]:

@@ -4,6 +4,8 @@ MAX_SPLITS = 1_000
 MAX_STEPS = 100
 MAX_CONDITIONS = 30
 MAX_CHARACTERS = 300
+#: A cut in the tables of stability, where a list of categories is not folded.
+MAX_CUT_CHARACTERS = 2_000
 MAX_CLASSES = 12
 #: The classes whose precision and recall are listed.
 MAX_MEASURED_CLASSES = 30
@@ -22,9 +24,11 @@ MAX_RULE_FIGURES = 4_200
 MAX_COLUMNS = 100
 #: Each size of tree is evaluated only while rows × sizes stays below this.
 MAX_EVALUATED_ROWS = 5_000_000
+#: Likewise for a comparison, which reads its rows again at each size.
+MAX_COMPARED_ROWS = 1_000_000
 
 
-def clip(text: str) -> str:
+def clip(text: str, length: int = MAX_CHARACTERS) -> str:
     """The text, or its start and a remark that no reader can take for part of it."""
-    n_over = len(text) - MAX_CHARACTERS
-    return text if n_over <= 40 else f"{text[:MAX_CHARACTERS]}… [{n_over:,} more characters]"
+    n_over = len(text) - length
+    return text if n_over <= 40 else f"{text[:length]}… [{n_over:,} more characters]"

@@ -88,7 +88,8 @@ def share_text(share: float) -> str:
 
 def value_writer(values: Floats) -> Callable[[float], str]:
     """Writes a number with the digits that these predictions need."""
-    return partial(outcome, digits_needed=digits_needed(values))
+    known = values[~np.isnan(values)]
+    return partial(outcome, digits_needed=digits_needed(known if len(known) else np.zeros(1)))
 
 
 def on_training_rows(model: Model, leaves: NDArray[np.intp]) -> Tested | None:

@@ -8,10 +8,12 @@ import numpy as np
 from .._model.forest import Forest
 from .._model.schema import LEVEL_KINDS, Feature
 from .._model.tree import primary_splits
+from .._review.bands import find_bands
 from .._rules.sample import Sample
+from .._scoring.scorer import Scorer
 from .._support.arrays import Floats
 from .._support.text import count, label, percent, quote
-from ._bounds import MAX_COLUMNS, clip
+from ._bounds import MAX_COLUMNS, MAX_MEASURED_CLASSES, clip
 from ._document import render
 from ._evidence import (
     INTERVAL,
@@ -25,12 +27,12 @@ from ._evidence import (
 )
 from ._gains import describe_gains
 from ._importance import describe_importance
+from ._later import compare_fitted, describe_comparison
 from ._numbers import number
 from ._request import Request
 from ._scores import describe_evaluation
 
-_SCRIPTS = ("dom.js", "charts.js", "forest.js")
-_N_BANDS = 10
+_SCRIPTS = ("dom.js", "charts.js", "later.js", "forest.js")
 _HOLDS = {
     "number": "numbers",
     "boolean": "true or false",
@@ -48,10 +50,13 @@ class Bands(NamedTuple):
 
 def forest_page(request: Request, forest: Forest) -> str:
     estimator, schema, target = request.estimator, forest.schema, forest.target
+    if request.stability is not None:
+        raise ValueError("stability is for a single tree, but the model is a forest.")
     result, sample = request.judge()
+    comparison = compare_fitted(request)
     interest, gains, bands = request.interest(result), None, None
     if sample is not None:
-        values = _first_output(estimator, request.X, forest)
+        values = Scorer(forest.trees, len(schema.features)).values(sample.table, None)
         gains = describe_gains(target, sample, values, shown_classes(forest, interest))
         bands = _bands(forest, sample, values, interest)
     shuffled = forest.oob_importances
@@ -81,18 +86,10 @@ def forest_page(request: Request, forest: Forest) -> str:
             "shuffled": None
             if shuffled is None
             else describe_importance(schema, shuffled, lambda rise: number(float(f"{rise:.2g}"))),
+            "later": None if comparison is None else describe_comparison(comparison),
             "gains": gains and gains.curves,
         },
     )
-
-
-def _first_output(estimator: Any, X: Any, forest: Forest) -> Floats:
-    """Rows × classes, or one column of values."""
-    if not forest.target.classes:
-        predicted = estimator.predict(X)
-        return np.asarray(predicted).reshape(len(predicted), -1)[:, :1]
-    probabilities = estimator.predict_proba(X)
-    return np.asarray(probabilities[0] if len(forest.target.names) > 1 else probabilities)
 
 
 def _tiles(forest: Forest) -> list[tuple[str, str]]:
@@ -153,20 +150,21 @@ def _out_of_bag(forest: Forest, estimator: Any) -> Iterator[str]:
 
 
 def _bands(forest: Forest, sample: Sample, values: Floats, interest: int | None) -> Bands:
-    """What happened in each tenth of the rows, beside what was predicted. Ties stay together."""
+    """What happened in each band that has rows, beside what was predicted for it."""
     assert sample.y is not None
     actual, classes = sample.y[:, 0], forest.target.classes
-    scores = values.max(axis=1) if interest is None else values[:, interest]
-    shares = np.arange(1, _N_BANDS) / _N_BANDS
-    edges = np.quantile(-scores, shares, method="inverted_cdf", weights=sample.weights)
-    distinct, of_row = np.unique(edges.searchsorted(-scores), return_inverse=True)
+    chosen = forest.target.labels(values)[:, 0] if classes else np.zeros(len(values), np.intp)
+    scores = values[np.arange(len(values)), chosen if interest is None else interest]
+    texts, (bands,) = find_bands(forest, [sample], interest)
+    is_ranked = interest is not None or not classes
+    distinct, of_row = np.unique(-bands if is_ranked else bands, return_inverse=True)
     segments = sample.segments(of_row, len(distinct))
     if not classes:
         write, subject = value_writer(scores), f"mean of {quote(forest.target.names[0])}"
         figures = mean_figures(segments, actual, write).columns
     elif interest is None:
         write, subject = share_text, "share of rows whose predicted class is right"
-        figures = rate_figures(segments, actual == values.argmax(axis=1)).columns
+        figures = rate_figures(segments, actual == chosen).columns
         figures = {"Right": figures["Rate"], INTERVAL: figures[INTERVAL]}
     else:
         name = clip(label(classes[0][interest]))
@@ -175,14 +173,17 @@ def _bands(forest: Forest, sample: Sample, values: Floats, interest: int | None)
     sizes = size_figures(segments, sample.weights is not None)
     del sizes["Share"]
     columns = {
-        "Band": [f"Band {band + 1}" for band in range(len(distinct))],
+        "Band": [clip(texts[abs(band)]) for band in distinct.tolist()],
         **sizes,
         "Predicted": [*map(write, segments.average(scores).tolist())],
         **figures,
     }
     note = f"In each band, the predicted {clip(subject)} should be near the actual one."
     note += f" {RATE_TERMS}" * (interest is not None)
-    return Bands(note, list(columns), list(zip(*columns.values(), strict=True)))
+    if len(distinct) > MAX_MEASURED_CLASSES:
+        note += f" Only the first {MAX_MEASURED_CLASSES} bands are listed."
+    rows = list(zip(*columns.values(), strict=True))
+    return Bands(note, list(columns), rows[:MAX_MEASURED_CLASSES])
 
 
 def _columns(forest: Forest) -> list[list[str]]:

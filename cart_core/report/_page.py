@@ -16,6 +16,9 @@ def to_html(
     evaluation: Any = None,
     *,
     sample_weight: Any = None,
+    later: Any = None,
+    comparison: Any = None,
+    stability: Any = None,
     positive: Any = None,
     label: str | None = None,
     title: str | None = None,
@@ -36,6 +39,13 @@ def to_html(
         In place of `X` and `y`, a result of `cart_core.evaluate`.
     sample_weight : array-like of shape (n_rows,), optional
         The weights of the rows of `X`.
+    later : tuple, optional
+        ``(X, y)`` or ``(X, y, sample_weight)`` of a later period, to compare with `X` and `y` at
+        each size. Its `y` may be None.
+    comparison : optional
+        In place of `later`, a result of `cart_core.compare` for this model.
+    stability : optional
+        For a tree, a result of `cart_core.stability`.
     positive : label, optional
         The class of interest, as for `cart_core.evaluate`. Rates and gains are of this class.
     label : str, optional
@@ -50,7 +60,8 @@ def to_html(
     """
     fitted = fitted_of(model)
     label, title = (None if text is None else str(text) for text in (label, title))
-    request = Request(model, fitted, X, y, sample_weight, evaluation, positive, label, title)
+    evidence = X, y, sample_weight, evaluation, later, comparison, stability
+    request = Request(model, fitted, *evidence, positive, label, title)
     if isinstance(fitted, Forest):
         return forest_page(request, fitted)
     return tree_page(request, fitted)

@@ -23,6 +23,9 @@ class Request:
     y: Any
     sample_weight: Any
     evaluation: Any
+    later: Any
+    comparison: Any
+    stability: Any
     positive: Any
     label: str | None
     title: str | None

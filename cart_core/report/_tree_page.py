@@ -13,16 +13,18 @@ from ._bounds import MAX_CLASSES, MAX_EVALUATED_ROWS, MAX_RULE_FIGURES, MAX_SPLI
 from ._document import render
 from ._evidence import Tested, describe_evidence, on_training_rows, shown_classes
 from ._gains import describe_gains
+from ._later import compare_steps
 from ._levels import describe_levels
 from ._nodes import describe_classes, describe_nodes
 from ._numbers import number
 from ._request import Request
 from ._scores import describe_evaluation
+from ._stability import describe_stability
 from ._steps import describe_curve, describe_step, leaves_of, n_smaller_trees, step_models
 
 _SCRIPTS = (
     *("dom.js", "charts.js", "texts.js", "state.js", "tree.js", "filter.js", "rules.js"),
-    *("details.js", "pruning.js", "start.js"),
+    *("details.js", "later.js", "pruning.js", "start.js"),
 )
 
 
@@ -66,6 +68,7 @@ def tree_page(request: Request, model: Model) -> str:
         omissions=omissions,
         evaluations={step: describe_evaluation(each) for step, each in results.items()},
         gains=gains,
+        stability=describe_stability(request.stability, model),
         has_rows=sample is not None,
         label=request.label,
         data={
@@ -75,6 +78,7 @@ def tree_page(request: Request, model: Model) -> str:
             "steps": [describe_step(step) | {"facts": _facts(step, model)} for step in steps],
             "curve": describe_curve(model),
             "evidence": describe_evidence(model, tested, sample, viewed, ids),
+            "later": compare_steps(request, steps, set(ids)),
             "gains": {step: each.curves for step, each in gains.items() if each},
         },
     )

@@ -7,7 +7,7 @@ import pytest
 from browser import chromium, firefox
 from export_cases import GROWN, HOSTILE, case, need_module
 
-from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, evaluate
+from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, compare, evaluate, stability
 from cart_core._support.text import percent
 from cart_core.datasets import load_titanic
 from cart_core.report import to_html
@@ -243,10 +243,48 @@ def test_of_three_classes_the_reader_chooses_whose_figures_to_see(page):
     assert rule_nodes(page) == [rule.node for rule in rules]
 
 
+def test_a_later_period_is_compared_at_each_size_unless_the_comparison_is_ready(page, titanic):
+    model, X, y = titanic
+    later = X[X["pclass"] > 1], y[X["pclass"] > 1]
+    page.open(to_html(model, X, y, later=later))
+    for size in (model, model.prune(cp=model.cp_table_["cp"][len(model.cp_table_["cp"]) - 2])):
+        result, rows = compare(size, (X, y), later), page.rows("#later-rows tr")
+        assert page.texts("#findings li") == result.findings
+        assert [row[1] for row in rows] == [f"IF {text}" for text in result["conditions"]]
+        assert [row[5] for row in rows] == [*map(percent, result["share_later"])]
+        assert [row[-1] != "no clear change" for row in rows] == list(result["moved"])
+        assert result["moved"].any() and not page.find("#later-other-size").is_displayed()
+        page.press("LEFT", on="#slider")
+    refits = stability(model, X, y, n_resamples=3)
+    ready = compare(model, (X, y), (later[0], None))
+    page.open(to_html(model, comparison=ready, stability=refits), "#leaves=2")
+    assert len(page.rows("#later-rows tr")) == model.get_n_leaves()
+    assert page.each("#later .notice, #stability .notice", "e.hidden") == [False, False]
+
+
+def test_splits_made_by_hand_are_marked_and_nothing_is_cross_validated(page, titanic):
+    model, X, y = titanic
+    editor = model.edit(X, y)
+    editor.collapse(1)
+    editor.split(1, "age", cut=18)
+    edited = editor.model()
+    page.open(to_html(edited))
+    assert page.each(".by-hand", "e.closest('[role=treeitem]').id") == ["node-2", "node-3"]
+    page.find("#node-1 .test").click()
+    assert page.texts("#details h4")[0] == "How it splits (made by hand)"
+    assert "1 split made by hand" in page.texts("#facts")[0]
+    assert "Cross-validated" not in page.find("body").text
+    assert page.each("#curve .validated", "e.getAttribute('points')") == [""]
+    page.open(to_html(model))
+    assert page.texts(".by-hand, #edited") == [] and "Cross-validated" in tiles(page)
+
+
 def test_a_forest_has_its_importances_and_gains(page, titanic):
     _, X, y = titanic
     forest = ForestClassifier(10, oob_importance=True).fit(X, y)
-    page.open(to_html(forest, X, y))
+    page.open(to_html(forest, X, y, later=(X[:300], None)))
+    bands = compare(forest, (X, y), (X[:300], None))
+    assert page.texts("#later-rows .if") == bands["conditions"]
     shown = {name: share for name, _, share in page.rows("#importance tr")}
     assert shown == {
         n: percent(s) for n, s in zip(X, forest.feature_importances_, strict=True) if s
@@ -343,11 +381,13 @@ def test_markup_in_names_stays_text(page):
     y = np.repeat(names, 10)
     X = dict.fromkeys(names, y)
     model = CARTClassifier(**GROWN).fit(X, y)
+    review = {"later": (X, y), "stability": stability(model, X, y, n_resamples=2)}
     title = "</title>".join(HOSTILE[:7])
-    page.open(to_html(model, X, y, label=names[1], title=title))
+    page.open(to_html(model, X, y, label=names[1], title=title, **review))
     assert page.texts("img, #loose") == []
     assert len(page.texts("script")) == 2
     assert page.texts("h1") == page.texts("title") == [title]
+    assert [names[0] in text for text in page.texts("#later, #stability")] == [True, True]
     for selector in ("#legend", "#importance", "#tree", "#details", "#rules", "#evaluation"):
         assert all(name in page.texts(selector)[0] for name in names)
 

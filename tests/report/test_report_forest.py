@@ -35,10 +35,12 @@ def test_it_says_what_the_forest_is_and_how_it_scores():
 def test_bands_are_tenths_by_prediction():
     forest = ForestRegressor(10, shrinkage=0).fit(X[:100], Y[:100])
     predicted = forest.predict(X[100:])
-    bands = np.argsort(-predicted).reshape(10, 20)
-    wanted = [["20", f"{predicted[b].mean():,.0f}", f"{Y[100:][b].mean():,.0f}"] for b in bands]
     shown = cells(section(to_html(forest, X[100:], Y[100:]), "bands"))[1:]
-    assert [row[1:4] for row in shown] == wanted
+    assert len(shown) == 10 and sum(int(row[1]) for row in shown) == 200
+    for band, *figures in shown:
+        held = np.array([eval(band, {"prediction": value}) for value in predicted])
+        means = (f"{each[held].mean():,.0f}" for each in (predicted, Y[100:]))
+        assert figures[:3] == [str(held.sum()), *means]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,7 @@ def test_bands_are_tenths_by_prediction():
         (ForestRegressor(3, bootstrap=False), Y, "bootstrap=True and oob_score=True"),
         (ForestRegressor(3, oob_score=lambda y, p: 0.25), Y, "returned 0.25."),
         (ForestRegressor(3, oob_score=True), np.c_[Y, -Y], "of the 300 training rows"),
-        (ForestRegressor(3, oob_importance=True), 0 * Y, "Band 1"),
+        (ForestRegressor(3, oob_importance=True), 0 * Y, "The evaluated rows are in bands"),
         (ForestClassifier(3), (X[:, :2] > 0), "only the first output"),
         (ForestClassifier(3), Y // 2e4, "whose predicted class is right"),
         (ForestClassifier(3, class_weight="balanced"), Y > 6e4, "rows of class true"),

@@ -8,7 +8,7 @@ from export_cases import need_module
 from report_pages import cells, data_of, section, sentences
 from sklearn.metrics import roc_curve
 
-from cart_core import CARTClassifier, CARTRegressor, evaluate
+from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, compare, evaluate, stability
 from cart_core._support.text import percent
 from cart_core.datasets import load_titanic
 from cart_core.report import to_html
@@ -160,3 +160,36 @@ def test_a_rare_class_colours_the_nodes_by_its_rate():
     blue = [int(node["fill"][5:], 16) for node in data_of(page)["nodes"]]
     assert data_of(page)["nodes"][1]["chance"] == "0% true"
     assert blue[1] > blue[0] > blue[2]
+
+
+def test_stability_has_the_tables_that_it_prints():
+    X, y = load_titanic()
+    model = CARTClassifier(cp=0.01).fit(X, y)
+    result = stability(model, X, y, n_resamples=10)
+    shown = {
+        row[0]: row[1:] for row in cells(section(to_html(model, stability=result), "stability"))
+    }
+    assert shown["sex"] == ["yes", "100%", "100%"]
+    for i in np.flatnonzero(result.cuts["in_tree"]):
+        shares = [f"{result.cuts[name][i]:.0%}" for name in ("chosen", "near")]
+        assert shown[result.cuts["cut"][i]][:2] == shares
+
+
+def test_evidence_of_another_model_or_kind_is_refused():
+    X, y = load_titanic()
+    model, forest = CARTClassifier(cp=0.01).fit(X, y), ForestClassifier(2).fit(X, y)
+    small = model.prune(max_leaves=2)
+    other, refits = compare(small, (X, y), (X, y)), stability(small, X, y, n_resamples=2)
+    for estimator, arguments, error, wanted in [
+        (model, {"comparison": other}, ValueError, "another model's rules"),
+        (forest, {"comparison": other}, ValueError, "another model's rules"),
+        (small, {"comparison": other, "later": (X, y)}, ValueError, "not both"),
+        (model, {"later": (X, y)}, ValueError, "compared with X and y"),
+        (model, {"X": X, "y": y, "later": X}, TypeError, "must be a tuple"),
+        (model, {"comparison": {}}, TypeError, "cart_core.compare"),
+        (model, {"stability": refits}, ValueError, "another tree"),
+        (model, {"stability": other}, TypeError, "cart_core.stability"),
+        (forest, {"stability": refits}, ValueError, "single tree"),
+    ]:
+        with pytest.raises(error, match=wanted):
+            to_html(estimator, **arguments)

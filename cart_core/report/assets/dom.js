@@ -35,3 +35,14 @@ const bar = (share, colour) =>
   html("span", { style: { width: `${100 * share}%`, background: colour } });
 
 const term = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
+
+const columnHeadings = (leading, figures) => [
+  ...leading.map((text) => html("th", { scope: "col" }, text)),
+  ...figures.map((text) => html("th", { scope: "col", class: "figure" }, text)),
+];
+
+// On a narrow screen, each figure is shown under its own heading.
+const figureCells = (headings, figures) =>
+  headings.map((heading, i) =>
+    html("td", { class: "figure", "data-heading": heading }, figures?.[i] ?? "n/a"),
+  );

@@ -3,3 +3,4 @@
 drawImportance("importance", data.importance);
 if (data.shuffled) drawImportance("shuffled", data.shuffled);
 if (data.gains) drawGains(document.querySelector(".gains"), data.gains);
+if (data.later) drawComparison(data.later, (text) => text);

@@ -71,6 +71,14 @@ function drawEvaluation() {
   if (place) drawGains(place, data.gains[shown.dataset.step]);
 }
 
+function drawLater() {
+  if (!data.later[lastStep]) return;
+  const own = data.later[state.step];
+  const conditionsOf = (rule) => (nodes.has(rule) ? conditions(nodes.get(rule)) : rule);
+  drawComparison(own ?? data.later[lastStep], conditionsOf);
+  byId("later-other-size").hidden = Boolean(own);
+}
+
 function drawStep() {
   const step = data.steps[state.step];
   const size = count(step.leaves, "leaf", "leaves");
@@ -90,6 +98,8 @@ function drawStep() {
   drawCurve();
   drawImportance("importance", step.importance);
   drawEvaluation();
+  drawLater();
+  if (byId("stability")) byId("stability-other-size").hidden = isFitted;
 }
 
 follow(["step"], drawStep);

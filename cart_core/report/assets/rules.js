@@ -4,7 +4,8 @@ const FIRST_RULES = 25;
 
 const currentView = () => data.evidence[state.view];
 const isMeasured = () => currentView()?.steps.includes(state.step) ?? false;
-const evidenceOf = (node) => (isMeasured() && !isSplit(node) && currentView().rules[node.id]) || null;
+const evidenceOf = (node) =>
+  (isMeasured() && !isSplit(node) && currentView().rules[node.id]) || null;
 
 // A rule's figures, in the order of the view's headings. Only the interval can vary with the size.
 function figuresOf(node) {
@@ -22,33 +23,18 @@ const ORDERS = {
   rate: (node) => evidenceOf(node)?.level ?? -Number.MAX_VALUE,
 };
 
-// A row of a table of rules. On a narrow screen, each figure is shown under its own heading.
-function ruleRow(node, middle, headings, figures) {
-  const link = { class: "link", onclick: () => reveal(node) };
-  const number = node.number === null ? "" : `${whole(node.number)}. `;
-  const figure = (heading, i) =>
-    html("td", { class: "figure", "data-heading": heading }, figures?.[i] ?? "n/a");
+// `number` is the one that `rules()` gives it, if that is known.
+function ruleRow(node, number, headings) {
+  const link = html("button", { class: "link", onclick: () => reveal(node) }, `node ${node.id}`);
+  const support = html("span", { class: "support" }, node.support);
   return html(
     "tr",
     {},
-    html("th", { scope: "row" }, number, html("button", link, `node ${node.id}`)),
+    html("th", { scope: "row" }, number && `${whole(number)}. `, link),
     html("td", { class: "if" }, conditions(node), cutOffMark(node)),
-    middle,
-    headings.map(figure),
+    html("td", { class: "then" }, outcome(node), " ", support),
+    figureCells(headings, figuresOf(node)),
   );
-}
-
-const ruleHeadings = (leading, figures) => [
-  ...leading.map((text) => html("th", { scope: "col" }, text)),
-  ...figures.map((text) => html("th", { scope: "col", class: "figure" }, text)),
-];
-
-// The ends of the branches. They are numbered as `rules()` numbers them, unless some are left out.
-function currentRules() {
-  const ends = walk(isSplit).filter((node) => !childrenOf(node).length);
-  const isWhole = !ends.some(isCutOff);
-  ends.forEach((node, i) => (node.number = isWhole ? i + 1 : null));
-  return ends;
 }
 
 let meanings = meaningsOf("");
@@ -61,19 +47,17 @@ function readFilter() {
 }
 
 function drawRules() {
-  const all = currentRules();
+  const all = walk(isSplit).filter((node) => !childrenOf(node).length);
   const meaning = meanings[Math.max(byId("meaning").selectedIndex, 0)];
   const key = ORDERS[byId("order").value];
   const found = all.filter(meaning.keeps).sort((a, b) => key(b) - key(a));
   const shown = state.allRules ? found : found.slice(0, FIRST_RULES);
   const view = currentView();
   const headings = isMeasured() ? view.headings : [];
-  const row = (node) => {
-    const support = html("span", { class: "support" }, node.support);
-    const then = html("td", { class: "then" }, outcome(node), " ", support);
-    return ruleRow(node, then, headings, figuresOf(node));
-  };
-  show("rule-headings", ruleHeadings(["Rule", "Conditions", "Prediction, from training"], headings));
+  const isWhole = !all.some(isCutOff);
+  const row = (node) => ruleRow(node, isWhole && all.indexOf(node) + 1, headings);
+  const leading = ["Rule", "Conditions", "Prediction, from training"];
+  show("rule-headings", columnHeadings(leading, headings));
   show("rule-rows", shown.map(row));
   if (view) {
     show("evidence-note", isMeasured() ? view.note : "The rules were not measured at this size.");
