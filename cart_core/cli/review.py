@@ -3,8 +3,10 @@
 import argparse
 import math
 from collections.abc import Mapping, Sequence
+from os.path import basename
 from typing import Any
 
+from .._support.extras import require
 from . import options
 from .console import STANDARD_STREAM, UsageError, check_outputs, print_json
 
@@ -29,6 +31,10 @@ def add_table_file(parser: argparse._ActionsContainer, table: str) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help=about)
 
 
+def add_report(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+
+
 def cost(text: str) -> float:
     try:
         if 0 < float(text) < math.inf:
@@ -46,6 +52,23 @@ def check_table_file(arguments: argparse.Namespace, inputs: Sequence[str]) -> No
         raise UsageError("--json and -o - would both go to standard output. Name a file.")
     format_of(arguments.output)
     check_outputs([arguments.output], inputs)
+
+
+def check_report(arguments: argparse.Namespace, inputs: Sequence[str]) -> None:
+    """Before any work."""
+    if arguments.report == STANDARD_STREAM:
+        raise UsageError("The figures go to standard output. Give --report a file's name.")
+    if arguments.report:
+        require("jinja2", "report")
+        check_outputs([arguments.output, arguments.report], inputs)
+
+
+def report_on(rows: tuple[Any, Any, Any], arguments: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `to_html` for the rows of the command's file."""
+    name = "standard input" if arguments.data == STANDARD_STREAM else basename(arguments.data)
+    label = f"Read from {name}. If the model was fitted on these rows, the figures flatter it."
+    named = dict(zip(("X", "y", "sample_weight"), rows, strict=True))
+    return {**named, "repeats": arguments.repeats, "label": label}
 
 
 def show(

@@ -100,4 +100,6 @@ def _compare(request: Request, estimator: Any) -> Comparison:
     if request.X is None:
         raise ValueError("later is compared with X and y. Give those too, or a ready comparison.")
     first = request.X, request.y, request.sample_weight
-    return compare(estimator, first, request.later, positive=request.positive)
+    return compare(
+        estimator, first, request.later, positive=request.positive, repeats=request.repeats
+    )

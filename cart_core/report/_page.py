@@ -16,6 +16,7 @@ def to_html(
     evaluation: Any = None,
     *,
     sample_weight: Any = None,
+    repeats: str = "auto",
     later: Any = None,
     comparison: Any = None,
     stability: Any = None,
@@ -39,6 +40,8 @@ def to_html(
         In place of `X` and `y`, a result of `cart_core.evaluate`.
     sample_weight : array-like of shape (n_rows,), optional
         The weights of the rows of `X`.
+    repeats : {"auto", "rows", "counts", "copies"}, default="auto"
+        How many observations each of those rows is, as in `fit`. It bears on the intervals.
     later : tuple, optional
         ``(X, y)`` or ``(X, y, sample_weight)`` of a later period, to compare with `X` and `y` at
         each size. Its `y` may be None.
@@ -60,7 +63,7 @@ def to_html(
     """
     fitted = fitted_of(model)
     label, title = (None if text is None else str(text) for text in (label, title))
-    evidence = X, y, sample_weight, evaluation, later, comparison, stability
+    evidence = X, y, sample_weight, repeats, evaluation, later, comparison, stability
     request = Request(model, fitted, *evidence, positive, label, title)
     if isinstance(fitted, Forest):
         return forest_page(request, fitted)

@@ -22,6 +22,7 @@ class Request:
     X: Any
     y: Any
     sample_weight: Any
+    repeats: str
     evaluation: Any
     later: Any
     comparison: Any
@@ -49,7 +50,7 @@ class Request:
         if X is None or y is None:
             raise ValueError("An evaluation needs both X and y. Give both, or neither.")
         result = evaluate(self.estimator, X, y, weights, positive=self.positive)
-        return result, Sample.read(self.fitted, X, y, weights, "auto")
+        return result, Sample.read(self.fitted, X, y, weights, self.repeats)
 
     def evaluate(self, values: Any) -> Evaluation:
         """The evaluation of another model, which has these rows of `Tree.values` for `X`."""

@@ -205,6 +205,8 @@ def test_no_command_overwrites_an_input(files):
         ("predict", model, data, "-o", data),
         ("predict", model, data, "-o", model),
         ("show", model, "--report", model),
+        ("evaluate", model, data, "--report", data),
+        ("compare", model, data, data, "--report", model),
         ("export", model, "--to", "c", "-o", model),
     ):
         assert "would be overwritten" in refused(*call)
@@ -295,6 +297,18 @@ def test_the_report_says_how_its_score_was_obtained(files, tmp_path):
     pytest.importorskip("jinja2")
     ok("fit", files[1], "--target", "churned", "--folds", "2", "--report", tmp_path / "r.html")
     assert "Cross-validated score: 2 folds" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_evaluate_and_compare_report_on_their_files(files, tmp_path):
+    pytest.importorskip("jinja2")
+    (model, data), path = files[:2], tmp_path / "r.html"
+    printed = ok("evaluate", model, data, "--report", path).out
+    assert printed == ok("evaluate", model, data).out
+    page = path.read_text("utf-8")
+    assert f"Read from {data.name}." in page and "evaluated rows." in page
+    assert 'id="later"' not in page
+    ok("compare", model, data, data, "--report", path)
+    assert "next to no shift" in path.read_text("utf-8")
 
 
 def test_a_forest_has_a_report_from_fit_and_from_show(files, tmp_path):

@@ -9,6 +9,7 @@ from ..._estimators.tree import TreeEstimator
 from ..._support.extras import require
 from .. import options, review
 from ..console import UsageError
+from .show import write_report
 
 _EXAMPLES = """\
     cart-core evaluate model.cart test.csv --positive fraud
@@ -24,6 +25,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     options.add_model(parser)
     review.add_outcomes(parser)
     options.add_positive(parser)
+    review.add_report(parser)
     options.add_json(parser)
     rules = parser.add_argument_group("each rule's evidence")
     rules.add_argument(
@@ -47,6 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.positive import read_positive
 
     review.check_table_file(arguments, [arguments.model, arguments.data])
+    review.check_report(arguments, [arguments.model, arguments.data])
     estimator: Any = load(arguments.model)
     classes = estimator.model_.target.classes
     positive = read_positive(arguments.positive, classes)
@@ -59,11 +62,14 @@ def run(arguments: argparse.Namespace) -> None:
     if any(costs) and positive is None and len(classes[0]) != 2:
         raise UsageError("A threshold is for one class against the rest. Name it with --positive.")
 
-    whole = read_whole(estimator, arguments) if has_rules else None
+    whole = read_whole(estimator, arguments) if has_rules or arguments.report else None
     parts = read_parts(estimator, arguments) if whole is None else [whole]
     sums = reduce(Sums.merge, (gather(estimator, *p.rows, positive=positive) for p in parts))
     others: dict[str, Any] = {}
-    if whole is not None:
+    if whole is not None and arguments.report:
+        evidence = review.report_on(whole.rows, arguments)
+        write_report(estimator, arguments.report, positive, **evidence)
+    if whole is not None and has_rules:
         table = estimator.rules().table(*whole.rows, positive=positive, repeats=arguments.repeats)
         others["rule_table"] = table
     if any(costs):

@@ -11,7 +11,7 @@ from ... import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
 from ..._rules.summary import repeats_text
 from ..._support.extras import require
 from ..._support.text import count
-from .. import options
+from .. import options, review
 from ..console import STANDARD_STREAM, UsageError, check_outputs, note, print_json, shows_progress
 from .show import describe, importance_text, write_report
 
@@ -65,7 +65,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "--task", choices=("classification", "regression"), help="default: from the target"
     )
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
-    parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    review.add_report(parser)
     parser.add_argument(
         "--shape", metavar="TOML", help="take the splits from this file, as show --shape writes it"
     )
@@ -250,7 +250,7 @@ def run(arguments: argparse.Namespace) -> None:
             estimator, make, data, arguments.folds, arguments.seed, is_long, positive
         )
     if arguments.report:
-        write_report(estimator, arguments.report, positive, evaluation, method)
+        write_report(estimator, arguments.report, positive, evaluation=evaluation, label=method)
     if arguments.json:
         figures = evaluation and {"method": method, **evaluation.to_dict()}
         account["repeats"] = repeats and repeats._asdict()

@@ -38,7 +38,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "--max-leaves", type=options.whole_number(1), metavar="N", help="prune to N rules or fewer"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
-    parser.add_argument("--report", metavar="HTML", help="write a report to open in a browser")
+    review.add_report(parser)
     parser.add_argument("--shape", metavar="TOML", help="write the splits, to edit for fit --shape")
     parser.add_argument("--full-names", action="store_true", help="shorten no name in --plot")
     options.add_positive(parser)
@@ -138,13 +138,10 @@ def importance_text(estimator: Any) -> str:
     return "\n".join(["Importance", *aligned(shares, 2)])
 
 
-def write_report(
-    estimator: Any, path: str, positive: Any, evaluation: Any = None, method: str = ""
-) -> None:
+def write_report(estimator: Any, path: str, positive: Any, **evidence: Any) -> None:
     from ...report import to_html
 
-    label = None if evaluation is None else method
-    page = to_html(estimator, evaluation=evaluation, positive=positive, label=label)
+    page = to_html(estimator, positive=positive, **evidence)
     with output(path) as file:
         file.write(page.encode())
     note(f"Wrote the report to {path}.")
