@@ -9,6 +9,7 @@ from ._estimators.forests import ForestClassifier, ForestRegressor
 from ._estimators.loading import load
 from ._estimators.protocol import NotFittedError
 from ._estimators.regressor import CARTRegressor
+from ._estimators.survival import CARTSurvival, ForestSurvival
 
 # Pickles name each class by its place here, so that the modules behind them are free to move.
 from ._model_file import Described as Described
@@ -30,10 +31,12 @@ if TYPE_CHECKING:
 __all__ = [
     "CARTClassifier",
     "CARTRegressor",
+    "CARTSurvival",
     "Comparison",
     "Evaluation",
     "ForestClassifier",
     "ForestRegressor",
+    "ForestSurvival",
     "LevelsWarning",
     "NotFittedError",
     "PartialDependence",

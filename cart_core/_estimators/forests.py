@@ -11,6 +11,7 @@ from .._scoring.scorer import Scorer
 from .base import Classifier, Predictor, Regressor
 from .classifier import CARTClassifier
 from .regressor import CARTRegressor
+from .tree import TreeEstimator
 
 
 class Members(Sequence[Any]):
@@ -54,9 +55,9 @@ class _OnlyForTrees:
 
 
 class ForestEstimator(Predictor[Forest, Scorer]):
-    """What the two forests have in common."""
+    """What the forests have in common."""
 
-    _member_kind: ClassVar[type[CARTClassifier | CARTRegressor]]
+    _member_kind: ClassVar[type[TreeEstimator]]
 
     apply_one = _OnlyForTrees()
     cp_ = _OnlyForTrees()
@@ -106,7 +107,7 @@ class ForestEstimator(Predictor[Forest, Scorer]):
 
     @property
     def oob_score_(self) -> float:
-        """The accuracy or R² of the out-of-bag predictions, over the rows that have one."""
+        """The `score` of the out-of-bag predictions, over the rows that have one."""
         return float(self._out_of_bag("oob_score", "oob_score"))
 
     @property

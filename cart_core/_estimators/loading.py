@@ -5,6 +5,7 @@ forks while another thread is importing would wait for that lock for ever.
 """
 
 import os
+from typing import Any
 
 from .._model.model import Model
 from .._model_file import read
@@ -12,13 +13,22 @@ from .classifier import CARTClassifier
 from .forests import ForestClassifier, ForestRegressor
 from .pickling import EARLIER_VALUES
 from .regressor import CARTRegressor
+from .survival import CARTSurvival, ForestSurvival
 
-_TREES, _FORESTS = (CARTRegressor, CARTClassifier), (ForestRegressor, ForestClassifier)
+_TREES = {"classes": CARTClassifier, "values": CARTRegressor, "survival": CARTSurvival}
+_FORESTS = {"classes": ForestClassifier, "values": ForestRegressor, "survival": ForestSurvival}
 
 
 def load(
     path: str | os.PathLike[str],
-) -> CARTClassifier | CARTRegressor | ForestClassifier | ForestRegressor:
+) -> (
+    CARTClassifier
+    | CARTRegressor
+    | CARTSurvival
+    | ForestClassifier
+    | ForestRegressor
+    | ForestSurvival
+):
     """Read a fitted estimator from a file that its `save` method wrote.
 
     The file holds no code, and loading runs none.
@@ -29,11 +39,12 @@ def load(
 
     Returns
     -------
-    CARTClassifier, CARTRegressor, ForestClassifier or ForestRegressor
+    estimator
+        The tree or forest, of the class that saved it.
     """
     model, name, parameters = read(path)
     kinds = _TREES if isinstance(model, Model) else _FORESTS
-    estimator = kinds[model.target.kind == "classes"]()
+    estimator: Any = kinds["survival" if model.target.survival else model.target.kind]()
     if name != estimator._saved_as:
         raise ValueError(
             f"{path} says that it holds a {name!r}, but its model is a {estimator._saved_as}'s. "
@@ -43,4 +54,4 @@ def load(
     known, parameters = estimator.get_params(), EARLIER_VALUES | parameters
     estimator.set_params(**{key: value for key, value in parameters.items() if key in known})
     estimator.model_ = model
-    return estimator
+    return estimator  # type: ignore[no-any-return]

@@ -18,6 +18,7 @@ from .bagging import Bagging, Member
 from .bags import Bags
 from .forest_shares import finish_member
 from .forest_shrinkage import choose_shrinkage
+from .leaf_rows import keep_times
 from .objective import Objective
 from .observations import MAX_LISTED
 from .out_of_bag import out_of_bag_values, permutation_importances
@@ -97,6 +98,7 @@ def train_forest(
         held_out_gains=credit / credit.sum() if credit.any() else None,
         repeats=data.observations.account,
         shrinkage=shrinkage,
+        leaf_rows=keep_times(trees, data),
     )
     if wants_importances:
         importances = permutation_importances(bagging, trees)
@@ -146,10 +148,13 @@ def _score(bagging: Bagging, values: Any, scorer: Any) -> float:
     y, predicted = bagging.data.y[rows], target.predictions(values)[rows]
     actual = target.classes_at(y) if target.classes else y.reshape(predicted.shape)
     sizes = counts[rows] if counts is not None and bagging.data.observations.is_summary else None
-    if bagging.data.exposure is not None:  # counts are compared with expected counts
+    measure: Callable[..., float] = metrics.accuracy if target.classes else metrics.r2
+    if target.survival:
+        actual, measure = bagging.data.times_and_events[rows], metrics.concordance_index
+    elif bagging.data.exposure is not None:  # counts are compared with expected counts
         predicted = (predicted.T * bagging.data.exposure[rows]).T
     if not callable(scorer):
-        return float((metrics.accuracy if target.classes else metrics.r2)(actual, predicted, sizes))
+        return float(measure(actual, predicted, sizes))
     if sizes is not None:  # a scorer takes no weights, so it gets the rows in their proportions
         each = np.repeat(np.arange(len(rows)), -(-sizes // -(-sizes.sum() // MAX_LISTED)))
         actual, predicted = actual[each], predicted[each]

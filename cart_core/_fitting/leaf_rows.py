@@ -12,6 +12,7 @@ from .._scoring.scorer import TreeScorer
 from .._support.arrays import Floats
 from .._support.threads import Team, count_threads
 from .._table.encoded import Encoded, by_row, count_columns
+from .training_set import TrainingSet
 
 _WALKS_PER_THREAD = 100_000
 
@@ -19,6 +20,13 @@ _WALKS_PER_THREAD = 100_000
 def order_of_rows(targets: Floats) -> NDArray[np.intp]:
     """Where each of the rows that `keep_rows` keeps is in the table."""
     return targets[:, 0].argsort(kind="stable")
+
+
+def keep_times(trees: Sequence[AnyTree], data: TrainingSet) -> LeafRows | None:
+    """What a survival model makes its curves from; None for any other."""
+    if data.times is None:
+        return None
+    return keep_rows(trees, data.table, data.times_and_events, data.weights, data.settings.n_jobs)
 
 
 def keep_rows(

@@ -113,6 +113,7 @@ def _as_counts(
         table=take_rows(data.table, rows),
         y=data.y[rows] if has_own_targets else y * objective.y_unit,
         exposure=None if data.exposure is None else data.exposure[rows],
+        times=None if data.times is None else data.times[rows],
         weights=weights * objective.weight_unit,
         observations=Observations.of_cells("counts", counts),
         groups=None,

@@ -77,6 +77,7 @@ def training_part(data: TrainingSet, fold: Fold) -> TrainingSet:
         table=take_rows(data.table, rows),
         y=data.y[rows],
         exposure=None if data.exposure is None else data.exposure[rows],
+        times=None if data.times is None else data.times[rows],
         weights=None if weights is None else weights[rows],
         observations=observations,
         groups=groups,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core._codes import code_hashes, count_codes, types_of
-from .._model.model import Model, Target
+from .._model.model import RELATIVE_RISK, Model, SurvivalColumns, Target
 from .._model.schema import OTHER, Schema
 from .._model_file import Described
 from .._parameters.checks import (
@@ -27,10 +27,18 @@ from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from .._table.encoded import Encoded, stored_values
 from .._table.exposure import check_exposed, read_exposure
 from .._table.learning import encode_for_training
+from .._table.survival import (
+    check_events,
+    check_unit,
+    read_survival,
+    refuse_structured,
+    warn_if_survival,
+)
 from .._table.targets import factorize, read_classes, read_column, read_numbers, read_weights
 from ..metrics._classes import as_classes, positions
 from .observations import Observations
 from .repeats import count_observations
+from .time_scale import expected_events
 
 
 class Responses(NamedTuple):
@@ -58,8 +66,11 @@ def read_responses(
     exposure: Any = None,
 ) -> Responses:
     criterion = check_criterion(parameters["criterion"], "classes" if classifies else "values")
+    refuse_structured(y)
     target, values = read_classes(y, n_rows) if classifies else read_numbers(y, n_rows)
     outputs: NDArray[Any] = values
+    if not classifies:
+        warn_if_survival(target.names, outputs)
     if like is not None:
         outputs = _as_known(like.target, target, outputs)
         target = Target(like.target.names, like.target.classes)
@@ -87,6 +98,22 @@ def read_responses(
     if criterion.check is not None:
         criterion.check(outputs)
     return Responses(target, outputs, given, weights, priors, kept, exposure)
+
+
+def _read_survival(y: Any, sample_weight: Any, n_rows: int, like: Model | None) -> Responses:
+    """The events are the counts, and the times stand in for the exposures."""
+    times, events, names, in_days = read_survival(y, n_rows)
+    target = Target((RELATIVE_RISK,), survival=SurvivalColumns(*names, in_days))
+    if like is not None and like.target.survival is not None:
+        target = like.target
+        check_unit("y", in_days, like.target.survival.in_days)
+    weights, kept = read_weights(sample_weight, n_rows), None
+    if weights is not None and not weights.all():
+        kept = weights.nonzero()[0]
+        times, events, weights = times[kept], events[kept], weights[kept]
+    check_events(times, events)
+    counts = events[:, None].astype(np.float64)
+    return Responses(target, counts, weights, weights, None, kept, times)
 
 
 def _as_known(known: Target, found: Target, y: NDArray[Any]) -> NDArray[Any]:
@@ -127,6 +154,13 @@ class TrainingSet(NamedTuple):
     verbose: bool
     #: Positive, for each row. With it, `y` holds counts, and the model predicts rates.
     exposure: NDArray[np.float64] | None = None
+    #: For survival, each row's time. Then `y` is its event, and its exposure is made from the time.
+    times: NDArray[np.float64] | None = None
+
+    @property
+    def times_and_events(self) -> NDArray[np.float64]:
+        assert self.times is not None
+        return np.column_stack([self.times, self.y])
 
     @property
     def outcomes(self) -> NDArray[Any]:
@@ -182,15 +216,22 @@ def read_training_set(
     table = read(X) if like is None else read(X, like.schema)
     if not table.n_rows:
         raise ValueError("X has no rows. Give at least one to fit on.")
-    target, outputs, given, weights, priors, kept, exposures = read_responses(
-        parameters,
-        y,
-        sample_weight,
-        table.n_rows,
-        classifies=classifies,
-        like=like,
-        exposure=exposure,
-    )
+    if "criterion" in parameters:
+        responses = read_responses(
+            parameters,
+            y,
+            sample_weight,
+            table.n_rows,
+            classifies=classifies,
+            like=like,
+            exposure=exposure,
+        )
+    elif exposure is None:  # a survival estimator has no choice of criterion
+        parameters = {**parameters, "criterion": "poisson"}
+        responses = _read_survival(y, sample_weight, table.n_rows, like)
+    else:
+        raise ValueError("A survival model takes no exposure: each row's time is in y.")
+    target, outputs, given, weights, priors, kept, exposures = responses
     warn_if_reordered(
         {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups, "exposure": exposure}
     )
@@ -229,6 +270,10 @@ def read_training_set(
         warn_of_pooled_columns(table, schema)
     if observations.is_summary and (class_weight := parameters.get("class_weight")) is not None:
         weights = apply_class_weight(class_weight, target, outputs, given, sizes=given)
+    times = exposures if target.survival else None
+    if times is not None:
+        counts = observations.counts if observations.is_summary else None
+        exposures = expected_events(times, outputs[:, 0] > 0, counts)
     settings = make_settings(parameters, schema, target, observations.total, priors)
     return TrainingSet(
         schema,
@@ -247,6 +292,7 @@ def read_training_set(
         kept,
         verbose,
         exposures,
+        times,
     )
 
 

@@ -12,6 +12,7 @@ from .._table.encoded import Encoded
 from .finishing import finish
 from .folds import Fold, Partition, count_folds, deal_folds, given_folds
 from .growth import Trainer
+from .leaf_rows import keep_times
 from .merging import merge_rows
 from .objective import Objective
 from .observed import find_binary_features, find_whole_features, with_class_rows
@@ -89,10 +90,11 @@ def make_model(data: TrainingSet, objective: Objective, sized: Sized, table: Enc
     if shrinkage:
         observed_values = pruned.values.copy()
         objective.make_predictions(observed_values)
+    tree = finish(pruned, objective, shrinkage)
     model = Model(
         data.schema,
         data.target,
-        finish(pruned, objective, shrinkage),
+        tree,
         cp_table,
         cp,
         objective.in_users_units(impurity),
@@ -102,6 +104,7 @@ def make_model(data: TrainingSet, objective: Objective, sized: Sized, table: Enc
         observed_values=observed_values if data.target.kind == "values" else None,
         whole_features=find_whole_features(pruned, table),
         binary_features=find_binary_features(pruned, table),
+        leaf_rows=keep_times([tree], data),
     )
     if data.target.kind != "classes":
         return model

@@ -33,6 +33,19 @@ class Repeats(NamedTuple):
     n_observations: int
 
 
+class SurvivalColumns(NamedTuple):
+    """The names of the two columns of a survival model's `y`."""
+
+    time: str
+    event: str
+    #: Whether the times were durations, which the model holds as days.
+    in_days: bool
+
+
+#: The name of a survival model's only output.
+RELATIVE_RISK = "relative_risk"
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """What is predicted."""
@@ -43,6 +56,8 @@ class Target:
     classes: tuple[NDArray[Any], ...] = ()
     #: ``loss_matrix[true][predicted]``, for a single output.
     loss_matrix: NDArray[np.float64] | None = None
+    #: Only for a survival model, whose values are relative risks. It keeps its `leaf_rows`.
+    survival: SurvivalColumns | None = None
 
     @property
     def kind(self) -> TargetKind:

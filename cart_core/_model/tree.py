@@ -111,15 +111,18 @@ class Branches:
         is_asked[primary_positions(self)] = True
         return np.flatnonzero(np.bincount(self.splits["feature"][is_asked]))
 
-    def sum_leaves(self, at_leaves: NDArray[np.int64]) -> NDArray[np.int64]:
-        """For each node, the sum over its leaves. The inner nodes' rows of `at_leaves` are 0."""
-        # In preorder, a subtree runs from its root to the leaf at the end of its right-hand edge.
+    def last_leaves(self) -> NDArray[np.intp]:
+        """Where each node's subtree ends: in preorder, at the leaf down its right-hand edge."""
         right = self.nodes["right"]
         last = np.where(right == LEAF, np.arange(len(right)), right)
         for _ in range(self.depth.bit_length()):
             last = last[last]
+        return last
+
+    def sum_leaves(self, at_leaves: NDArray[np.int64]) -> NDArray[np.int64]:
+        """For each node, the sum over its leaves. The inner nodes' rows of `at_leaves` are 0."""
         so_far = at_leaves.cumsum(axis=0)
-        sums: NDArray[np.int64] = so_far[last] - so_far + at_leaves
+        sums: NDArray[np.int64] = so_far[self.last_leaves()] - so_far + at_leaves
         return sums
 
     def importances(self, n_features: int) -> NDArray[np.float64]:

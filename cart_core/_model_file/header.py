@@ -21,8 +21,12 @@ _KINDS = get_args(Kind)
 _OWN_SPELLING = ("decimal", "date_format")
 _SPARSE = "sparse_shares"
 LEAF_ROWS = "leaf_rows"
+SURVIVAL = "survival"
 #: The extensions that have an entry of their own name in the header.
-_WITH_ENTRY = (LEAF_ROWS,)
+_WITH_ENTRY = (
+    LEAF_ROWS,
+    SURVIVAL,
+)
 _MALFORMED = (
     ArithmeticError,
     AttributeError,

@@ -13,8 +13,9 @@ from .._model.model import Model
 from .._model.tree import SparseTree, Tree
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
-from .header import LEAF_ROWS, ForestEntry, Header, Pruning, TreeEntry
+from .header import LEAF_ROWS, SURVIVAL, ForestEntry, Header, Pruning, TreeEntry
 from .leaf_rows import describe_leaf_rows, pack_leaf_rows, unpack_leaf_rows
+from .survival import describe_survival, unpack_survival
 from .training import (
     unpack_binary_features,
     unpack_class_rows,
@@ -34,6 +35,8 @@ def describe_extensions(model: Model | Forest) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     if model.leaf_rows is not None:
         entries[LEAF_ROWS] = describe_leaf_rows(model.leaf_rows)
+    if model.target.survival is not None:
+        entries[SURVIVAL] = describe_survival(model)
     return entries
 
 
@@ -50,6 +53,8 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
     model, entries = _unpack_plain(header, arrays), header.extensions
     if LEAF_ROWS in entries:
         model = replace(model, leaf_rows=unpack_leaf_rows(entries[LEAF_ROWS], model.trees, arrays))
+    if SURVIVAL in entries:
+        model = unpack_survival(entries[SURVIVAL], model)
     return model
 
 

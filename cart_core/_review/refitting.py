@@ -69,7 +69,7 @@ def stability(
     if count_folds(parameters["cv"], needed=False) is None:  # each refit keeps its rows' folds
         folds = given_folds(parameters["cv"], X, y, groups, data.n_rows, None)
         parameters["cv"] = [(fold.train, fold.test) for fold in folds]
-    fit = train_on if parameters["teacher"] is None else teach_on
+    fit = train_on if parameters.get("teacher") is None else teach_on
 
     with progress_bar("Refitting") if verbose else nullcontext(lambda _: None) as advance_to:
         given = getattr(estimator, "model_", None)
@@ -96,7 +96,7 @@ def _parameters_of(estimator: Any) -> dict[str, Any]:
             "If it is a pipeline or a search, pass the tree inside it."
         )
     parameters: dict[str, Any] = estimator._all_parameters()
-    if "teacher" not in parameters:
+    if "n_estimators" in parameters:
         raise TypeError(
             "stability is for a single tree. A forest already averages over resamples: "
             "see its feature_importances_."

@@ -39,15 +39,18 @@ class Scorer:
         _in_spans(average, len(result), len(self.compiled), n_jobs)
         return result
 
-    def leaves(self, table: Encoded, n_jobs: int | None) -> NDArray[np.intp]:
+    def leaves(
+        self, table: Encoded, n_jobs: int | None, trees: slice = slice(None)
+    ) -> NDArray[np.intp]:
         """Rows × trees: the id of each leaf."""
-        result = np.empty((len(self.compiled), count_rows(table)), np.intp)
+        compiled = self.compiled[trees]
+        result = np.empty((len(compiled), count_rows(table)), np.intp)
 
         def find(start: int, end: int) -> None:
-            for tree, leaves in zip(self.compiled, result, strict=True):
+            for tree, leaves in zip(compiled, result, strict=True):
                 _score.look_up(tree, table, None, leaves, start, end)
 
-        _in_spans(find, result.shape[1], len(self.compiled), n_jobs)
+        _in_spans(find, result.shape[1], len(compiled), n_jobs)
         return result.T
 
 

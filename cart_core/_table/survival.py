@@ -1,5 +1,6 @@
 """Read a survival target: for each row, a time and whether it ended in the event."""
 
+import re
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -7,12 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._support.text import count, short_repr
-from . import read_columns
+from .._support.warn import warn
+from . import read_columns, read_vector
 from .targets import check_complete, check_length, finite_numbers
 from .time import DAY, microseconds, value_microseconds
 
 _TWO_COLUMNS = "Give two columns: the time, then the event (1 or True; 0 or False if censored)."
 _MAX_SHOWN = 5
+#: Words in the usual names of the two columns.
+_TIME_NAME = re.compile(r"time|duration|tenure|surv|follow|days|weeks|months|years|^t$", re.I)
+_EVENT_NAME = re.compile(r"status|stat$|event|cens|death|dead|died|delta|observed|^e$", re.I)
+_USE_SURVIVAL = "For times to an event, use CARTSurvival or ForestSurvival."
 
 
 class Survival(NamedTuple):
@@ -70,6 +76,51 @@ def read_times(what: str, values: NDArray[Any]) -> tuple[NDArray[np.float64], bo
     return times + 0.0, in_days  # a copy, in which -0 is 0
 
 
+def read_asked_times(times: Any, in_days: bool) -> NDArray[np.float64]:
+    """The times at which a curve is wanted, for a model whose own times are `in_days` or not."""
+    if isinstance(times, timedelta) or np.isscalar(times):
+        times = [times]
+    values, _ = read_vector(times, "times")
+    if values.ndim != 1:
+        raise ValueError(f"times has shape {values.shape}. Give a list of times, for all the rows.")
+    if not len(values):
+        return np.zeros(0)
+    check_complete("times", values)
+    numbers, are_durations = read_times("times", values)
+    check_unit("times", are_durations, in_days)
+    return numbers
+
+
+def check_unit(what: str, are_durations: bool, in_days: bool) -> None:
+    """Numbers always suit a model, but durations only if it knows the unit of its own times."""
+    if are_durations and not in_days:
+        raise ValueError(
+            f"{what} holds durations, but the model was fitted on plain numbers. "
+            "Give numbers in the unit of its training times."
+        )
+
+
+def refuse_structured(y: Any) -> None:
+    """For the other estimators, which would only say that they cannot read its records."""
+    fields = y.dtype.names if isinstance(y, np.ndarray) else None
+    if fields and len(fields) == 2 and y.dtype[0].kind == "b":
+        raise ValueError(f"y is a structured array of events and times. {_USE_SURVIVAL}")
+
+
+def warn_if_survival(names: tuple[str, ...], y: NDArray[np.float64]) -> None:
+    """For a regressor's outputs. Both the names and the values must say so."""
+    for time, event in ((0, 1), (1, 0)) if len(names) == 2 else ():
+        if not (_TIME_NAME.search(names[time]) and _EVENT_NAME.search(names[event])):
+            continue
+        times, events = y[:, time], y[:, event]
+        if times.min() >= 0 and _is_event(events) and np.ptp(events) and not _is_event(times):
+            warn(
+                f"y looks like a time, {names[time]!r}, and whether it ended in an event, "
+                f"{names[event]!r}. A regressor averages each of them apart, as if no time were "
+                f"censored. {_USE_SURVIVAL} If they are two outputs, rename one."
+            )
+
+
 def check_events(times: NDArray[np.float64], events: NDArray[np.bool_]) -> None:
     """Refuse rows from which nothing can be learned about survival."""
     if not events.any():
@@ -111,9 +162,11 @@ def _holds_only(column: NDArray[Any], first: int, second: int) -> bool:
 def _is_swapped(times: NDArray[Any], events: NDArray[Any]) -> bool:
     if times.dtype.kind == "b":
         return events.dtype.kind != "b"
-    if _holds_only(events, 0, 1) or _holds_only(events, 1, 2):
-        return False
-    return _holds_only(times, 0, 1) or _holds_only(times, 1, 2)
+    return not _is_event(events) and _is_event(times)
+
+
+def _is_event(column: NDArray[Any]) -> bool:
+    return _holds_only(column, 0, 1) or _holds_only(column, 1, 2)
 
 
 def _read_events(column: NDArray[Any], name: str) -> NDArray[np.bool_]:
