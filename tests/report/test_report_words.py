@@ -142,7 +142,7 @@ def test_without_rows_the_evidence_is_that_of_the_training_rows():
 
 def test_copies_of_a_row_do_not_narrow_an_interval():
     x, y = np.arange(40.0), np.arange(40) % 3 == 0
-    model = CARTClassifier(max_depth=0).fit({"x": x}, y)
+    model = CARTClassifier(cp=1).fit({"x": x}, y)
     once = figures(data_of(to_html(model, {"x": x}, y)), 0, 0)[4]
     for repeats in ("copies", "rows"):
         page = to_html(model, {"x": x.repeat(4)}, y.repeat(4), repeats=repeats)
