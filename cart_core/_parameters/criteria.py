@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import TargetKind
-from .._table.targets import check_counts
+from .._table.targets import check_amounts, check_counts
 
 
 class Summary(IntEnum):
@@ -19,6 +19,8 @@ class Summary(IntEnum):
     RATES = 2
     #: The only one that does not follow from sums over rows.
     MEDIANS = 3
+    #: Means of positive amounts, whose errors count in proportion to them.
+    SCALES = 4
 
 
 class Measure(IntEnum):
@@ -34,7 +36,8 @@ class Loss(IntEnum):
     SQUARED = 0
     ABSOLUTE = 1
     POISSON = 2
-    BRIER = 3
+    GAMMA = 3
+    BRIER = 4
 
 
 class Criterion(NamedTuple):
@@ -60,5 +63,8 @@ CRITERIA = {
     "absolute_error": Criterion("values", Summary.MEDIANS, Measure.QUADRATIC, Loss.ABSOLUTE),
     "poisson": Criterion(
         "values", Summary.RATES, Measure.LOGARITHMIC, Loss.POISSON, scale=2.0, check=check_counts
+    ),
+    "gamma": Criterion(
+        "values", Summary.SCALES, Measure.LOGARITHMIC, Loss.GAMMA, 2.0, power=0, check=check_amounts
     ),
 }

@@ -16,6 +16,8 @@ from .._support.text import short_repr
 from . import is_missing, read_coded, read_columns, read_vector
 
 _NUMBER_TYPES = (float, int, Real, Decimal, np.bool_)
+#: Products of ratios as small as this, and of their weights, still do not underflow.
+_MIN_AMOUNT_SHARE = 1e-100
 
 
 def read_outputs(y: Any, n_rows: int) -> tuple[NDArray[Any], tuple[str, ...]]:
@@ -148,6 +150,26 @@ def check_counts(y: NDArray[np.float64]) -> None:
         raise ValueError(
             "criterion='poisson' needs a positive sum of y, but y is 0 in every row that has "
             "weight. Use criterion='squared_error'."
+        )
+
+
+def check_amounts(y: NDArray[np.float64]) -> None:
+    """Gamma deviance is defined only for positive amounts."""
+    if y.shape[1] > 1:
+        raise ValueError(
+            f"criterion='gamma' takes one output, but y has {y.shape[1]}. Fit a model for each."
+        )
+    low, high = extremes(y)
+    if low <= 0:
+        raise ValueError(
+            f"criterion='gamma' needs y above 0, but y is 0 or less in "
+            f"{_rows(np.count_nonzero(y <= 0))} (down to {low}). Fit on the other rows, or use "
+            "criterion='poisson', which takes zeros."
+        )
+    if low < high * _MIN_AMOUNT_SHARE:
+        raise ValueError(
+            f"criterion='gamma' needs the smallest y to be at least {_MIN_AMOUNT_SHARE:g} of the "
+            f"largest, but y runs from {low} to {high}. Drop or correct the extreme rows."
         )
 
 

@@ -8,12 +8,13 @@ cdef enum Loss:
     SQUARED_LOSS
     ABSOLUTE_LOSS
     POISSON_LOSS
+    GAMMA_LOSS
     BRIER_LOSS
     ERROR_COST  # of a wrong class, when pruning by error
 
 
 cdef inline double log_ratio_term(double observed, double expected) noexcept nogil:
-    """o ln(o/e) − (o − e), of which entropy and Poisson deviance are made.
+    """o ln(o/e) − (o − e), of which entropy and the deviances are made.
 
     The second part sums to zero over a node, and cancels the rounding in the first.
     """
@@ -31,4 +32,6 @@ cdef inline double loss_of(Loss loss, double y, double value) noexcept nogil:
         return (y - value) * (y - value)
     if loss == ABSOLUTE_LOSS:
         return fabs(y - value)
+    if loss == GAMMA_LOSS:
+        return 2 * log_ratio_term(1, y / value)
     return 2 * log_ratio_term(y, max(value, DBL_EPSILON))  # a fold may have had no events

@@ -39,6 +39,7 @@ cdef void* take(list memory, size_t n_bytes) except NULL:
 cdef int read_terms(Ranked* node, terms) except -1:
     node.targets.measure, node.targets.scale = terms.measure, terms.scale
     node.targets.centre, node.targets.n_outputs = terms.centre, terms.n_outputs
+    node.targets.is_swapped = terms.is_swapped
     node.has_classes, node.counts_errors = terms.has_classes, terms.counts_errors
     node.costs = <double*>data_of(terms.costs)
     node.output_starts = <int32_t*>data_of(terms.output_starts)

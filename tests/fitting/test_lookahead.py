@@ -15,7 +15,7 @@ from cart_core._fitting.observations import Observations
 from cart_core._fitting.training_set import read_training_set
 from cart_core._fitting.tree import fit_model
 
-ADDITIVE = ("gini", "entropy", "squared_error", "poisson")
+ADDITIVE = ("gini", "entropy", "squared_error", "poisson", "gamma")
 RISKS = [(name, "impurity") for name in ADDITIVE] + [("gini", "error"), ("entropy", "error")]
 every_risk = pytest.mark.parametrize(("criterion", "prune_by"), RISKS)
 

@@ -59,7 +59,7 @@ def compare(problem, ours, rows, limits):
     return walk(ours, 0, rows)
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", [name for name in CRITERIA if name != "gamma"])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("n_outputs", "n_classes"), [(1, 2), (1, 5), (3, 3)])
 @pytest.mark.parametrize(("n_rows", "min_samples_leaf"), [(80, 1), (2500, 40)])

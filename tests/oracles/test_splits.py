@@ -192,7 +192,7 @@ def share_of_best_subset(problem):
     return reference.improvement(problem, rows, unfold(problem.fit(max_depth=1)).primary) / best
 
 
-@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson", "gamma"])
 def test_sorted_levels_give_the_best_of_all_subsets(criterion):
     for seed in range(6):
         problem = generate(seed, criterion, 80, ["category"], n_levels=8, weighted=seed % 2)

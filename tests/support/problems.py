@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from cart_core import CARTClassifier, CARTRegressor
 
 CLASS_CRITERIA = ("gini", "entropy")
-CRITERIA = (*CLASS_CRITERIA, "squared_error", "absolute_error", "poisson")
+CRITERIA = (*CLASS_CRITERIA, "squared_error", "absolute_error", "poisson", "gamma")
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,14 +175,21 @@ def _poisson(weights, y):
     return 2 * (weights @ xlogy(y, y) - xlogy(events, events / weights.sum(axis=1)))
 
 
+def _gamma(weights, y):
+    totals = weights.sum(axis=1)
+    return 2 * (totals * np.log(weights @ y / totals) - weights @ np.log(y))
+
+
 _IMPURITY = {
     "gini": _gini,
     "entropy": _entropy,
     "squared_error": _squared_error,
     "absolute_error": _absolute_error,
     "poisson": _poisson,
+    "gamma": _gamma,
 }
 _LOSS = {
+    "gamma": lambda y, value: 2 * (y / value - 1 - np.log(y / value)),
     "squared_error": lambda y, value: (y - value) ** 2,
     "absolute_error": lambda y, value: np.abs(y - value),
     "poisson": lambda y, value: 2 * (xlogy(y, y) - xlogy(y, value) - y + value),
@@ -255,6 +262,8 @@ def generate(
     elif criterion == "poisson":
         y = rng.poisson(np.exp(y / 2)).astype(float)
         y[0] += 1
+    elif criterion == "gamma":  # it takes one output
+        y = rng.gamma(2, np.exp(y[:, :1])).round(1) + 0.1
     elif rng.random() < 0.5:
         y = y.round()  # equal responses make tied splits
     weight = rng.uniform(0.2, 3, n_rows) if weighted else np.ones(n_rows)

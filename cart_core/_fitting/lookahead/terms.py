@@ -28,6 +28,8 @@ class Terms(NamedTuple):
     scale: float
     #: What has been subtracted from a single output.
     centre: float
+    #: Whether the mass and the output's sum have changed places, as they do for gamma.
+    is_swapped: bool
     n_outputs: int
     has_classes: bool
     counts_errors: bool
@@ -68,6 +70,7 @@ def make_terms(
         criterion.measure,
         criterion.scale * (2 if _sums_one_class(objective) else 1),
         0.0,
+        criterion.summary == Summary.SCALES,
         objective.y.shape[1],
         criterion.summary == Summary.SHARES,
         objective.prunes_by_error,
@@ -112,6 +115,8 @@ def row_sums(objective: Objective, rows: Rows, masses: Floats, sizes: Floats) ->
     y, summary = objective.y.take(rows, axis=0), objective.criterion.summary
     is_quadratic = objective.criterion.measure == Measure.QUADRATIC
     width = 1 if _sums_one_class(objective) else len(objective.output_starts)
+    if summary == Summary.SCALES:
+        masses, y = masses * y[:, 0], 1 / y
     sums = np.zeros((len(rows), width + 2))
     sums[:, 0], sums[:, -1] = masses, sizes
     if summary == Summary.SHARES and not _sums_one_class(objective):

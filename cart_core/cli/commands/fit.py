@@ -26,7 +26,7 @@ _EXAMPLES = """\
     cart-core fit loans.csv --target status --shape policy.toml -o policy.cart
     cart-core fit umsatz.csv --target Umsatz --decimal , --encoding cp1252
 """
-_CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson")
+_CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson", "gamma")
 #: Options that are the estimator's parameters, under their own names. Unset ones are absent.
 _PARAMETERS = (
     "max_leaves",

@@ -1,6 +1,6 @@
 # A node's value, impurity and risk, and the targets that its split search adds up.
 
-from losses cimport log_ratio_term
+from losses cimport GAMMA_LOSS, log_ratio_term, loss_of
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log, sqrt
 from libc.stdint cimport int32_t, uint8_t
@@ -142,6 +142,29 @@ cdef inline void describe_means(
             targets.scale * mass * divergence(targets.measure, mean, values[output])
         )
     targets.total[0] = mass
+
+
+cdef void describe_scale(Worker* worker, ActiveNode* node, double* values) noexcept nogil:
+    """Gamma deviance is the Poisson deviance of one event in an exposure of the target.
+
+    So a row's mass is its weighted target, its amount is its weight, and the same search serves.
+    """
+    cdef SampleRows* rows = worker.rows
+    cdef Py_ssize_t slot, start = node.pending.start, n = node.pending.n_rows
+    cdef const double* weights = rows.weights + start if rows.weights else NULL
+    cdef double mean, impurity = 0, weight = node.record.weight
+    for slot in range(start, start + n):
+        rows.amounts[slot] = weight_at(rows.weights, slot)
+        rows.masses[slot] = rows.amounts[slot] * rows.y[slot]
+    node.targets.masses, node.targets.total[1] = rows.masses, weight
+    node.targets.total[0] = sum_of(rows.masses + start, n)
+    mean = node.targets.total[0] / weight
+    mean += centre_rows(rows.y + start, weights, n, 1, mean, NULL).total / weight  # exact if constant
+    for slot in range(start, start + n):
+        impurity += rows.amounts[slot] * loss_of(GAMMA_LOSS, rows.y[slot], mean)
+    values[0] = clip(mean, &node.pending)
+    node.record.impurity = max(impurity, 0.0)
+    node.record.risk = node.record.impurity + weight * loss_of(GAMMA_LOSS, mean, values[0])
 
 
 cdef inline void weigh_two_classes(
@@ -317,7 +340,7 @@ cdef int describe(Worker* worker, ActiveNode* node, double* values) except -1 no
     targets.masses, targets.amounts, targets.total = rows.weights, rows.amounts, total
     targets.labels, targets.flags = NULL, NULL
     targets.n_outputs = targets.width = problem.n_outputs
-    targets.measure = problem.measure
+    targets.measure, targets.is_swapped = problem.measure, problem.summary == SCALES
     targets.scale, targets.centre = problem.scale, 0
     targets.min_expected = problem.min_expected_events
     if node.totals:
@@ -331,12 +354,14 @@ cdef int describe(Worker* worker, ActiveNode* node, double* values) except -1 no
     elif problem.summary == MEDIANS:
         describe_medians(worker, node, values)
         total[0] = node.record.weight
+    elif targets.is_swapped:
+        describe_scale(worker, node, values)
     elif problem.n_outputs == 1:  # a constant lets the compiler use vectors
         describe_means(worker, node, values, 1)
     else:
         describe_means(worker, node, values, problem.n_outputs)
     if node.pending.depth == 0:
-        rows.min_mass = problem.min_mass_share * total[0] * (1 - ROUNDING)
+        rows.min_mass = problem.min_mass_share * total[targets.is_swapped] * (1 - ROUNDING)
     if node.pending.depth == rows.start_depth:
         rows.margin = TIE * node.record.risk
         if rows.price_share >= 0:
@@ -361,7 +386,7 @@ cdef int describe(Worker* worker, ActiveNode* node, double* values) except -1 no
         node.lightest = smallest_of(targets.masses + node.pending.start, n) if targets.masses else 1
     node.has_negligible_rows = node.lightest <= 10 * ROUNDING * total[0]
     node.tolerance, node.ceiling = TIE * node.record.impurity, node.record.impurity
-    if problem.summary == RATES:  # its sums are not centred, so large counts round more
+    if problem.summary in (RATES, SCALES):  # their sums are not centred, so large ones round more
         node.tolerance += (
             32 * DBL_EPSILON * sqrt(node.record.impurity) * sqrt(sum_of(total + 1, n_values))
         )

@@ -27,6 +27,7 @@ cdef enum Prediction:  # what a node predicts
     MEANS
     RATES
     MEDIANS
+    SCALES
 
 
 cdef struct Problem:

@@ -28,7 +28,8 @@ def split_sums(
 ):
     """The gain of the best split and the side of each bin, or None if no split is allowed.
 
-    A bin's sums are its weight, then each class's weight or each output's weighted total.
+    A bin's sums are its weight, then each class's weight or each output's weighted total. For
+    gamma the two change places.
     """
     cdef Py_ssize_t i, count = sums.shape[0], width = sums.shape[1] - 1
     cdef bint has_classes = criterion.target == "classes"

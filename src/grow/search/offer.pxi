@@ -82,16 +82,16 @@ cdef bint offer(Search* search, const double* left, Py_ssize_t n_below) noexcept
     cdef const Targets* targets = search.targets
     cdef const double* total = search.total
     cdef double gain, left_value = 0, right_value = 0
-    cdef Py_ssize_t last = targets.width
+    cdef Py_ssize_t last = 0 if targets.is_swapped else targets.width, weight = targets.is_swapped
     if not search.min_below <= n_below <= search.max_below:
         return False
     gain = gain_of(targets, left, total)
-    if not gain > search.floor or not is_heavy_enough(search, left[0], total[0]):
+    if not gain > search.floor or not is_heavy_enough(search, left[weight], total[weight]):
         return False
     if search.monotonic:
         if min(left[0], total[0] - left[0]) <= ROUNDING * targets.total[0]:
             return False  # that side's value would be noise
-        left_value = targets.centre + left[last] / left[0]
-        right_value = targets.centre + (total[last] - left[last]) / (total[0] - left[0])
+        left_value = targets.centre + left[last] / left[weight]
+        right_value = targets.centre + (total[last] - left[last]) / (total[weight] - left[weight])
     search.best.flipped = targets.measure == AGREEMENT and 2 * left[1] < total[1]
     return accept(search, gain, n_below, left_value, right_value)

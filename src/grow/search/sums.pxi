@@ -39,6 +39,7 @@ cdef struct Targets:
     Measure measure
     double scale  # of the gain
     double centre
+    bint is_swapped  # gamma: the component sums the weights, and the mass the weighted targets
     double min_expected  # Poisson: the events that a side with none must be expected to have
     double* total  # the node's sums
 
