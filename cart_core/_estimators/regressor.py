@@ -16,8 +16,9 @@ class CARTRegressor(TreeEstimator, Regressor):
 
     Parameters
     ----------
-    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
-        The loss that splits reduce. Leaves hold means, or medians for "absolute_error". For
+    criterion : {"squared_error", "absolute_error", "poisson", "gamma"}, default="squared_error"
+        The loss that splits reduce. Leaves hold means, or medians for "absolute_error". "gamma" is
+        for one output of positive amounts, whose errors count in proportion to them. For
         "poisson", `y` is a count, or a rate with its exposure as `sample_weight`.
     max_depth : int, optional
         The greatest depth of a leaf (rpart's ``maxdepth``). The root has depth 0.

@@ -40,8 +40,14 @@ def awkward_problem(rng):
     weights += [weights[0], rng.lognormal(0, 4, n_rows), barely_tied]
     y = problem.y
     if not problem.has_classes:
-        offset = 1e6 if problem.criterion == "poisson" else 1e12
-        y = [y, y.round(), y**9, y + offset, 1e-80 * y][rng.integers(5)]
+        offset = 1e6 if problem.criterion in ("poisson", "gamma") else 1e12
+        y = [
+            y,
+            np.ceil(y) if problem.criterion == "gamma" else y.round(),
+            y**9,
+            y + offset,
+            1e-80 * y,
+        ][rng.integers(5)]
     return replace(problem, y=y, weight=weights[rng.integers(6)].astype(float))
 
 

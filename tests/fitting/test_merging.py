@@ -23,7 +23,7 @@ def few_valued(seed, criterion, *, n_classes=2, n_outputs=1, weighted=False):
     if criterion in ("gini", "entropy"):
         y = y.argsort(axis=0).argsort(axis=0) * n_classes // N_ROWS
     elif criterion != "squared_error" or n_outputs > 1:
-        y = np.rint(y.clip(0, 4) / 2)
+        y = np.rint(y.clip(0, 4) / 2) + (criterion == "gamma")
     weight = rng.uniform(0.2, 3, N_ROWS) if weighted else np.ones(N_ROWS)
     return Problem(X, ("number", "category", "ordered"), y, weight, criterion)
 

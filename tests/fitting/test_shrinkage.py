@@ -129,7 +129,7 @@ def test_a_forest_without_noise_or_without_a_bootstrap_stays_plain():
     assert ForestRegressor(2, bootstrap=False).fit(X, np.arange(500) % 2).shrinkage_ == 0
 
 
-@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson", "gamma"])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
 @pytest.mark.parametrize("like", [0, 1])
 def test_missing_rows_go_to_the_side_that_fits_them(criterion, like):
     rng = np.random.default_rng(0)

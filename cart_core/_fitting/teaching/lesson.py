@@ -130,8 +130,9 @@ def _lesson(data: TrainingSet, table: Encoded, values: Floats) -> TrainingSet:
     has_rates = settings.criterion.summary == Summary.RATES
     if has_rates:
         values = np.maximum(values, 0)
+    has_amounts = settings.criterion.summary == Summary.SCALES and values.min() > 0
     settings = settings._replace(
-        criterion=settings.criterion if has_rates else CRITERIA["squared_error"],
+        criterion=settings.criterion if has_rates or has_amounts else CRITERIA["squared_error"],
         prune_by="impurity",
         priors=None,
         # The charge is reckoned for each observation, and the made rows dilute what chance gains.

@@ -159,7 +159,8 @@ cdef void describe_scale(Worker* worker, ActiveNode* node, double* values) noexc
     node.targets.masses, node.targets.total[1] = rows.masses, weight
     node.targets.total[0] = sum_of(rows.masses + start, n)
     mean = node.targets.total[0] / weight
-    mean += centre_rows(rows.y + start, weights, n, 1, mean, NULL).total / weight  # exact if constant
+    # A second pass makes a constant's mean exact.
+    mean += centre_rows(rows.y + start, weights, n, 1, mean, NULL).total / weight
     for slot in range(start, start + n):
         impurity += rows.amounts[slot] * loss_of(GAMMA_LOSS, rows.y[slot], mean)
     values[0] = clip(mean, &node.pending)
