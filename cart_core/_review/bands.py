@@ -12,12 +12,15 @@ from .._rules.sample import Sample
 from .._scoring.scorer import Scorer
 from .._support.arrays import Floats
 from .._support.text import label
+from ..metrics._cohorts import Cohorts
 
 _N_BANDS, _LEAST_DIGITS, _MOST_DIGITS = 10, 3, 17
+#: A curve needs more rows than a rate does.
+_N_RISK_BANDS = 4
 
 
 def find_bands(
-    forest: Forest, samples: list[Sample], position: int | None
+    forest: Forest, samples: list[Sample], position: int | None, n_bands: int = _N_BANDS
 ) -> tuple[list[str], list[NDArray[np.intp]]]:
     """Each band in words, and the band of each sample's rows.
 
@@ -30,15 +33,23 @@ def find_bands(
         texts = [f"prediction = {label(each)}" for each in target.classes[0].tolist()]
         return texts, [target.labels(each)[:, 0] for each in values]
     scores = [each[:, position or 0] for each in values]
-    edges = _edges(scores[0], samples[0].weights)
+    edges = _edges(scores[0], samples[0].weights, n_bands)
     name = Feature("probability" if target.classes else "prediction")
     texts = [Range(name, *ends).text for ends in pairwise([None, *edges, None])] if edges else []
     return texts or ["true"], [np.searchsorted(edges, each, "right") for each in scores]
 
 
-def _edges(scores: Floats, weights: Floats | None) -> list[float]:
+def risk_bands(forest: Forest, sample: Sample) -> tuple[list[str], Floats, Cohorts]:
+    """A survival forest's rows in quarters, from the lowest risk: texts, mean risks, outcomes."""
+    texts, (of_row,) = find_bands(forest, [sample], None, _N_RISK_BANDS)
+    risks = Scorer(forest.trees, len(forest.schema.features)).values(sample.table, None)[:, 0]
+    segments = sample.segments(of_row, len(texts))
+    return texts, segments.average(risks), sample.cohorts(segments)
+
+
+def _edges(scores: Floats, weights: Floats | None, n_bands: int) -> list[float]:
     """The deciles, rounded as far as leaves them apart."""
-    shares = np.arange(1, _N_BANDS) / _N_BANDS
+    shares = np.arange(1, n_bands) / n_bands
     deciles = set(np.quantile(scores, shares, weights=weights, method="inverted_cdf").tolist())
     deciles.discard(lowest := scores.min())
     for digits in range(_LEAST_DIGITS, _MOST_DIGITS):

@@ -67,7 +67,9 @@ def compare(
     -------
     Comparison
     """
-    fitted, terms = fitted_of(model), Terms.of(model, positive)
+    fitted = fitted_of(model)
+    is_survival = fitted.target.survival is not None
+    terms = Terms(fitted.target, positive, ()) if is_survival else Terms.of(model, positive)
     if isinstance(fitted, Forest) and len(fitted.target.names) > 1:
         raise ValueError(
             "compare groups a forest's rows by one prediction, but this forest has "
@@ -115,6 +117,12 @@ def _read(fitted: Model | Forest, name: str, given: Any, repeats: str) -> Sample
             "If the outcomes are not known, give (X, None)."
         )
     X, y, sample_weight = (*given, None)[:3]
+    if y is not None and fitted.target.survival is not None:
+        raise ValueError(
+            "compare cannot test censored times, since two samples are seldom followed for equally "
+            "long. Give (X, None) to compare the shares, and see each sample's outcomes with "
+            "rules().table(X, y) or plot.survival(model, X, y)."
+        )
     try:
         return Sample.read(fitted, X, y, sample_weight, repeats, allows_gaps=True)
     except ValueError as error:

@@ -32,6 +32,12 @@ def class_colour(position: int) -> str:
     return _CLASSES[position % len(_CLASSES)]
 
 
+def curve_colour(position: int) -> str:
+    """As `class_colour`, without the yellow, which is too pale for a thin line."""
+    dark = [colour for colour in _CLASSES if colour != "#f0e442"]
+    return dark[position % len(dark)]
+
+
 def class_fill(position: int, share: float, n_classes: int) -> str:
     """A class's colour as a background: palest at an even share, deepest when pure."""
     even = 1 / n_classes

@@ -15,6 +15,7 @@ from .._support.text import label, quote
 from .._table import RowReader, format_cut
 from .conditions import Condition, Range, both_sides, intersect
 from .outcomes import Outcomes
+from .survival import HasSurvival, NodeSurvival
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +52,7 @@ class Decision:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(HasSurvival):
     """Why a tree predicts what it does for one row. ``str()`` tells the path.
 
     Attributes
@@ -72,6 +73,9 @@ class Explanation:
     prediction: Any
     probabilities: NDArray[np.float64] | list[NDArray[np.float64]] | None
     _outcomes: Outcomes = field(repr=False)
+
+    def _survival(self) -> tuple[NodeSurvival | None, int]:
+        return self._outcomes.survival, self.leaf
 
     def __repr__(self) -> str:
         def state(node: int) -> str:

@@ -16,6 +16,7 @@ from .._support.text import count
 from .._table import decode_cut
 from .conditions import describe, levels_of
 from .outcomes import Outcomes
+from .survival import HasSurvival, NodeSurvival
 
 Side = Literal["left", "right"]
 SplitKind = Literal["cut", "ordered", "subset", "missing"]
@@ -81,7 +82,7 @@ class NodeSplit:
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
+class Node(HasSurvival):
     """One node of a fitted tree.
 
     Attributes
@@ -137,6 +138,10 @@ class Node:
     is_edited: bool = field(default=False, repr=False)
     observed: NDArray[np.int64] | list[NDArray[np.int64]] | None = field(default=None, repr=False)
     observed_value: Any = field(default=None, repr=False)
+    _nodes: NodeSurvival | None = field(default=None, repr=False)
+
+    def _survival(self) -> tuple[NodeSurvival | None, int]:
+        return self._nodes, self.id
 
     @property
     def is_leaf(self) -> bool:
@@ -200,6 +205,7 @@ class NodeView(Sequence[Node]):
             probabilities=self._outcomes.probabilities(node),
             observed=self._outcomes.observed(node),
             observed_value=self._outcomes.observed_value(node),
+            _nodes=self._outcomes.survival,
             **branching,
         )
 

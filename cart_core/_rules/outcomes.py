@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._model.model import Model
 from .._support.text import count, label, percent, quote
+from .survival import NodeSurvival
 
 _MAX_SHARES, _MAX_RIVALS = 6, 3
 #: A teacher's class shares over all rows stay this near the observed ones, unless it has priors.
@@ -27,6 +28,8 @@ class Outcomes:
     `write` gives the text of a number, from how many significant digits the model needs.
     """
 
+    survival: NodeSurvival | None = None  # for a pickle that lacks it
+
     def __init__(self, model: Model, write: Callable[[float, int], str] = _as_literal) -> None:
         self._model, self._write = model, write
         self._names = [quote(name) for name in model.target.names]
@@ -34,9 +37,12 @@ class Outcomes:
         values, self._n_rows = model.tree.values, model.tree.nodes["n_rows"]
         self._blocks = model.target.per_output(values) if self._classes else []
         self._digits = [] if self._classes else [digits_needed(column) for column in values.T]
+        self.survival = None if model.target.survival is None else NodeSurvival(model)
 
     def prediction(self, node: int) -> str:
         """Such as ``survived = 1``."""
+        if self.survival:
+            return self.survival.prediction(node)
         if len(self._names) == 1:
             return self._prediction(node, 0)
         return ", ".join(self._prediction(node, output) for output in range(len(self._names)))
@@ -58,6 +64,8 @@ class Outcomes:
         ``90.4% likely; observed in 180 of 194 rows``, or ``observed 5.41 in 23 rows``.
         """
         rows, outputs = count(self._n_rows.item(node), "row"), range(len(self._names))
+        if self.survival:
+            return self.survival.support(node, rows)
         names = [f"{name} " for name in self._names] if len(self._names) > 1 else [""]
         if (observed := self._model.observed_values) is not None:
             values = ", ".join(names[i] + self._number(observed, node, i) for i in outputs)
@@ -112,6 +120,12 @@ class Outcomes:
 
     @property
     def remark(self) -> str:
+        """What a reader needs to know besides the nodes' own words."""
+        terms = self.survival.remark if self.survival else ""
+        return "\n".join(filter(None, [terms, self._departure]))
+
+    @property
+    def _departure(self) -> str:
         """Why predictions depart from the rows, if the nodes' own words do not say."""
         if self._model.is_taught:
             return "Predictions were learned from a teacher, so they differ from what was observed."

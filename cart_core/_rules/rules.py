@@ -15,6 +15,7 @@ from .conditions import Condition, Visit, walk
 from .notes import Notes
 from .outcomes import Outcomes
 from .sample import Sample
+from .survival import HasSurvival, NodeSurvival
 from .table import RuleTable, rule_table
 
 #: From this nesting on, the larger subtree goes under ELSE IF, where it needs no indent.
@@ -22,7 +23,7 @@ _MAX_PLAIN_NESTING = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rule:
+class Rule(HasSurvival):
     """One leaf. ``str()`` gives it as IF/THEN.
 
     Attributes
@@ -61,6 +62,9 @@ class Rule:
     @property
     def observed_value(self) -> Any:
         return self._outcomes.observed_value(self.node)
+
+    def _survival(self) -> tuple[NodeSurvival | None, int]:
+        return self._outcomes.survival, self.node
 
     def __repr__(self) -> str:
         return _if_then(self._outcomes, self.node, self.conditions, " ")
@@ -136,6 +140,10 @@ class Rules(Sequence[Rule]):
             "rate", its 95% interval from "rate_low" to "rate_high", "lift" and "captured". For
             numbers it adds "mean", "mean_low", "mean_high" and "mae". A rule that covers nothing
             has NaN. With several outputs, each one's columns end in "_<output>".
+
+            A survival tree has "training_events" and "training_median" too. Its `y` adds "events",
+            the observed relative "risk" from "risk_low" to "risk_high", "median", and "survival",
+            the share that is event-free at the time that the rules print.
         """
         if X is None and (y is not None or sample_weight is not None):
             raise ValueError("y and sample_weight describe the rows of X. Give X too.")

@@ -23,7 +23,8 @@ from .._table.encoding import encode_column
 from .._table.sources.sparse import SparseTable, as_sparse
 from .._table.targets import check_length, read_weights
 from ..metrics._classes import Labels, as_classes, check_alike
-from ..metrics._inputs import Weights, as_numbers, read_target
+from ..metrics._cohorts import Cohorts
+from ..metrics._inputs import Weights, as_numbers, read_target, read_times_of
 from ..metrics._segments import Segments
 from .outcomes import has_uneven_weights
 
@@ -32,6 +33,7 @@ from .outcomes import has_uneven_weights
 class Sample:
     table: Encoded
     #: Rows × outputs: numbers, or positions among the model's classes with -1 for a new one.
+    #: For survival: the time, and 1 for an event.
     y: NDArray[Any] | None
     weights: Weights
     #: Of the rows that have weight.
@@ -58,7 +60,9 @@ class Sample:
         warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
         weights = read_weights(sample_weight, table.n_rows)
         outcomes = is_known = None
-        if y is not None:
+        if y is not None and model.target.survival is not None:
+            outcomes = np.column_stack(read_times_of(y, model.target, table.n_rows)[:2])
+        elif y is not None:
             actual = read_target(y, model.target, allows_gaps=allows_gaps)
             check_length("y", actual, table.n_rows)
             is_known = ~is_missing(actual).any(axis=1)
@@ -88,6 +92,10 @@ class Sample:
         else:
             units[has_weight] = np.bincount(found.of_row, units[has_weight]).take(found.of_row)
         return Segments(of_row, n_segments, self.weights, units)
+
+    def cohorts(self, segments: Segments) -> Cohorts:
+        assert self.y is not None
+        return Cohorts(segments, self.y, self.weights)
 
     def with_outcomes(self, segments: Segments) -> Segments:
         return segments if self.is_known is None else segments.among(self.is_known)

@@ -1,10 +1,10 @@
 """The full account of a fitted tree, with the content of R's ``summary.rpart``."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._model.model import Model, Repeats
+from .._model.model import Model, Repeats, Target
 from .._model.routing import Routing
 from .._support.text import aligned, count, quote
 from .conditions import side_of_missing
@@ -30,13 +30,12 @@ class Summary:
 
     def _headline(self) -> str:
         model, tree = self._model, self._model.tree
-        task = "Classification" if model.target.classes else "Regression"
         leaves = "1 leaf" if tree.n_leaves == 1 else f"{tree.n_leaves:,} leaves"
         pruning = "not pruned" if model.cp is None else f"pruned at cp {model.cp:.6g}"
         shrinkage = f", shrinkage {model.shrinkage:.6g}" if model.shrinkage else ""
         edits = f", {count(len(model.edited), 'split')} made by hand" if model.edited else ""
         return (
-            f"{task} tree for {', '.join(map(quote, model.target.names))}: "
+            f"{model_title(model.target, 'tree')}: "
             f"{count(int(tree.nodes['n_rows'][0]), 'row')}, {leaves}, depth {tree.depth}, {pruning}"
             f"{shrinkage}{edits}"
         )
@@ -47,6 +46,14 @@ class Summary:
         if ranked:
             yield "Importance"
             yield from aligned([(quote(features[i].name), f"{shares[i]:6.1%}") for i in ranked], 2)
+
+
+def model_title(target: Target, kind: str, clip: Callable[[str], str] = str) -> str:
+    """Such as ``Regression tree for price``."""
+    task, names = "Classification" if target.classes else "Regression", target.names
+    if target.survival is not None:
+        task, names = "Survival", target.survival[:2]
+    return f"{task} {kind} for {clip(', '.join(map(quote, names)))}"
 
 
 def repeats_text(repeats: Repeats | None, override: str = "repeats='rows'") -> str:

@@ -10,14 +10,20 @@ from .._model.model import Model
 from .._model.tree import LEAF
 from .._scoring.result_columns import output_suffixes, result_columns
 from .._support.text import count, label, quote
+from ..metrics._cohorts import Cohorts
 from ..metrics._evaluation.terms import Terms
 from ..metrics._interest import tree_tallies
 from ..metrics._json import plain, records
 from ..metrics._segments import Segments
 from .printing import MAX_PRINTED_ROWS, Printable, amounts, decimals, lay_out
 from .sample import Sample
+from .survival import NodeSurvival, landmark, risk_text, time_text
 
-_SHARES = ("coverage", "accuracy", "share_", "rate", "captured")
+_SHARES = ("coverage", "accuracy", "share_", "rate", "captured", "survival")
+_OF_SURVIVAL = {
+    **dict.fromkeys(("median", "training_median"), time_text),
+    **dict.fromkeys(("risk", "risk_low", "risk_high"), risk_text),
+}
 
 type Named = Iterator[tuple[str, NDArray[Any]]]
 
@@ -56,6 +62,9 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
     for result, predictions in zip(result_columns(names), _predictions(model, leaves), strict=True):
         table[result.name] = predictions
     table["training_rows"] = model.tree.nodes["n_rows"][leaves].astype(np.intp)
+    if model.target.survival is not None:
+        events, medians, _ = zip(*map(NodeSurvival(model).facts, leaves.tolist()), strict=True)
+        table.update(training_events=np.array(events), training_median=np.array(medians))
     terms = Terms(model.target, positive, tree_tallies(model))
     if sample is None:
         return table
@@ -64,6 +73,15 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
     table["rows"] = np.bincount(rules.of_row, minlength=len(leaves))
     table["coverage"] = rules.coverage
     if sample.y is None:
+        return table
+    if model.target.survival is not None:
+        time = landmark(model)
+        table.update(_survival_outcomes(sample.cohorts(rules), time))
+        table.notes = [
+            "risk is the events over those expected of all these rows, with a 95% interval.",
+            f"survival is the Kaplan-Meier share that is event-free at {time_text(time)}.",
+            *filter(None, [sample.remark]),
+        ]
         return table
     notes, positives = [], []
     for output, suffix in enumerate(output_suffixes(names)):
@@ -117,9 +135,19 @@ def _number_outcomes(predictions: NDArray[Any], actual: NDArray[Any], rules: Seg
     yield "mae", 2 * rules.average(np.abs(actual / 2 - predictions.take(rules.of_row) / 2))
 
 
+def _survival_outcomes(cohorts: Cohorts, time: float) -> Named:
+    yield "events", cohorts.events
+    yield from cohorts.risks()._asdict().items()
+    each = [cohorts[rule] for rule in range(cohorts.segments.n_segments)]
+    yield "median", np.array([cohort.median for cohort in each])
+    yield "survival", np.array([cohort.survival_at(time) for cohort in each])
+
+
 def _cells(name: str, values: Any) -> list[str]:
     if name == "conditions":
         return list(values)
+    if name in _OF_SURVIVAL:
+        return list(map(_OF_SURVIVAL[name], values))
     if name.startswith(("training_rows", "rows", "events")):
         return amounts(values)
     if not isinstance(values[0], float):

@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from .._model.model import Target
 
 PREDICTION = "prediction"
+#: What a survival model adds.
+MEDIAN = "median"
 
 
 class ResultColumn(NamedTuple):

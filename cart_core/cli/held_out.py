@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from .._fitting.folds import Fold, deal_folds
 from .._fitting.observations import Observations
 from .._fitting.training_set import read_training_set
 from .._model.forest import Forest, member_parameters
+from .._table.survival import read_survival
 from ..metrics._evaluation import Evaluation, evaluate_predictions
+from ..metrics._evaluation.survival import judge
 from .console import progress
 from .training_table import TrainingTable
 
@@ -41,6 +44,7 @@ def score(
 
     classes = fitted.classes_ if data.classifies else None
     strata = None if classes is None else classes.searchsorted(data.y).astype(np.int32)
+    strata = strata if data.events is None else data.events.astype(np.int32)
     observations = _observations(fitted, data)
     groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
     folds = deal_folds(n_folds or _N_FOLDS, observations, groups, strata, seed)
@@ -52,7 +56,7 @@ def score(
     else:
         method = f"Cross-validated score: {len(folds)} folds, each predicted by a fit to the others"
 
-    rows, predicted, shares, weights = [], [], [], []
+    rows, predicted, shares, weights, curves = [], [], [], [], []
     with progress("Scoring", is_long) as advance_to:
         for done, fold in enumerate(folds, 1):
             train, test = _sides(data, fold, observations)
@@ -69,16 +73,28 @@ def score(
             if classes is not None:  # a rare class may be absent from this fold's training rows
                 shares.append(np.zeros((len(test.y), len(classes))))
                 shares[-1][:, classes.searchsorted(model.classes_)] = model.predict_proba(X)
+            if data.event is not None:
+                curves.append(partial(model.predict_survival, X))
             advance_to(done / len(folds))
     held_out = np.concatenate(rows)
-    evaluation = evaluate_predictions(
-        data.y[held_out],
-        np.concatenate(predicted),
-        np.concatenate(shares) if shares else None,
-        None if data.weights is None else np.concatenate(weights),
-        model=fitted,
-        positive=positive,
-    )
+    held_out_weights = None if data.weights is None else np.concatenate(weights)
+    if curves:
+        evaluation = judge(
+            fitted.model_.target,
+            read_survival({name: values[held_out] for name, values in data.outcomes.items()}),
+            held_out_weights,
+            np.concatenate(predicted),
+            lambda times: np.concatenate([survival_at(times) for survival_at in curves]),
+        )
+    else:
+        evaluation = evaluate_predictions(
+            data.y[held_out],
+            np.concatenate(predicted),
+            np.concatenate(shares) if shares else None,
+            held_out_weights,
+            model=fitted,
+            positive=positive,
+        )
     if observations.kind == "counts":  # a row's count may be shared among all the folds
         evaluation = dataclasses.replace(evaluation, n_rows=round(np.concatenate(weights).sum()))
     return method, evaluation
@@ -98,7 +114,7 @@ def _observations(fitted: Any, data: TrainingTable) -> Observations:
     parameters = fitted.get_params()
     if isinstance(fitted.model_, Forest):
         parameters = member_parameters(parameters)
-    arguments = data.X, data.y, data.weights, data.groups, data.classifies
+    arguments = data.X, data.outcomes, data.weights, data.groups, data.classifies
     return read_training_set(parameters, *arguments).observations
 
 

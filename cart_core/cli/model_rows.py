@@ -17,6 +17,7 @@ from .console import UsageError, listed, note
 from .files.data_file import DataFile, open_data
 from .files.rows import RowBatch, joined
 from .values.cells import FileColumn, as_text, check_weights, code_groups
+from .values.events import EventColumn
 from .values.model_inputs import ColumnReader, model_tables, used_features
 
 
@@ -68,7 +69,10 @@ def read_whole(
             spare = [feature for feature in spare if feature.name in data.header]
         names = _target_names(estimator, options)
         has_target = needs_target or any(n in data.header for n in names)
-        if not has_target:
+        if estimator.model_.target.survival is not None and not needs_target:
+            has_target = False
+            note("Only the shares are compared. For a survival model's outcomes, use evaluate.")
+        elif not has_target:
             note(f"{options.data} has no column {listed(names)}, so only its shares are compared.")
         parts = _parts(estimator, options, whole, spare, group, has_target, needs_every_column)
         found = list(_labelled(estimator, options, parts) if needs_target else parts)
@@ -78,7 +82,10 @@ def read_whole(
 
 
 def _target_names(estimator: Predictor[Any, Any], options: argparse.Namespace) -> Sequence[str]:
-    own = estimator.model_.target.names
+    target = estimator.model_.target
+    if target.survival is None and options.event is not None:
+        raise UsageError("--event is for a survival model, and this is not one. Drop it.")
+    own = target.names if target.survival is None else (target.survival.time,)
     names: Sequence[str] = options.target or own
     if len(names) != len(own):
         raise UsageError(f"The model predicts {listed(own)}. Give --target one for each.")
@@ -106,8 +113,15 @@ def _parts(
     if model.target.classes:
         pairs = zip(model.target.names, model.target.classes, strict=True)
         outputs = [Feature(name, "category", tuple(classes.tolist())) for name, classes in pairs]
+    if survival := model.target.survival:
+        outputs = [Feature(survival.time, "duration" if survival.in_days else "number")]
     names = _target_names(estimator, options) if has_target else ()
     others = [find(name, "the target; --target names another") for name in names]
+    event = None
+    if survival and has_target:
+        role = "the event; --event names another"
+        event = EventColumn.find(options.event or survival.event, data.header, role)
+        others.append(event.position)
     others += [find(options.weight, "given to --weight")] if options.weight else []
     others += [find(group, "given to --group")] if group else []
     others += [find(feature.name, "the model was fitted on it") for feature in spare]
@@ -117,6 +131,9 @@ def _parts(
     for table, columns in model_tables(estimator, data, reader, others):
         cells = iter(columns)
         y = {f.name: _plain(reader.read(f, next(cells))) for f in outputs if has_target}
+        if survival and event:
+            labels = quiet.read(Feature(event.name, "category"), next(cells))
+            y[survival.event] = event.read(labels, needs_event=options.event is not None)
         weights = next(cells) if options.weight else None
         if weights is not None:
             weights = weights._replace(values=reader.read(Feature(weights.name), weights))

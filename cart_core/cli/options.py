@@ -49,6 +49,14 @@ def add_positive(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_event(parser: argparse.ArgumentParser, about: str) -> None:
+    parser.add_argument(
+        "--event",
+        metavar="COL[=VALUE]",
+        help=f"{about}. It holds 1 for the event and 0 if censored, unless VALUE means the event",
+    )
+
+
 def add_columns(parser: argparse._ActionsContainer, flag: str, about: str) -> None:
     parser.add_argument(flag, nargs="+", action="extend", default=[], metavar="COL", help=about)
 

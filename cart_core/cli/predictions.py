@@ -12,6 +12,7 @@ from .._estimators.base import Predictor
 from .._model.forest import Forest
 from .._model.tree import LEAF
 from .._scoring.result_columns import (
+    MEDIAN,
     all_probabilities,
     check_kept,
     prediction_arrays,
@@ -37,6 +38,9 @@ class Predictions:
         self._classes = [_labels(classes) for classes in target.classes]
         self._trims = data.separator is not None
         self._rule_numbers = _rule_numbers(estimator.model_) if options.rule else None
+        self._times = list(dict.fromkeys(options.times))
+        if self._times and target.survival is None:
+            raise UsageError("--times is for a survival model, and this is not one. Drop it.")
         self.n_rows = 0
 
         header = data.header
@@ -46,6 +50,9 @@ class Predictions:
         fields = [(name, data.types[position]) for position, name in kept.items()]
         labels = [classes.cast(pa.string()).to_pylist() for classes in self._classes]
         results = result_columns(target.names, labels if self._with_probabilities else ())
+        if target.survival is not None:
+            times = [f"survival_{time!r}".removesuffix(".0") for time in self._times]
+            results += [results[0]._replace(name=name) for name in (MEDIAN, *times)]
         check_kept(kept.values(), [result.name for result in results] + [_RULE] * options.rule)
         for name, kind, output, _ in results:
             is_class = self._classes and kind == "prediction"
@@ -67,11 +74,19 @@ class Predictions:
     def _results(self, table: dict[str, Any]) -> list[Any]:
         if not self._classes:
             values = self._estimator.predict(table)
-            return list(map(pa.array, prediction_arrays(self._target, values)))
+            return [*map(pa.array, prediction_arrays(self._target, values)), *self._survival(table)]
         shares = all_probabilities(self._estimator, table)
         chosen = self._target.labels(shares).T
         columns = [labels.take(at) for labels, at in zip(self._classes, chosen, strict=True)]
         return columns + (list(map(pa.array, shares.T)) if self._with_probabilities else [])
+
+    def _survival(self, table: dict[str, Any]) -> Iterator[Any]:
+        """A median that is not reached is missing, since spreadsheets and JSON have no infinity."""
+        if self._target.survival is not None:
+            medians = self._estimator.predict_median(table)
+            yield pa.array(medians, mask=np.isinf(medians))
+        if self._times:
+            yield from map(pa.array, self._estimator.predict_survival(table, self._times).T)
 
 
 def _rule_numbers(model: Any) -> Any:

@@ -13,6 +13,7 @@ from .console import STANDARD_STREAM, UsageError, check_outputs, print_json
 
 def add_outcomes(parser: argparse.ArgumentParser) -> None:
     options.add_columns(parser, "--target", "the actual values (default: the model's target)")
+    options.add_event(parser, "a survival model's event column (default: the model's)")
     parser.add_argument("--weight", metavar="COL", help="each row's weight")
 
 

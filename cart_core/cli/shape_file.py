@@ -53,7 +53,7 @@ class ShapeFile(NamedTuple):
         ]
         if isinstance(estimator.shrinkage, str):
             estimator.shrinkage = self.shrinkage
-        rows = data.X, {data.target: data.y}, data.weights
+        rows = data.X, data.outcomes, data.weights
         try:
             estimator.model_ = rebuild(splits, vars(estimator), rows, data.classifies)
         except UnfitSplitError as error:

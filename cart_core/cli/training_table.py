@@ -15,6 +15,7 @@ from .files.data_file import open_data
 from .files.names import ColumnNames
 from .files.rows import flags, joined
 from .values.cells import FileColumn, Gaps, as_text, check_weights, code_groups
+from .values.events import EventColumn
 from .values.infer import ReadingOptions, TypedColumn, doubts_points, infer
 
 #: Whole numbers with no more distinct values than this are classes, if each has a few rows.
@@ -33,13 +34,22 @@ class TrainingTable(NamedTuple):
     classifies: bool
     weights: NDArray[np.float64] | None
     groups: NDArray[Any] | None
+    #: For survival, where `y` is the time: the event's name, and whether each row had it.
+    event: str | None = None
+    events: NDArray[np.float64] | None = None
 
     def take(self, rows: NDArray[np.intp]) -> "TrainingTable":
-        weights, groups = (None if a is None else a[rows] for a in (self.weights, self.groups))
-        return self._replace(X=self.X.take(rows), y=self.y[rows], weights=weights, groups=groups)
+        arrays: dict[str, Any] = {
+            name: a[rows] for name, a in self._asdict().items() if isinstance(a, np.ndarray)
+        }
+        return self._replace(X=self.X.take(rows), **arrays)
+
+    @property
+    def outcomes(self) -> dict[str, Any]:
+        return {self.target: self.y} | ({} if self.event is None else {self.event: self.events})
 
     def fit(self, estimator: Any) -> Any:
-        return estimator.fit(self.X, {self.target: self.y}, self.weights, self.groups)
+        return estimator.fit(self.X, self.outcomes, self.weights, self.groups)
 
 
 def read_training_table(
@@ -72,13 +82,21 @@ def read_training_table(
     if target.kind == "empty":
         raise UsageError(f"The target {shown(target.name)} is missing in every row.")
     keep = flags(target.values.is_valid())
-    y, classifies = _read_target(target, options)
+    events = None
+    if options.event is None:
+        y, classifies = _read_target(target, options)
+    else:
+        event = EventColumn.find(options.event, data.header, "given to --event")
+        events = event.read(typed_columns[event.position].values, needs_event=True)
+        keep = keep & ~np.isnan(events)
+        y, classifies, events = _read_times(target, keep), False, events[keep]
     account = [
         _account(name or f"column {position + 1}", role, typed_columns.get(position))
         for position, (name, role) in enumerate(zip(names, roles, strict=True))
         if name or role != "unnamed" or typed_columns[position].kind != "empty"
     ]
-    _report(account, rows.size, rows.size - len(y), y, classifies)
+    _report(account, rows.size, rows.size - len(y))
+    note(_task(y, classifies, events))
 
     features = [r for i, r in typed_columns.items() if roles[i] == "feature" and r.kind != "empty"]
     if not features:
@@ -111,7 +129,8 @@ def read_training_table(
         "missing_spellings": {text: n_cells for text, n_cells in gaps.seen.items() if text},
     }
     X = X if keep.all() else X.filter(keep)
-    return TrainingTable(X, target.name, y, classifies, weights, groups), spellings, summary
+    table = TrainingTable(X, target.name, y, classifies, weights, groups, options.event, events)
+    return table, spellings, summary
 
 
 def _assign_roles(
@@ -122,8 +141,10 @@ def _assign_roles(
     roles = ["unnamed" if name in ("", _PANDAS_INDEX) else "feature" for name in header.names]
 
     roles[header.find(options.target, "given to --target")] = "target"
-    for role in ("weight", "group"):
+    for role in ("event", "weight", "group"):
         if (name := getattr(options, role)) is not None:
+            if role == "event":
+                name = EventColumn.find(name, header, "given to --event").name
             position = header.find(name, f"given to --{role}")
             if roles[position] != "feature":
                 raise UsageError(f"{shown(name)} is the {roles[position]}, so not the {role}.")
@@ -131,7 +152,7 @@ def _assign_roles(
     for position in header.find_all(options.drop, "given to --drop"):
         if roles[position] == "target":
             raise UsageError(f"{shown(options.target)} is the target, so it cannot be dropped.")
-        if roles[position] not in ("weight", "group"):
+        if roles[position] not in ("event", "weight", "group"):
             roles[position] = "dropped"
     for name, role in zip(header.names, roles, strict=True):
         if role == "feature":
@@ -142,7 +163,7 @@ def _assign_roles(
     if both := set(labels).intersection(numbers):
         names = listed(header.names[position] for position in sorted(both))
         raise UsageError(f"{names} cannot be both --categorical and --numeric.")
-    by_role = {"weight": "number", "group": "category", "unnamed": "category"}
+    by_role = {"weight": "number", "event": "category", "group": "category", "unnamed": "category"}
     if options.task == "regression":
         by_role["target"] = "number"
     forced = {position: by_role[role] for position, role in enumerate(roles) if role in by_role}
@@ -201,6 +222,16 @@ def _read_target(target: TypedColumn, options: argparse.Namespace) -> tuple[NDAr
     return values.to_numpy(zero_copy_only=False), True
 
 
+def _read_times(target: TypedColumn, keep: NDArray[np.bool_]) -> NDArray[Any]:
+    if target.kind not in ("number", "duration"):
+        found = "dates" if target.kind.startswith("date") else "other things than numbers"
+        raise UsageError(
+            f"With --event, the target is the time from each row's start, but {shown(target.name)} "
+            f"holds {found}. If it should hold numbers, --numeric shows the cell that does not."
+        )
+    return np.asarray(target.values.filter(keep).to_numpy(zero_copy_only=False))
+
+
 def _account(name: str, role: str, typed: TypedColumn | None) -> dict[str, Any]:
     if typed is None or role == "unnamed":
         return {"name": name, "role": role}
@@ -213,9 +244,7 @@ def _account(name: str, role: str, typed: TypedColumn | None) -> dict[str, Any]:
     }
 
 
-def _report(
-    account: list[dict[str, Any]], n_rows: int, n_lacking: int, y: NDArray[Any], classifies: bool
-) -> None:
+def _report(account: list[dict[str, Any]], n_rows: int, n_lacking: int) -> None:
     lines = []
     for column in account[:_MAX_LISTED_COLUMNS]:
         role, n_missing = column["role"], column.get("n_missing")
@@ -235,8 +264,15 @@ def _report(
         if n_lacking
         else "0 rows lacked a target."
     )
+
+
+def _task(y: NDArray[Any], classifies: bool, events: NDArray[np.float64] | None) -> str:
+    if events is not None:
+        n_events = int(events.sum())
+        return (
+            f"Task: survival, with {count(n_events, 'event')} and {len(y) - n_events:,} censored."
+        )
     if classifies:
         other = " --task regression predicts a quantity instead." * (y.dtype.kind == "i")
-        note(f"Task: classification, among {listed(sorted(set(y.tolist())))}.{other}")
-    else:
-        note("Task: regression. --task classification predicts classes instead.")
+        return f"Task: classification, among {listed(sorted(set(y.tolist())))}.{other}"
+    return "Task: regression. --task classification predicts classes instead."

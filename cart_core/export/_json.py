@@ -26,12 +26,15 @@ def to_json(model: object, *, indent: int | None = None) -> str:
     """
     plan = make_plan(fitted_of(model))
     warn_of_unread_text(plan, "JSON")
+    trees = [_nodes(tree) for tree in plan.trees]
+    for leaf, median in (plan.medians or {}).items():
+        trees[0][leaf]["median"] = median if math.isfinite(median) else None
     document = {
         "format": "cart_core",
         "version": 1,
         "inputs": list(map(_input, plan.inputs, plan.positions, strict=True)),
         "outputs": list(map(_output, plan.outputs)),
-        "trees": [{"nodes": _nodes(tree)} for tree in plan.trees],
+        "trees": [{"nodes": nodes} for nodes in trees],
     }
     separators = (",", ":") if indent is None else None
     text = json.dumps(document, indent=indent, separators=separators, allow_nan=False)

@@ -8,6 +8,7 @@ A forest adds up its leaves' values in the trees' order, and divides by their nu
 1 - its probability, and the first one wins whose cost is at most `TIE_FACTOR` times the lowest.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -20,6 +21,7 @@ from .._model.forest import Forest
 from .._model.model import TIE, Model, Target
 from .._model.routing import Routing, Split
 from .._model.schema import Feature
+from .._model.survival import node_medians
 from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, Tree
 
 TIE_FACTOR = 1 + TIE
@@ -114,6 +116,8 @@ class Plan:
     trees: tuple[TreePlan, ...]
     #: True even for a forest of one tree, so that an export's interface does not vary with size.
     is_forest: bool
+    #: For a survival tree, each leaf's median time by its id; infinite if it is not reached.
+    medians: Mapping[int, float] | None = None
 
     @property
     def tree(self) -> TreePlan:
@@ -123,6 +127,10 @@ class Plan:
 
     def tests(self) -> Iterator[Test]:
         return (test for tree in self.trees for test in tree.tests())
+
+    @property
+    def reached_medians(self) -> dict[int, float]:
+        return {leaf: time for leaf, time in (self.medians or {}).items() if time < math.inf}
 
     @property
     def output_names(self) -> list[str]:
@@ -149,7 +157,11 @@ def make_plan(model: Model | Forest) -> Plan:
     classes = [_built_in(output) for output in target.classes] or [()] * len(target.names)
     outputs = tuple(map(Output, target.names, classes, strict=True))
     features = tuple(model.schema.features[position] for position in positions)
-    return Plan(features, positions, outputs, tuple(trees), isinstance(model, Forest))
+    medians = None
+    if target.survival is not None and isinstance(model, Model):
+        leaves = trees[0].leaves
+        medians = dict(zip(leaves, node_medians(model, np.array(leaves)).tolist(), strict=True))
+    return Plan(features, positions, outputs, tuple(trees), isinstance(model, Forest), medians)
 
 
 def _tree_plan(nodes: tuple[InnerNode | None, ...], tree: Tree, target: Target) -> TreePlan:

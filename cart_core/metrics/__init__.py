@@ -9,6 +9,7 @@ from ._confusion import accuracy, confusion_matrix, expected_cost, f1, precision
 from ._errors import mae, r2, residuals, rmse
 from ._probabilities import CalibrationCurve, brier, calibration_curve, log_loss
 from ._ranking import GainsCurve, RocCurve, auc, average_precision, gains_curve, ks, roc_curve
+from ._survival_brier import integrated_brier_score
 from ._threshold import Threshold, best_threshold
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "expected_cost",
     "f1",
     "gains_curve",
+    "integrated_brier_score",
     "ks",
     "log_loss",
     "mae",

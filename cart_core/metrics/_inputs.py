@@ -9,9 +9,15 @@ from numpy.typing import NDArray
 from .._model.model import Target
 from .._support.arrays import Floats
 from .._table import read_vector, warn_if_reordered
+from .._table.survival import Survival, check_unit, read_survival
 from .._table.targets import check_complete, finite_numbers, read_raw_weights, within_range
 
 Weights = Floats | None
+
+_NOT_FOR_SURVIVAL = (
+    " If y is a time and an event, a censored row has no known value to set a prediction beside: "
+    "use concordance_index, integrated_brier_score or plot.survival."
+)
 
 
 def read_values(
@@ -50,6 +56,14 @@ def read_target(y: Any, target: Target, *, allows_gaps: bool = False) -> NDArray
     return actual
 
 
+def read_times_of(y: Any, target: Target, n_rows: int) -> Survival:
+    """`y` for a survival model."""
+    assert target.survival is not None
+    actual = read_survival(y, n_rows)
+    check_unit("The time in y", actual.in_days, target.survival.in_days)
+    return actual
+
+
 def read_pair(y: Any, predicted: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     """Actual and predicted values, both rows × outputs."""
     actual, _ = read_values("y", y)
@@ -59,6 +73,8 @@ def read_pair(y: Any, predicted: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         raise ValueError(
             f"y has {actual.shape[1]} column(s), but the prediction has {predicted.shape[1]}. "
             "Give a column for each output of the model."
+            + _NOT_FOR_SURVIVAL
+            * ((actual.shape[1], predicted.shape[1]) == (2, 1))
         )
     return actual, predicted
 

@@ -49,3 +49,13 @@ def reach(point: Floats, variance: Floats, growth: Floats) -> Floats:
     half = point**2 * np.maximum(growth, 0) / 2
     distance: Floats = half + np.sqrt(half**2 + point**2 * variance)
     return distance
+
+
+def poisson_interval(counts: Floats) -> tuple[Floats, Floats]:
+    """Byar's interval for the mean of a Poisson count, which need not be whole."""
+
+    def end(n: Floats, z: float) -> Floats:
+        bound: Floats = n * np.maximum(1 - 1 / (9 * n) + z / (3 * np.sqrt(n)), 0) ** 3
+        return bound
+
+    return end(np.maximum(counts, 1e-9), -Z), end(counts + 1, Z)

@@ -10,6 +10,7 @@ from ._partition import partition
 from ._probabilities import calibration, roc
 from ._pruning import pruning
 from ._residuals import residuals
+from ._survival import survival
 from ._tree import tree
 
 __all__ = [
@@ -21,5 +22,6 @@ __all__ = [
     "pruning",
     "residuals",
     "roc",
+    "survival",
     "tree",
 ]

@@ -13,6 +13,7 @@ from .._model.tree import LEFT, RIGHT
 from .._rules.colours import rated_class
 from .._rules.conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, Visit, walk
 from .._rules.outcomes import Outcomes, has_uneven_weights
+from .._rules.survival import RISK, NodeSurvival, risk_text, time_text, time_title
 from .._support.text import count, label, quote
 from ..metrics._interest import interest_of_tree
 from ._names import column_names, level_names, shortened, wrapped
@@ -64,6 +65,9 @@ class Words:
         self.rated = rated_class(model, positive)
         outcomes = Outcomes(model)
         self._departs, self._is_reweighted = outcomes.departs, outcomes.is_reweighted
+        self.survival = outcomes.survival
+        if self.survival:
+            self.targets = [RISK.capitalize()]
         #: Whether a node gives the rows of one class, in place of the shares of all.
         self._counts_rows = self.rated is not None or self._departs
         #: Whether that is the class of interest, and not the predicted one.
@@ -113,6 +117,11 @@ class Words:
     def caption(self) -> str:
         """How to read a node."""
         target = self.targets[0]
+        if self.survival:
+            time = time_title(self.model.target, lambda n: column_names([n], self._full_names)[0])
+            return (
+                f"Each node: the predicted {RISK}, and its training rows, with their median {time}."
+            )
         if len(self.targets) > 1:
             return f"Each node: its predictions and its training rows. Colour: {target}."
         if not self.classes:
@@ -173,6 +182,8 @@ class Words:
 
     def _predictions(self, nodes: list[int]) -> list[str]:
         model, names, outputs = self.model, self.targets, []
+        if self.survival:
+            return list(map(risk_text, model.tree.values[nodes, 0].tolist()))
         for output, name in enumerate(names[:_MAX_OUTPUTS]):
             if self.classes:
                 texts = [self._classes[output][k] for k in model.labels[nodes, output]]
@@ -187,12 +198,15 @@ class Words:
         observed = self.model.observed_values
         if observed is None or len(self.targets) > 1:
             return {}
-        texts = rounded(observed[nodes, 0].tolist())
+        values = observed[nodes, 0].tolist()
+        texts = list(map(risk_text, values)) if self.survival else rounded(values)
         return {node: [f"observed {text}"] for node, text in zip(nodes, texts, strict=True)}
 
     def _outcome_lines(self, node: int) -> list[str]:
         model = self.model
         shares = model.tree.values[node]
+        if self.survival:
+            return _survival_lines(self.survival, node)
         if not self.has_shares:
             return []
         if self._counts_rows:
@@ -230,3 +244,8 @@ class Words:
         if self._shows_weights:
             return [n_rows] * (not is_counted) + [f"{rows} of rows", f"{weight} of weight"]
         return [f"{rows} of rows" if is_counted else f"{n_rows} ({rows})"]
+
+
+def _survival_lines(nodes: NodeSurvival, node: int) -> list[str]:
+    events, median, _ = nodes.facts(node)
+    return [f"median {time_text(median)}", count(events, "event")]

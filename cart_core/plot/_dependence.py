@@ -74,7 +74,7 @@ def dependence(
     matplotlib.axes.Axes
     """
     require_matplotlib()
-    fitted, classes = fitted_of(model), classes_of(model, "dependence")
+    fitted, classes = fitted_of(model), classes_of(model, "dependence", reads_y=False)
     (target,) = column_names(fitted.target.names, full_names)
     drawn, names, title = [0], [target], f"Mean predicted {target}"
     if classes is None:

@@ -8,12 +8,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from .._rules.colours import class_colour, node_fills
 from .._rules.outcomes import observed_shares
+from .._rules.survival import NodeSurvival
 from ._cards import Card, Words
 from ._figure import GREY, INK
 from ._key import Entry, key_groups, key_notes
@@ -26,6 +28,8 @@ _LINE_HEIGHT = 1.3
 _SLACK = 1.08
 _PADDING, _BAR, _MARGIN, _KEY_ROW, _SWATCH = 4.0, 4.0, 6.0, 15.0, 9.0
 _FOOTER_GAP = 2.5
+#: The room for a survival curve in a node, and the steps at which it is read.
+_CURVE, _CURVE_WIDTH, _CURVE_STEPS = 32.0, 56.0, 100
 _THIN, _THICK = 0.9, 2.4  # of branches
 
 
@@ -36,6 +40,7 @@ class Drawing:
         self._words, self._model, self._cards = words, words.model, words.cards(depth)
         self._measure = cache(self._measure_text)
         self._has_bars = words.has_shares
+        self._inset = _CURVE if words.survival else (_BAR + 3) * self._has_bars
 
     def size(self, depth: int) -> Size:
         tree = lay_out(self._cells(depth), depth).size
@@ -98,7 +103,9 @@ class Drawing:
             ends = left + inset + (box.width - 2 * inset) * np.append(0, shares.cumsum())
             seen = np.flatnonzero(shares).tolist()
             pen.blocks([(ends[k], ends[k + 1], class_colour(k)) for k in seen], top + 1, _BAR)
-            top += _BAR + 3
+        if self._words.survival:
+            self._draw_curve(pen, self._words.survival, node, left, top, box.width)
+        top += self._inset
         details = self._details(card, depth)
         height = self._measure(details, _DETAILS).height
         pen.write(place.x, top + height / 2, details, _DETAILS, gid=f"details-{node}")
@@ -106,6 +113,18 @@ class Drawing:
             middle = top + height + _FOOTER_GAP + self._measure(footer, _DETAILS).height / 2
             part = "rule" if card.n_leaves == 1 or is_folded else "split"
             pen.write(place.x, middle, footer, _DETAILS, gid=f"{part}-{node}", style="italic")
+
+    def _draw_curve(
+        self, pen: "_Pen", nodes: NodeSurvival, node: int, left: float, top: float, width: float
+    ) -> None:
+        """Every node's panel runs from 0 to the longest training time, and from 100% to 0."""
+        curve, height = nodes.cohort(node).curve, _CURVE - 4
+        left, width = left + (width - _CURVE_WIDTH) / 2, _CURVE_WIDTH
+        pen.blocks([(left, left + width, "white")], top, height + 2)
+        times = np.linspace(0, curve.end, _CURVE_STEPS)
+        xs, ys = left + width * (times / nodes.end), top + 1 + height * (1 - curve.at(times))
+        line = Line2D(xs, ys, color=INK, drawstyle="steps-post", zorder=3, gid=f"curve-{node}")
+        pen.stroke(pen.ax.add_artist(line), 0.9)
 
     def _draw_key(self, pen: "_Pen", tree: Size, rows: list[list[Entry]]) -> None:
         for number, row in enumerate(rows):
@@ -151,9 +170,10 @@ class Drawing:
                 head = self._measure(card.prediction, _PREDICTION)
                 footer = self._footer(card, depth)
                 body = self._measure(f"{self._details(card, depth)}\n{footer}", _DETAILS)
-                height = head.height + body.height + (_BAR + 3) * self._has_bars + 2 * _PADDING
+                height = head.height + body.height + self._inset + 2 * _PADDING
                 height += _FOOTER_GAP * bool(footer)
-                box = Size(max(head.width, body.width) + 2 * _PADDING, height)
+                least = _CURVE_WIDTH if self._words.survival else 0
+                box = Size(max(head.width, body.width, least) + 2 * _PADDING, height)
                 label = self._measure(card.branch, _BRANCH)
                 cells[node] = Cell(card.depth, card.children, box, label)
         return cells

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._model.unwrap import fitted_of, is_ours
 from .._support.text import short_repr
 from .._table.targets import factorize, read_outputs
 from ..metrics._classes import as_classes, positions
@@ -17,9 +18,14 @@ def feature_names(model: Any) -> list[str]:
     return [f"x{i}" for i in range(model.n_features_in_)] if names is None else list(names)
 
 
-def classes_of(model: Any, picture: str) -> list[Any] | None:
+def classes_of(model: Any, picture: str, *, reads_y: bool = True) -> list[Any] | None:
     """The classes of a fitted model with one output; None for a regressor."""
     model.n_features_in_  # noqa: B018 (an unfitted model raises its own error here)
+    if reads_y and is_ours(model) and fitted_of(model).target.survival is not None:
+        raise TypeError(
+            f"{picture} sets predictions beside actual values, but a censored time is not known, "
+            "and a relative risk is not a time. Use plot.survival, or plot.dependence."
+        )
     if getattr(model, "n_outputs_", 1) > 1:
         raise ValueError(f"{picture} draws one output, and this model has {model.n_outputs_}.")
     return list(as_classes(model.classes_)) if hasattr(model, "classes_") else None

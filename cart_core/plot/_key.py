@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .._rules.colours import class_colour, rate_key, value_fill
+from .._rules.survival import time_text
 from .._support.arrays import Floats
 from ._cards import Card, Words
 from ._text import rate_percent, rounded
@@ -45,6 +46,8 @@ def rate_entries(position: int, rates: Floats) -> list[Entry]:
 def key_notes(words: Words, cards: Mapping[int, Card], depth: int) -> list[str]:
     """The sentences that explain a tree folded at `depth`."""
     notes, tree = [words.caption], words.model.tree
+    if words.survival:
+        notes.append(f"Curves are Kaplan-Meier's, from time 0 to {time_text(words.survival.end)}.")
     forks = [card for card in cards.values() if card.depth < depth and card.fallback is not None]
     if any(card.has_surrogates for card in forks):
         notes.append("A missing value follows surrogate splits, or else the thick branch.")

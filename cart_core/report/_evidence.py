@@ -13,8 +13,10 @@ from .._model.model import Model
 from .._rules.outcomes import digits_needed, has_uneven_weights
 from .._rules.printing import decimals
 from .._rules.sample import Sample
+from .._rules.survival import landmark, risk_text, time_text
 from .._support.arrays import Floats
 from .._support.text import count, label, percent, quote
+from ..metrics._cohorts import Cohorts
 from ..metrics._segments import Segments
 from ._bounds import MAX_CLASSES, clip
 from ._numbers import number, outcome
@@ -23,6 +25,10 @@ INTERVAL = "95% interval"
 RATE_TERMS = (
     "Rate is the share of the rows that are events, lift is that rate as a multiple of the overall "
     "one, and captured is the share of all the events."
+)
+RISK_TERMS = (
+    "Observed risk is the events as a multiple of those that the hazard of all these rows would "
+    "give. Medians and shares are Kaplan-Meier estimates; n/a if no row was followed for so long."
 )
 
 
@@ -75,6 +81,20 @@ def mean_figures(
     )
 
 
+def survival_figures(fitted: Model | Forest, cohorts: Cohorts, kept: list[int]) -> Figures:
+    """The columns of `Rules.table`, for the segments at `kept`."""
+    risk, low, high = (each[kept] for each in cohorts.risks())
+    each, time = [cohorts[k] for k in kept], landmark(fitted)
+    columns = {
+        "Events": [*map(number, cohorts.events[kept].tolist())],
+        "Observed risk": [*map(risk_text, risk.tolist())],
+        INTERVAL: _intervals(low, high, risk_text),
+        "Median": [time_text(cohort.median) for cohort in each],
+        f"Event-free at {time_text(time)}": [share_text(c.survival_at(time)) for c in each],
+    }
+    return Figures(columns, risk)
+
+
 def size_figures(segments: Segments, is_weighted: bool, kept: Any = slice(None)) -> dict[str, Any]:
     return {
         "Weight" if is_weighted else "Rows": [*map(number, segments.totals[kept].tolist())],
@@ -116,22 +136,27 @@ def describe_evidence(
     source = "training rows" if sample is None else "evaluated rows"
     names = {k: clip(label(model.target.classes[0][k])) for k in classes}
     write, views = value_writer(model.tree.values[:, 0]), []
+    level = "mean" if model.target.survival is None else "observed risk"
     for k, name in names.items() or [(None, clip(quote(model.target.names[0])))]:
         rules: dict[int, dict[str, Any]] = {}
         for step, (leaves, segments, actual) in sorted(tested.items()):
             kept = np.isin(leaves, ids)
-            columns, levels = (
-                mean_figures(segments, actual, write, kept)
-                if k is None
-                else rate_figures(segments, actual == k, kept)
-            )
+            if model.target.survival is not None and sample is not None:
+                rules_kept = kept.nonzero()[0].tolist()
+                columns, levels = survival_figures(model, sample.cohorts(segments), rules_kept)
+            elif k is None:
+                columns, levels = mean_figures(segments, actual, write, kept)
+            else:
+                columns, levels = rate_figures(segments, actual == k, kept)
             columns = size_figures(segments, is_weighted, kept) | columns
             _add(rules, step, leaves[kept].tolist(), Figures(columns, levels))
         views.append(
             {
                 "subject": name,
                 "source": source,
-                "order": "Highest mean first" if k is None else f"Highest share of {name} first",
+                "order": f"Highest {level} first"
+                if k is None
+                else f"Highest share of {name} first",
                 "note": " ".join(_note(model, sample, name)),
                 "headings": list(columns),
                 "steps": sorted(tested),
@@ -168,5 +193,7 @@ def _note(model: Model, sample: Sample | None, name: str) -> Iterable[str]:
         yield sample.remark
     if model.target.classes:
         yield f"An event is a row of class {name}. {RATE_TERMS}"
+    elif model.target.survival is not None:
+        yield RISK_TERMS
     else:
         yield f"Mean is the actual mean of {name}."

@@ -7,9 +7,11 @@ import numpy as np
 
 from .._model.forest import Forest
 from .._model.schema import LEVEL_KINDS, Feature
+from .._model.survival import overall_curve
 from .._model.tree import primary_splits
-from .._review.bands import find_bands
+from .._review.bands import find_bands, risk_bands
 from .._rules.sample import Sample
+from .._rules.survival import risk_text, time_text
 from .._scoring.scorer import Scorer
 from .._support.arrays import Floats
 from .._support.text import count, label, percent, quote
@@ -18,11 +20,13 @@ from ._document import render
 from ._evidence import (
     INTERVAL,
     RATE_TERMS,
+    RISK_TERMS,
     mean_figures,
     rate_figures,
     share_text,
     shown_classes,
     size_figures,
+    survival_figures,
     value_writer,
 )
 from ._gains import describe_gains
@@ -31,8 +35,9 @@ from ._later import compare_fitted, describe_comparison
 from ._numbers import number
 from ._request import Request
 from ._scores import describe_evaluation
+from ._survival import describe_curves
 
-_SCRIPTS = ("dom.js", "charts.js", "later.js", "forest.js")
+_SCRIPTS = ("dom.js", "charts.js", "later.js")
 _HOLDS = {
     "number": "numbers",
     "boolean": "true or false",
@@ -55,16 +60,19 @@ def forest_page(request: Request, forest: Forest) -> str:
     result, sample = request.judge()
     comparison = compare_fitted(request)
     interest, gains, bands = request.interest(result), None, None
-    if sample is not None:
+    curves = None if target.survival is None else _training_curve(forest)
+    if sample is not None and target.survival is not None:
+        bands, curves = _risk_bands(forest, sample)
+    elif sample is not None:
         values = Scorer(forest.trees, len(schema.features)).values(sample.table, None)
         gains = describe_gains(target, sample, values, shown_classes(forest, interest))
         bands = _bands(forest, sample, values, interest)
     shuffled = forest.oob_importances
     is_held_out = forest.held_out_gains is not None
-    loss = "Brier score" if target.classes else "squared error"
+    loss = "Brier score" if target.classes else "deviance" if curves else "squared error"
     return render(
         "forest.html",
-        _SCRIPTS,
+        (*_SCRIPTS, *["survival.js"] * bool(curves), "forest.js"),
         title=request.heading("forest"),
         facts=f"{count(len(forest.trees), 'tree')} · {count(len(schema.features), 'column')}",
         omissions=list(_omissions(forest, sample)),
@@ -88,6 +96,7 @@ def forest_page(request: Request, forest: Forest) -> str:
             else describe_importance(schema, shuffled, lambda rise: number(float(f"{rise:.2g}"))),
             "later": None if comparison is None else describe_comparison(comparison),
             "gains": gains and gains.curves,
+            "survival": curves,
         },
     )
 
@@ -110,6 +119,8 @@ def _about(forest: Forest, draws_rows: bool) -> Iterator[str]:
         if forest.target.classes
         else "predicts the mean of their answers"
     )
+    if forest.target.survival is not None:
+        answer = "averages their relative risks, and their Kaplan-Meier curves"
     yield (
         f"A random forest of {count(len(forest.trees), 'decision tree')}, each grown on {rows}. "
         f"A row goes down every tree, and the forest {answer}. So there is no short list of rules "
@@ -140,6 +151,8 @@ def _out_of_bag(forest: Forest, estimator: Any) -> Iterator[str]:
         yield f"The scorer that was given to the fit returned {number(forest.oob_score, 3)}."
     elif forest.target.classes:
         yield f"Accuracy: {percent(forest.oob_score)}."
+    elif forest.target.survival is not None:
+        yield f"Concordance: {forest.oob_score:.3f}, where 1 is perfect and chance scores 0.5."
     else:
         yield f"R-squared: {forest.oob_score:z.3f}, where 1 is perfect and the mean scores 0."
     rows = count(n_rows, "training row")
@@ -184,6 +197,31 @@ def _bands(forest: Forest, sample: Sample, values: Floats, interest: int | None)
         note += f" Only the first {MAX_MEASURED_CLASSES} bands are listed."
     rows = list(zip(*columns.values(), strict=True))
     return Bands(note, list(columns), rows[:MAX_MEASURED_CLASSES])
+
+
+def _training_curve(forest: Forest) -> dict[str, Any]:
+    curve = overall_curve(forest)
+    name = f"All training rows: median {time_text(curve.median)}"
+    return describe_curves(forest, {0: curve}) | {"names": {0: name}}
+
+
+def _risk_bands(forest: Forest, sample: Sample) -> tuple[Bands, dict[str, Any]]:
+    """As `_bands` for a survival forest, with each band's curve."""
+    texts, risks, cohorts = risk_bands(forest, sample)
+    kept = cohorts.segments.totals.nonzero()[0].tolist()
+    names = {k: f"Band {k + 1}: {texts[k]}" for k in kept}
+    sizes = size_figures(cohorts.segments, sample.weights is not None, kept)
+    del sizes["Share"]
+    columns = {
+        "Band": list(names.values()),
+        **sizes,
+        "Predicted risk": [*map(risk_text, risks[kept].tolist())],
+        **survival_figures(forest, cohorts, kept).columns,
+    }
+    note = f"In each band, the predicted relative risk should be near the observed. {RISK_TERMS}"
+    curves = describe_curves(forest, {k: cohorts[k].curve for k in kept}, cohorts.whole.curve.end)
+    rows = list(zip(*columns.values(), strict=True))
+    return Bands(note, list(columns), rows), curves | {"names": names}
 
 
 def _columns(forest: Forest) -> list[list[str]]:

@@ -99,7 +99,8 @@ def _moves(result: Comparison, row: int) -> str:
 def _compare(request: Request, estimator: Any) -> Comparison:
     if request.X is None:
         raise ValueError("later is compared with X and y. Give those too, or a ready comparison.")
-    first = request.X, request.y, request.sample_weight
+    y = request.y if request.fitted.target.survival is None else None  # compare takes none
+    first = request.X, y, request.sample_weight
     return compare(
         estimator, first, request.later, positive=request.positive, repeats=request.repeats
     )

@@ -11,6 +11,7 @@ from .._model.tree import LEAF
 from .._rules.colours import class_colour, node_fills, value_fill
 from .._rules.conditions import Fork, walk
 from .._rules.outcomes import Outcomes, has_uneven_weights, observed_shares
+from .._rules.survival import time_text
 from .._support.text import label, percent, quote
 from ._bounds import MAX_CLASSES, MAX_CONDITIONS, MAX_SPLITS, clip
 from ._numbers import outcome
@@ -52,6 +53,9 @@ def describe_nodes(
         name = clip(label(model.target.classes[0][rated]))
         for record, chance in zip(records, model.tree.values[ids, rated].tolist(), strict=True):
             record["chance"] = f"{percent(chance)} {name}"
+    if outcomes.survival:
+        for record in records:
+            record["median"] = time_text(outcomes.survival.facts(record["id"]).median)
     # Only now, so that the rules' lists of categories have had their room.
     words = SplitWords(model)
     for record, visit in zip(records, visits, strict=True):

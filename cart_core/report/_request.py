@@ -6,7 +6,7 @@ from typing import Any
 from .._model.forest import Forest
 from .._model.model import Model
 from .._rules.sample import Sample
-from .._support.text import quote
+from .._rules.summary import model_title
 from ..metrics._classes import as_classes, positions
 from ..metrics._evaluation import Evaluation, evaluate, evaluate_predictions
 from ..metrics._interest import class_of_interest, refuse_positive, training_tallies
@@ -34,9 +34,7 @@ class Request:
     def heading(self, kind: str) -> str:
         if self.title is not None:
             return self.title
-        target = self.fitted.target
-        task = "Classification" if target.classes else "Regression"
-        return f"{task} {kind} for {clip(', '.join(map(quote, target.names)))}"
+        return model_title(self.fitted.target, kind, clip)
 
     def judge(self) -> tuple[Evaluation | None, Sample | None]:
         """The fitted model's evaluation, and its rows if they were given."""
@@ -52,9 +50,11 @@ class Request:
         result = evaluate(self.estimator, X, y, weights, positive=self.positive)
         return result, Sample.read(self.fitted, X, y, weights, self.repeats)
 
-    def evaluate(self, values: Any) -> Evaluation:
-        """The evaluation of another model, which has these rows of `Tree.values` for `X`."""
+    def evaluate(self, step: Model, values: Any) -> Evaluation:
+        """The evaluation of a smaller tree, which has these rows of `Tree.values` for `X`."""
         target = self.fitted.target
+        if target.survival is not None:
+            return evaluate(self.estimator.prune(cp=step.cp), self.X, self.y, self.sample_weight)
         blocks = target.per_output(values) if target.classes else [None]
         return evaluate_predictions(
             self.y,

@@ -23,6 +23,7 @@ class SplitWords:
         self._n_rows = model.tree.nodes["n_rows"]
         names = model.target.names
         varying = quote(names[0]) if len(names) == 1 else "the outputs"
+        varying = varying if model.target.survival is None else "survival"
         self._varying = "the teacher's predictions" if model.is_taught else varying
 
     def on_split(self, node: int, fork: Fork) -> Iterator[Template]:

@@ -21,11 +21,13 @@ from ._request import Request
 from ._scores import describe_evaluation
 from ._stability import describe_stability
 from ._steps import describe_curve, describe_step, leaves_of, n_smaller_trees, step_models
+from ._survival import describe_curves
 
 _SCRIPTS = (
     *("dom.js", "charts.js", "texts.js", "state.js", "tree.js", "filter.js", "rules.js"),
-    *("details.js", "later.js", "pruning.js", "start.js"),
+    *("details.js", "later.js", "pruning.js"),
 )
+_SURVIVAL_SCRIPTS = ("survival.js", "survival_tree.js")
 
 
 def tree_page(request: Request, model: Model) -> str:
@@ -45,7 +47,7 @@ def tree_page(request: Request, model: Model) -> str:
             values = model.tree.values[leaves][segments.of_row]
             gains[step] = describe_gains(model.target, sample, values, classes)
             if step != last:
-                results[step] = request.evaluate(values)
+                results[step] = request.evaluate(steps[step], values)
     if result is not None:
         results[last] = result
     viewed = classes[: max(1, MAX_RULE_FIGURES // len(ids))]
@@ -56,13 +58,16 @@ def tree_page(request: Request, model: Model) -> str:
         )
     if sample and len(tested) < len(steps):
         omissions.append("With so many rows, only the fitted tree is evaluated.")
+    outcomes, curves = Outcomes(model), None
+    if outcomes.survival:
+        curves = describe_curves(model, {i: outcomes.survival.cohort(i).curve for i in ids})
     return render(
         "tree.html",
-        _SCRIPTS,
+        (*_SCRIPTS, *_SURVIVAL_SCRIPTS * bool(curves), "start.js"),
         title=request.heading("tree"),
         facts=_facts(model, model),
         model=model,
-        outcomes=Outcomes(model),
+        outcomes=outcomes,
         rated=None if rated is None else clip(label(model.target.classes[0][rated])),
         names_other=bool(pooled_features(model)) or _names_other(nodes),
         omissions=omissions,
@@ -80,6 +85,7 @@ def tree_page(request: Request, model: Model) -> str:
             "evidence": describe_evidence(model, tested, sample, viewed, ids),
             "later": compare_steps(request, steps, set(ids)),
             "gains": {step: each.curves for step, each in gains.items() if each},
+            "survival": curves,
         },
     )
 

@@ -44,6 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
     review.check_report(arguments, [arguments.model, *paths])
     estimator = load(arguments.model)
     positive = read_positive(arguments.positive, estimator.model_.target.classes)
+    if arguments.target and estimator.model_.target.survival is not None:
+        raise UsageError("Only the shares of a survival model are compared. Drop --target.")
     samples = []
     for path in paths:
         note(f"Reading {'standard input' if path == STANDARD_STREAM else path}.")

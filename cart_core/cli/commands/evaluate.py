@@ -44,7 +44,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
 
 def run(arguments: argparse.Namespace) -> None:
     require("pyarrow", "cli")
-    from ...metrics._evaluation import Sums, gather
+    from ...metrics._evaluation import Sums, evaluate, gather
     from ..model_rows import read_parts, read_whole
     from ..values.positive import read_positive
 
@@ -62,9 +62,9 @@ def run(arguments: argparse.Namespace) -> None:
     if any(costs) and positive is None and len(classes[0]) != 2:
         raise UsageError("A threshold is for one class against the rest. Name it with --positive.")
 
-    whole = read_whole(estimator, arguments) if has_rules or arguments.report else None
-    parts = read_parts(estimator, arguments) if whole is None else [whole]
-    sums = reduce(Sums.merge, (gather(estimator, *p.rows, positive=positive) for p in parts))
+    is_survival = estimator.model_.target.survival is not None
+    needs_whole = has_rules or arguments.report or is_survival
+    whole = read_whole(estimator, arguments) if needs_whole else None
     others: dict[str, Any] = {}
     if whole is not None and arguments.report:
         evidence = review.report_on(whole.rows, arguments)
@@ -72,6 +72,12 @@ def run(arguments: argparse.Namespace) -> None:
     if whole is not None and has_rules:
         table = estimator.rules().table(*whole.rows, positive=positive, repeats=arguments.repeats)
         others["rule_table"] = table
-    if any(costs):
-        others["threshold"] = sums.threshold(*(cost or 1.0 for cost in costs))
-    review.show(arguments, sums.result(), others.get("rule_table"), others)
+    if whole is not None and is_survival:  # its figures have no sums to merge
+        result = evaluate(estimator, *whole.rows)
+    else:
+        parts = read_parts(estimator, arguments) if whole is None else [whole]
+        sums = reduce(Sums.merge, (gather(estimator, *p.rows, positive=positive) for p in parts))
+        result = sums.result()
+        if any(costs):
+            others["threshold"] = sums.threshold(*(cost or 1.0 for cost in costs))
+    review.show(arguments, result, others.get("rule_table"), others)

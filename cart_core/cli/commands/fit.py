@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ... import CARTClassifier, CARTRegressor, ForestClassifier, ForestRegressor
+from ... import (
+    CARTClassifier,
+    CARTRegressor,
+    CARTSurvival,
+    ForestClassifier,
+    ForestRegressor,
+    ForestSurvival,
+)
 from ..._rules.summary import repeats_text
 from ..._support.extras import require
 from ..._support.text import count
@@ -24,6 +31,7 @@ _EXAMPLES = """\
     cart-core fit houses.parquet --target price --trees 100 -o forest.cart
     cart-core fit loans.csv --target status --losses bad:good=5 --min-samples-leaf 2%
     cart-core fit loans.csv --target status --shape policy.toml -o policy.cart
+    cart-core fit patients.csv --target days --event status=dead -o survival.cart
     cart-core fit umsatz.csv --target Umsatz --decimal , --encoding cp1252
 """
 _CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson", "gamma")
@@ -51,6 +59,7 @@ _FOR_THE_SEARCH = (
     "trees",
     "folds",
 )
+_NOT_FOR_SURVIVAL = ("task", "criterion", "teacher", "class_weight", "priors", "losses", "positive")
 _NO_SCORE = (
     "No score: the shape may have been chosen on these very rows. Run cart-core evaluate on others."
 )
@@ -61,6 +70,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     about = "fit a tree to a file, and print its rules and score"
     parser = options.add_command(subparsers, "fit", about, _EXAMPLES)
     parser.add_argument("--target", required=True, metavar="COL", help="the column to predict")
+    options.add_event(parser, "fit a survival model, whose target is the time to this event")
     parser.add_argument(
         "--task", choices=("classification", "regression"), help="default: from the target"
     )
@@ -183,6 +193,10 @@ def make_estimator(arguments: argparse.Namespace, data: TrainingTable) -> Any:
     given = {name: value for name, value in vars(arguments).items() if name in _PARAMETERS}
     given |= named_parameters(arguments, data.X.column_names, data.y)
     given["random_state"] = arguments.seed
+    if data.event is not None:
+        return (
+            ForestSurvival(arguments.trees, **given) if arguments.trees else CARTSurvival(**given)
+        )
     if arguments.trees:
         return (ForestClassifier if classifies else ForestRegressor)(arguments.trees, **given)
     return (CARTClassifier if classifies else CARTRegressor)(**given)
@@ -200,6 +214,11 @@ def _check_options(arguments: argparse.Namespace) -> None:
     for option in _FOR_THE_SEARCH if arguments.shape is not None else ():
         if option in arguments and (option == "cp" or getattr(arguments, option)):
             raise UsageError(f"{_flag(option)} has no use where --shape gives the tree. Drop one.")
+    for option in _NOT_FOR_SURVIVAL if arguments.event is not None else ():
+        if getattr(arguments, option, None) is not None:
+            raise UsageError(
+                f"{_flag(option)} has no use in a survival model. Drop it, or --event."
+            )
     if arguments.report:
         require("jinja2", "report")
     if STANDARD_STREAM in (arguments.output, arguments.report):

@@ -1,6 +1,8 @@
 """``cart-core predict``: stream a file through a model."""
 
 import argparse
+import math
+from contextlib import suppress
 
 from ... import load
 from ..._support.extras import require
@@ -12,6 +14,7 @@ _EXAMPLES = """\
     cart-core predict model.cart new.csv
     cart-core predict model.cart new.parquet --keep id -o predictions.parquet
     cart-core predict model.cart new.csv --keep id --rule
+    cart-core predict survival.cart new.csv --times 365 1825
     zcat new.csv.gz | cart-core predict model.cart - --raw --no-probabilities
 """
 
@@ -37,6 +40,15 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         help="add the column rule: the number of each row's leaf, as fit and show print the rules",
     )
     parser.add_argument(
+        "--times",
+        nargs="+",
+        action="extend",
+        type=_time,
+        default=[],
+        metavar="TIME",
+        help="for a survival model, add survival_TIME: the chance of no event by each of these",
+    )
+    parser.add_argument(
         "--raw",
         action="store_true",
         help="do not put ' before text that a spreadsheet would run as a formula",
@@ -44,6 +56,15 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     options.add_json(parser)
     options.add_data(parser)
     return parser
+
+
+def _time(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return abs(float(text))
+    raise argparse.ArgumentTypeError(
+        "give a number of 0 or more, in the unit of the training times"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ... import load
 from ..._estimators.tree import TreeEstimator
 from ..._support.extras import require
 from ..._support.text import aligned, count, quote
+from ...metrics._json import plain
 from .. import options, review
 from ..console import STANDARD_STREAM, UsageError, check_outputs, note, output, print_json
 
@@ -38,6 +40,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "--max-leaves", type=options.whole_number(1), metavar="N", help="prune to N rules or fewer"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the tree as .png, .svg or .pdf")
+    parser.add_argument("--curves", metavar="FILE", help="draw a survival tree's curves likewise")
     review.add_report(parser)
     parser.add_argument("--shape", metavar="TOML", help="write the splits, to edit for fit --shape")
     parser.add_argument("--full-names", action="store_true", help="shorten no name in --plot")
@@ -48,7 +51,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
 def run(arguments: argparse.Namespace) -> None:
     from ..values.positive import read_positive
 
-    paths = [arguments.plot, arguments.report, arguments.shape, arguments.output]
+    paths = [arguments.plot, arguments.curves, arguments.report, arguments.shape, arguments.output]
     check_outputs(paths, [arguments.model])
     if arguments.output is not None:
         if not arguments.table:
@@ -59,11 +62,22 @@ def run(arguments: argparse.Namespace) -> None:
         review.check_table_file(arguments, [])
     estimator: Any = load(arguments.model)
     is_tree = isinstance(estimator, TreeEstimator)
-    for option in ("nested", "surrogates", "summary", "table", "max_leaves", "plot", "shape"):
+    for option in (
+        "nested",
+        "surrogates",
+        "summary",
+        "table",
+        "max_leaves",
+        "plot",
+        "curves",
+        "shape",
+    ):
         if getattr(arguments, option) and not is_tree:
             raise UsageError(f"--{option.replace('_', '-')} is for a single tree, not a forest.")
     if arguments.max_leaves and arguments.max_leaves < estimator.get_n_leaves():
         estimator = estimator.prune(max_leaves=arguments.max_leaves)
+    if arguments.curves and estimator.model_.target.survival is None:
+        raise UsageError("--curves is for a survival tree, and this is not one. Drop it.")
     positive = read_positive(arguments.positive, estimator.model_.target.classes)
     if arguments.shape:
         write_shape(estimator, arguments.shape)
@@ -71,6 +85,8 @@ def run(arguments: argparse.Namespace) -> None:
             return
     if arguments.plot:
         draw(estimator, arguments.plot, positive, arguments.full_names)
+    if arguments.curves:
+        draw_curves(estimator, arguments.curves, arguments.full_names)
     if arguments.report:
         write_report(estimator, arguments.report, positive)
 
@@ -103,6 +119,8 @@ def describe(estimator: Any) -> dict[str, Any]:
         "importances": _importances(estimator),
         "shrinkage": model.shrinkage,
     }
+    if survival := model.target.survival:
+        document |= {"task": "survival", "target": survival.time, "event": survival.event}
     if not isinstance(estimator, TreeEstimator):
         return {**document, "n_trees": len(model.trees)}
     rules = [
@@ -114,6 +132,7 @@ def describe(estimator: Any) -> dict[str, Any]:
             "rows": rule.rows,
             "observed": _listed(rule.observed),
             "observed_value": _listed(rule.observed_value),
+            **({"events": rule.events, "median": plain(rule.median)} if survival else {}),
         }
         for rule in estimator.rules()
     ]
@@ -160,14 +179,24 @@ def write_shape(estimator: TreeEstimator, path: str) -> None:
 def draw(
     estimator: TreeEstimator, path: str, positive: Any = None, full_names: bool = False
 ) -> None:
+    from ... import plot
+
+    _draw(path, "tree", lambda: plot.tree(estimator, positive=positive, full_names=full_names))
+
+
+def draw_curves(estimator: TreeEstimator, path: str, full_names: bool) -> None:
+    from ... import plot
+
+    _draw(path, "curves", lambda: plot.survival(estimator, full_names=full_names))
+
+
+def _draw(path: str, subject: str, make: Callable[[], Any]) -> None:
     form = os.path.splitext(path)[1].lower().removeprefix(".")
     if form not in _PICTURE_FORMATS:
         raise UsageError(f"Cannot draw to {path}. End its name in .png, .svg or .pdf.")
     require("matplotlib", "plot").use("agg")  # needs no screen
-    from ...plot import tree
-
-    figure: Any = tree(estimator, positive=positive, full_names=full_names).figure
+    figure = make().figure
     with output(path) as file:
         figure.savefig(file, format=form, dpi=150)
     require("matplotlib.pyplot", "plot").close(figure)
-    note(f"Drew the tree to {path}.")
+    note(f"Drew the {subject} to {path}.")

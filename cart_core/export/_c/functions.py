@@ -27,6 +27,11 @@ _VALUES = Function(
     "const double *${prefix}_values(const double *row)",
     f"return &${{prefix}}_leaf_values[{_ROW} * ${{PREFIX}}_N_OUTPUTS];",
 )
+_MEDIAN = Function(
+    "The median time to the event; HUGE_VAL if it is not reached.",
+    "double ${prefix}_median(const double *row)",
+    f"return ${{prefix}}_leaf_medians[{_ROW}];",
+)
 _PREDICT_CLASS = Function(
     "The number of the first output's predicted class, as listed above.",
     "int32_t ${prefix}_predict(const double *row)",
@@ -102,7 +107,7 @@ def functions_for(plan: Plan) -> tuple[Function, ...]:
     if not plan.is_forest:
         if plan.classifies:
             return _LEAF, _PREDICT_CLASS, _CLASSES, _PROBABILITIES, _CLASS_NAME
-        return _LEAF, _PREDICT_VALUE, _VALUES
+        return _LEAF, _PREDICT_VALUE, _VALUES, *[_MEDIAN] * (plan.medians is not None)
     if plan.classifies:
         predict = _PREDICT_CLASS._replace(body=_FIRST.format("int32_t", "classes"))
         return _LEAVES, predict, _LIKELIEST_CLASSES, _MEAN_PROBABILITIES, _CLASS_NAME

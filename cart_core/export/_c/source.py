@@ -39,6 +39,7 @@ def to_c(model: object, *, prefix: str = "cart") -> str:
     ``cart_probabilities(row)``, and functions that turn categories into doubles. Its opening
     comment says what each column takes. It is ASCII, and also compiles as C++. A forest has
     ``cart_leaves(row, leaves)``, and writes its probabilities to an array of the caller's.
+    A survival tree has ``cart_median(row)``.
 
     Parameters
     ----------
@@ -137,6 +138,8 @@ class _Tables:
     def add_outputs(self, plan: Plan) -> None:
         values = np.vstack([np.hstack(tree.values)[tree.leaves] for tree in plan.trees])
         self._add_numbers("double", "leaf_values", map(_double, values.ravel().tolist()), 4)
+        if plan.medians is not None:
+            self._add_numbers("double", "leaf_medians", map(_double, plan.medians.values()), 4)
         if not plan.classifies:
             return
         starts: list[int] = []

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._model.schema import LEVEL_KINDS, OTHER, Feature
 from ..._model.unwrap import fitted_of
-from ..._scoring.result_columns import output_suffixes, result_columns
+from ..._scoring.result_columns import MEDIAN, output_suffixes, result_columns
 from ..._support.extras import require
 from ..._support.version import __version__
 from .._plan import TIE_FACTOR, Plan, first_nodes, make_plan
@@ -45,7 +45,8 @@ def to_onnx(model: object, *, missing: str | Sequence[str] = _PYTHON_GAPS) -> "o
     Each column in use is a 1-D input under its own name: text for text categories, and otherwise
     float64, with NaN for a missing value and times in microseconds. A model fitted on unnamed
     numbers takes one float64 matrix, ``X``. The outputs are ``prediction``, a classifier's
-    ``probabilities``, and ``leaf``, which for a forest has a column per tree.
+    ``probabilities``, and ``leaf``, which for a forest has a column per tree. A survival tree has
+    ``median`` too, which is infinite where it is not reached.
 
     Parameters
     ----------
@@ -83,6 +84,10 @@ def to_onnx(model: object, *, missing: str | Sequence[str] = _PYTHON_GAPS) -> "o
         leaf = graph.apply("Squeeze", reached, graph.constant([1], np.int64))
         results = [_leaf_result(graph, plan, i, leaf) for i in range(len(plan.outputs))]
     _add_outputs(graph, plan, results, taken)
+    if plan.medians is not None:
+        by_node = [plan.medians.get(node, math.nan) for node in range(len(plan.tree.nodes))]
+        medians = graph.apply("Gather", graph.constant(by_node, np.float64), leaf)
+        graph.output(medians, np.float64, ["rows"], claim(MEDIAN, taken))
     per_tree = [len(plan.trees)] * plan.is_forest
     graph.output(leaf, np.int64, ["rows", *per_tree], claim("leaf", taken))
     metadata: dict[str, Any] = {"outputs": plan.output_names, "missing": markers}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..._model.schema import LEVEL_KINDS, OTHER, Feature
 from ..._model.unwrap import fitted_of
-from ..._scoring.result_columns import result_columns
+from ..._scoring.result_columns import MEDIAN, result_columns
 from ..._support.version import __version__
 from ..._table import encode_value
 from .._plan import Plan, TreePlan, make_plan
@@ -46,7 +46,8 @@ def to_pmml(model: object) -> str:
 
     Each column in use is a field under its own name: a string for text and booleans, or else a
     double, with times in microseconds. The outputs are ``prediction``, a classifier's
-    ``probability_<class>`` for each class, and a single tree's ``leaf``.
+    ``probability_<class>`` for each class, and a single tree's ``leaf``. A survival tree adds
+    ``median``, which is missing where it is not reached.
 
     Parameters
     ----------
@@ -88,6 +89,8 @@ def to_pmml(model: object) -> str:
             for result in results:
                 _own_output(xml, result)
             xml.add("OutputField", name=leaf, **_typed(""), feature="entityId")
+            if plan.medians is not None:
+                _median_output(xml, claim(MEDIAN, taken), leaf, plan.reached_medians)
         else:
             _looked_up_outputs(xml, results, leaf, plan.tree)
     with xml.element("LocalTransformations"):
@@ -169,6 +172,15 @@ def _looked_up_outputs(xml: Xml, results: list[_Result], leaf: str, tree: TreePl
         with _computed(xml, result.name, values[0]):
             pairs = ((node, values[node]) for node in tree.leaves)
             _map_values(xml, leaf, pairs, dataType=_DATA_TYPES[type(values[0])])
+
+
+def _median_output(xml: Xml, name: str, leaf: str, medians: dict[int, float]) -> None:
+    """A leaf that is not listed gives a missing value."""
+    with _computed(xml, name, 0.0):
+        if medians:
+            _map_values(xml, leaf, medians.items(), dataType="double")
+        else:
+            xml.add("Constant", dataType="double", missing="true")
 
 
 def _forest_outputs(xml: Xml, results: list[_Result], taken: set[str]) -> None:

@@ -6,6 +6,7 @@ The import of `spelling` is replaced by that module's code.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
 from enum import Enum
@@ -32,6 +33,8 @@ _NODES: Any = ()
 # In a forest, where each tree starts. Its children count from there, and its leaves are
 # (None, (), each output's probabilities or value).
 _ROOTS: Any = ()
+# In a survival tree, (leaf, its median time).
+_MEDIANS: Any = ()
 
 _OTHER = 0
 _TIE_FACTOR = 1 + 1e-11
@@ -69,6 +72,13 @@ def predict_proba(row: Any) -> Any:
         raise TypeError("A regression model has no probabilities.")
     shares = _means(row) if _ROOTS else [list(output) for output in _NODES[apply(row)][2]]
     return shares[0] if len(OUTPUTS) == 1 else shares
+
+
+def predict_median(row: Any) -> Any:
+    """Return a survival tree's median time; infinity if it is not reached."""
+    if not _MEDIANS:
+        raise TypeError("Only a single survival tree has a median for each leaf.")
+    return _MEDIANS[bisect_left(_MEDIANS, (apply(row),))][1]
 
 
 def apply(row: Any) -> Any:

@@ -31,6 +31,7 @@ def to_python(model: object) -> str:
     It defines ``predict(row)``, ``predict_proba(row)`` and ``apply(row)``, which gives the leaf,
     or a forest's list of leaves. A row is a dict of raw values, or a list in the order of the
     training table. The values are read, or refused, as ``model.predict`` does. It is ASCII.
+    A survival tree's also has ``predict_median(row)``.
 
     Parameters
     ----------
@@ -48,6 +49,7 @@ def to_python(model: object) -> str:
         "_INPUTS": map(_literal, _inputs(plan)),
         "_NODES": (row for tree in plan.trees for row in _nodes(tree, classes, plan.is_forest)),
         "_ROOTS": map(repr, first_nodes(plan.trees) if plan.is_forest else ()),
+        "_MEDIANS": map(repr, (plan.medians or {}).items()),
     }
 
     def filled(match: re.Match[str]) -> str:

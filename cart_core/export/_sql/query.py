@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from ..._model.unwrap import fitted_of
-from ..._scoring.result_columns import Naming, check_kept, result_columns
+from ..._scoring.result_columns import MEDIAN, Naming, check_kept, result_columns
 from .._constants import class_texts
 from .._plan import Output, Plan, make_plan
 from .._portable import class_keys
@@ -34,6 +34,7 @@ def to_sql(
 
     Its columns are those kept, then ``prediction``, then ``probability_<class>`` for each class.
     With several outputs they are ``prediction_<output>`` and ``probability_<output>_<class>``.
+    A survival tree adds ``median``, which is NULL where it is not reached.
     Positions replace any labels that the engine cannot use as names, or cannot tell apart.
     In PostgreSQL, ``SET jit = off`` before a forest's query, which is too large to compile.
 
@@ -155,12 +156,17 @@ def _outputs(plan: Plan, engine: Dialect, naming: Naming, probabilities: bool) -
     with_shares = plan.outputs if plan.classifies and probabilities else ()
     shares = [_values(plan, engine, i) for i in range(len(with_shares))]
     labels = list(map(class_texts, with_shares))
-    return {
+    results = {
         name: _prediction(plan, engine, output)
         if kind == "prediction"
         else shares[output][position]
         for name, kind, output, position in result_columns(plan.output_names, labels, naming)
     }
+    if plan.medians is not None:
+        reached = {leaf: engine.double(time) for leaf, time in plan.reached_medians.items()}
+        found = look_up(_NODE, plan.tree.leaves, [reached.get(k, "NULL") for k in plan.medians])
+        results[MEDIAN] = found if reached else engine.to_double.format(found)
+    return results
 
 
 def _class_constants(engine: Dialect, output: Output) -> list[str]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._model.model import Target
+from ..._model.unwrap import fitted_of, is_ours
 from ..._parameters.checks import by_label
 from ..._parameters.class_costs import read_loss_matrix
 from ..._table import warn_if_reordered
@@ -14,6 +15,7 @@ from .._classes import Classes, Labels, both_of_a_pair, check_alike, extended, r
 from .._inputs import read_chunk_weights, read_pair, read_relative_weights, read_target, read_values
 from .result import Evaluation
 from .sums import Sums
+from .survival import evaluate_survival
 from .terms import Terms
 
 
@@ -31,7 +33,8 @@ def evaluate(
     X : table of shape (n_rows, n_features)
         Any form that `predict` takes. Rows that the model was fitted on flatter it.
     y : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        The actual values. A class that training never saw counts as a mistake.
+        The actual values. A class that training never saw counts as a mistake. For a survival
+        model, the time and the event.
     sample_weight : array-like of shape (n_rows,), optional
         Weights of 0 or more.
     positive : label, optional
@@ -43,6 +46,8 @@ def evaluate(
     Evaluation
     """
     warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
+    if is_ours(model) and (target := fitted_of(model).target).survival is not None:
+        return evaluate_survival(model, target, X, y, sample_weight, positive)
     return _sums(model, X, y, sample_weight, positive).result()
 
 

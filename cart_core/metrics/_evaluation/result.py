@@ -50,10 +50,14 @@ class Evaluation:
         For classification, as in `cart_core.metrics`.
     expected_cost : float
         If there is a loss matrix.
+    concordance_index, integrated_brier_score : float
+        For survival, which also has `n_events`, and the `times` of the Brier score: 30, from the
+        10th to the 90th percentile of these rows' times.
     figures, null : mapping
         All of those by name, for the model and for the baseline: ``result.null.rmse``.
     null_prediction
-        What the baseline always predicts: the best constant for these rows.
+        What the baseline always predicts: the best constant for these rows. For survival, the
+        median of their Kaplan-Meier curve.
     positive
         The class that precision, recall, F1 and AUC are of; None if they are means over all.
     classes, unseen : tuple
@@ -78,6 +82,8 @@ class Evaluation:
     #: Where `positive` is in `classes`. Of two classes, None means the second.
     positive_index: int | None = None
     is_weighted: bool = False
+    n_events: int | None = None
+    times: NDArray[Any] | None = None
 
     def __getattr__(self, name: str) -> float:
         if name not in text.TITLES:
@@ -126,13 +132,16 @@ class Evaluation:
         """The rows that were scored, in words."""
         rows = count(self.n_rows, "row")
         is_weighted = self.is_weighted or self.weight != self.n_rows
-        return f"{rows} of total weight {amount(self.weight)}" if is_weighted else rows
+        rows += f" of total weight {amount(self.weight)}" if is_weighted else ""
+        return rows if self.n_events is None else f"{rows}, with {count(self.n_events, 'event')}"
 
     @property
     def notes(self) -> list[str]:
         """What a reader needs to know besides: the baseline, and any unseen classes."""
         if self.outputs:
             return []
+        if self.times is not None:
+            return text.survival_notes(self.null_prediction, self.times)
         notes = [text.null_note(self.null_prediction, bool(self.classes), "brier" in self.figures)]
         return [*notes, text.unseen_note(self.unseen)] if self.unseen else notes
 
@@ -156,6 +165,8 @@ class Evaluation:
             result["outputs"] = [output.to_dict() for output in self.outputs]
         else:
             result["null_prediction"] = self.null_prediction
+        if self.times is not None:
+            result |= {"n_events": self.n_events, "times": self.times}
         if self.classes:
             names = ("classes", "unseen", "positive", "confusion", "per_class")
             result |= {name: getattr(self, name) for name in names}

@@ -35,7 +35,14 @@ class Terms:
     @classmethod
     def of(cls, estimator: Any, positive: Any) -> "Terms":
         remedy = "For any other model, pass its predictions to cart_core.evaluate_predictions."
-        fitted, fits_medians = fitted_of(estimator, remedy), estimator.criterion == "absolute_error"
+        fitted = fitted_of(estimator, remedy)
+        if fitted.target.survival is not None:
+            raise ValueError(
+                "A survival model is judged on pairs of rows and on whole curves, which neither "
+                "one prediction a row nor separate parts of a table can give. Collect the rows, "
+                "and call cart_core.evaluate(model, X, y)."
+            )
+        fits_medians = estimator.criterion == "absolute_error"
         tallies = training_tallies(estimator) if fitted.target.classes else ()
         return cls(fitted.target, positive, tallies, fitted.baseline, fits_medians)
 

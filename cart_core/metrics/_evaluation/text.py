@@ -23,8 +23,21 @@ TITLES = {
     "log_loss": "Log loss",
     "brier": "Brier score",
     "expected_cost": "Expected cost",
+    "concordance_index": "Concordance",
+    "integrated_brier_score": "Integrated Brier",
 }
 _IN_USER_UNITS = ("rmse", "mae", "expected_cost")
+#: What each figure means, and why it may be undefined.
+_OF_SURVIVAL = {
+    "concordance_index": (
+        "Of two rows, gives the earlier event the higher risk {} of the time.",
+        "Undefined: it needs an event that another row outlasts.",
+    ),
+    "integrated_brier_score": (
+        "Squared error of the survival curves; 0 is perfect.",
+        "Undefined: the rows have too few different times.",
+    ),
+}
 _MAX_MATRIX_CLASSES = 12
 _MAX_LISTED_CLASSES = 30
 _MAX_NAMED_CLASSES = 5
@@ -38,6 +51,8 @@ def figure(name: str, value: float) -> str:
 
 def sentence(name: str, value: float, positive: str | None, is_weighted: bool) -> str:
     """What a figure means. `positive` is the class that is measured, if one is."""
+    if name in _OF_SURVIVAL:
+        return _OF_SURVIVAL[name][math.isnan(value)].format(percent(np.nan_to_num(value)))
     if math.isnan(value):
         if name != "expected_cost":
             return "Undefined: it needs rows of a known class and of another."
@@ -99,6 +114,16 @@ def null_note(prediction: Any, is_class: bool, has_probabilities: bool) -> str:
     shown = label(prediction) if is_class else amount(prediction, 6)
     rest = ", with the overall class shares as probabilities" if has_probabilities else ""
     return f"The baseline always predicts {shown}{rest}."
+
+
+def survival_notes(median: float, times: NDArray[np.float64]) -> list[str]:
+    reached = "not reached" if math.isinf(median) else amount(median)
+    notes = [
+        f"The baseline is the Kaplan-Meier curve of all these rows, whose median is {reached}."
+    ]
+    if len(times):
+        notes.append(f"The Brier score is over times {amount(times[0])} to {amount(times[-1])}.")
+    return notes
 
 
 def unseen_note(unseen: Sequence[Any]) -> str:

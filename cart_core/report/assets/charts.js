@@ -1,10 +1,15 @@
 // The charts that trees and forests share. They only draw: every figure comes from Python.
 
 // A chart is drawn at the width that it has, so that its text is never scaled down.
-function frame(chart, height) {
-  const width = Math.min(Math.max(chart.parentElement.clientWidth, 280), 550);
+function frame(chart, height, widest = 550) {
+  const width = Math.min(Math.max(chart.parentElement.clientWidth, 280), widest);
   chart.setAttribute("viewBox", `0 0 ${width} ${height}`);
   return { left: 44, right: width - 20, top: 12, bottom: height - 44 };
+}
+
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= least);
 }
 
 const svgText = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);

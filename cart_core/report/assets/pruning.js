@@ -3,11 +3,6 @@
 const MAX_LINEAR_LEAVES = 20;
 const MAX_MARKED_POINTS = 40;
 
-function roundStep(least) {
-  const power = 10 ** Math.floor(Math.log10(least));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= least);
-}
-
 function leafAxis(plot, most) {
   const isLog = most > MAX_LINEAR_LEAVES;
   const scale = isLog ? Math.log : (leaves) => leaves - 1;

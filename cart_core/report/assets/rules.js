@@ -37,6 +37,9 @@ function ruleRow(node, number, headings) {
   );
 }
 
+// The ends of the branches.
+const currentRules = () => walk(isSplit).filter((node) => !childrenOf(node).length);
+
 let meanings = meaningsOf("");
 
 function readFilter() {
@@ -47,7 +50,7 @@ function readFilter() {
 }
 
 function drawRules() {
-  const all = walk(isSplit).filter((node) => !childrenOf(node).length);
+  const all = currentRules();
   const meaning = meanings[Math.max(byId("meaning").selectedIndex, 0)];
   const key = ORDERS[byId("order").value];
   const found = all.filter(meaning.keeps).sort((a, b) => key(b) - key(a));
