@@ -34,7 +34,14 @@ from .._table.survival import (
     refuse_structured,
     warn_if_survival,
 )
-from .._table.targets import factorize, read_classes, read_column, read_numbers, read_weights
+from .._table.targets import (
+    factorize,
+    order_of_outputs,
+    read_classes,
+    read_column,
+    read_numbers,
+    read_weights,
+)
 from ..metrics._classes import as_classes, positions
 from .observations import Observations
 from .repeats import count_observations
@@ -122,7 +129,11 @@ def _as_known(known: Target, found: Target, y: NDArray[Any]) -> NDArray[Any]:
         raise ValueError(
             f"y has {count(len(found.names), 'output')}, but the model has {len(known.names)}."
         )
-    for output, (labels, classes) in enumerate(zip(found.classes, known.classes, strict=True)):
+    all_labels = found.classes
+    if order := order_of_outputs(found.names, known.names):
+        y = y.take(order, axis=1)
+        all_labels = all_labels and tuple(all_labels[output] for output in order)
+    for output, (labels, classes) in enumerate(zip(all_labels, known.classes, strict=True)):
         places = positions(as_classes(labels), as_classes(classes))
         if places.min() < 0:
             raise ValueError(

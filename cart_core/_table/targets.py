@@ -50,6 +50,13 @@ def name_outputs(names: tuple[str, ...] | None, n_outputs: int) -> tuple[str, ..
     return ("y",) if n_outputs == 1 else tuple(f"y{i}" for i in range(n_outputs))
 
 
+def order_of_outputs(names: tuple[str, ...] | None, known: tuple[str, ...]) -> list[int] | None:
+    """Where each of a model's outputs is, if `names` are its own in another order."""
+    if names and names != known and sorted(set(names)) == sorted(known):
+        return [names.index(name) for name in known]
+    return None
+
+
 def read_classes(y: Any, n_rows: int) -> tuple[Target, NDArray[np.int32]]:
     """The sorted classes of each output, and each row's position among them."""
     if (coded := read_coded(y)) and len(coded[1]) == n_rows > 0:

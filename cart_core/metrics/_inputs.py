@@ -10,7 +10,13 @@ from .._model.model import Target
 from .._support.arrays import Floats
 from .._table import read_vector, warn_if_reordered
 from .._table.survival import Survival, check_unit, read_survival
-from .._table.targets import check_complete, finite_numbers, read_raw_weights, within_range
+from .._table.targets import (
+    check_complete,
+    finite_numbers,
+    order_of_outputs,
+    read_raw_weights,
+    within_range,
+)
 
 Weights = Floats | None
 
@@ -51,9 +57,8 @@ def read_target(y: Any, target: Target, *, allows_gaps: bool = False) -> NDArray
             f"y has {actual.shape[1]} column(s), but the model predicts {len(target.names)}. "
             "Give the outputs that it was fitted on."
         )
-    if names and names != target.names and sorted(set(names)) == sorted(target.names):
-        return actual[:, [names.index(name) for name in target.names]]
-    return actual
+    order = order_of_outputs(names, target.names)
+    return actual if order is None else actual[:, order]
 
 
 def read_times_of(y: Any, target: Target, n_rows: int) -> Survival:

@@ -257,6 +257,15 @@ def test_new_rows_may_lack_a_class_but_not_add_one():
         tree.edit(X, np.c_[y, y])
 
 
+@pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor])
+def test_outputs_are_matched_by_name(loans, kind):
+    _, X, _ = loans
+    y = pd.DataFrame({"decade": X.age // 10, "owns": X.owner * 1, "late": (X.age > 70) * 1})
+    tree = kind(max_leaves=4).fit(X, y)
+    refreshed = tree.edit(X, y[["late", "decade", "owns"]]).model()
+    assert refreshed.predict(X) == pytest.approx(tree.predict(X))
+
+
 def test_a_level_that_a_node_never_saw_keeps_its_side_on_new_rows():
     X = pd.DataFrame({"job": list("aaaaaabbb" * 5 + "c" * 10), "old": [0] * 45 + [1] * 10})
     tree = CARTRegressor(cp=0).fit(X, X.job.map({"a": 0, "b": 1, "c": 50}) + 0.0)
