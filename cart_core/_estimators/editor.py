@@ -3,17 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
-import numpy as np
-
 from .._core._grow import GivenSplitError
 from .._fitting.editing.drafts import Draft, Drafter, first_shape
 from .._fitting.editing.hand_splits import read_cut, read_missing, read_split
 from .._fitting.editing.shapes import (
-    HAND,
-    SEARCH,
-    Authors,
+    BY_HAND,
     HandSplit,
+    Marks,
     from_splits,
+    marks_of,
     part_below,
     way_to,
 )
@@ -54,9 +52,9 @@ class Editor[Estimator]:
         cp, shrinkage = data.settings.cp, data.settings.shrinkage
         self._drafter = Drafter(data, model.shrinkage if isinstance(shrinkage, str) else shrinkage)
         self._cp = 0.0 if isinstance(cp, str) else cp
-        shape, authors = first_shape(model)
+        shape, marks = first_shape(model)
         try:
-            self._drafts = [self._drafter.first(shape, authors)]
+            self._drafts = [self._drafter.first(shape, marks)]
         except GivenSplitError as error:
             raise ValueError(
                 f"On these rows, {_fault(error, model, shape, 0)}. Give more rows, or first prune "
@@ -126,9 +124,9 @@ class Editor[Estimator]:
         if part.splits["kind"][0] not in (CUT, ORDERED):
             raise ValueError(f"Node {node}'s split on {column.name!r} has no cut. Use split.")
         part.splits["cut"][0] = read_cut(column, cut)
-        authors = self._draft.authors[node : node + len(part.nodes)].copy()
-        authors[0] = max(authors.item(0), HAND)
-        self._change(node, part, authors)
+        by_hand = self._draft.marks[node : node + len(part.nodes)] & BY_HAND
+        by_hand[0] = True
+        self._change(node, part, marks_of(part, by_hand))
 
     def grow(self, node: int, max_leaves: int | None = None) -> None:
         """Let the greedy search take over at a node. Whatever was below it goes.
@@ -149,7 +147,7 @@ class Editor[Estimator]:
         part = self._drafter.searched(self._draft, node, self._cp, max_leaves)
         if len(part.nodes) == 1:
             raise ValueError(f"Node {node} does not grow: {self._why_no_growth(node, max_leaves)}")
-        self._change(node, part, np.full(len(part.nodes), SEARCH, np.int8))
+        self._change(node, part, marks_of(part, by_hand=False))
 
     def collapse(self, node: int) -> None:
         """Make a node a leaf."""
@@ -169,7 +167,7 @@ class Editor[Estimator]:
         return self._drafter.model(self._draft)
 
     def _node(self, node: Any) -> int:
-        n_nodes = len(self._draft.authors)
+        n_nodes = len(self._draft.marks)
         if not (is_whole(node) and 0 <= node < n_nodes):
             raise ValueError(
                 f"There is no node {short_repr(node)}: the tree has {count(n_nodes, 'node')}, "
@@ -217,9 +215,9 @@ class Editor[Estimator]:
             return f"no split there is worth the price cp={self._cp:.3g}. Give max_leaves."
         return f"no subtree of up to {max_leaves} leaves lowers its risk. Allow more, or use split."
 
-    def _change(self, node: int, part: GrownTree, authors: Authors) -> None:
+    def _change(self, node: int, part: GrownTree, marks: Marks) -> None:
         try:
-            draft = self._drafter.changed(self._draft, node, part, authors)
+            draft = self._drafter.changed(self._draft, node, part, marks)
         except GivenSplitError as error:
             remedy = "" if error.node == node else " Collapse that node first."
             fault = _fault(error, self._model(), part, node)

@@ -121,7 +121,7 @@ class Model:
     is_taught: bool = False
     #: The nodes that were split by hand, ascending.
     edited: tuple[int, ...] = ()
-    #: Those of them at which the side of missing values was set by hand too.
+    #: The nodes at which an editor held all missing values to one side, even if its rows had none.
     edited_missing: tuple[int, ...] = ()
     #: The training rows, if its answers need them.
     leaf_rows: LeafRows | None = None

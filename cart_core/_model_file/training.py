@@ -79,8 +79,9 @@ def unpack_edited(form: dict[str, Any], tree: Tree) -> tuple[tuple[int, ...], tu
     for nodes in (edited, missing):
         is_valid = _are_within(nodes, int, len(tree.nodes) - 1) and nodes == sorted(set(nodes))
         require(is_valid, "its edited splits are malformed")
-    fit = set(missing) <= set(edited) and not tree.nodes["n_surrogates"][missing].any()
-    require(fit and LEAF not in tree.nodes["left"][edited], "its edited splits misfit its nodes")
+    are_inner = LEAF not in tree.nodes["left"][edited + missing]
+    fit = are_inner and not tree.nodes["n_surrogates"][missing].any()
+    require(fit, "its edited splits misfit its nodes")
     return tuple(edited), tuple(missing)
 
 

@@ -294,7 +294,7 @@ def levels_of(column: Feature, codes: Iterable[int]) -> tuple[Any, ...]:
 
 
 def side_of_missing(model: Model, node: int, primary: Split) -> int | None:
-    """The side of every missing value, if a person set it, or if the node met some in training
+    """The side of every missing value, if an editor set it, or if the node met some in training
     and has no surrogates."""
     nodes = model.tree.nodes
     if primary.kind == IS_MISSING or nodes["n_surrogates"].item(node):

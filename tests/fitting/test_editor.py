@@ -246,6 +246,18 @@ def test_new_rows_keep_the_rules_and_give_the_figures(loans):
     assert refreshed.predict_proba(later)[:, 0] == pytest.approx(rates.to_numpy())
 
 
+def test_a_fitted_side_for_gaps_outlasts_rows_that_have_none(tmp_path):
+    x = np.r_[np.arange(40.0), [np.nan] * 5]
+    X, y = pd.DataFrame({"x": x, "twin": np.nan_to_num(x)}), np.where(x < 30, 0.0, 1.0)
+    tree = CARTRegressor(max_leaves=2).fit(X, y)
+    tree.edit(X[:40], y[:40]).model().save(tmp_path / "later.cart")
+    later = cart_core.load(tmp_path / "later.cart")
+    for model in (tree, later, later.edit(X[:40], y[:40]).model()):
+        assert str(model.rules()[1].conditions[0]) == "(x >= 30 or missing)"
+        assert model.apply_one({"x": None, "twin": 0}) == 2
+        assert not model.nodes_[0].is_edited
+
+
 def test_new_rows_may_lack_a_class_but_not_add_one():
     X, y = np.arange(90.0)[:, None] % 30, np.repeat(["a", "b", "c"], 30)
     tree = CARTClassifier(max_leaves=1).fit(X, y)

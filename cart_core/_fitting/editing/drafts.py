@@ -18,11 +18,11 @@ from ..sizing import Sized
 from ..training_set import TrainingSet
 from ..tree import make_model
 from .shapes import (
-    HAND,
-    HAND_AND_MISSING,
-    SEARCH,
-    Authors,
+    BY_HAND,
+    ONE_SIDED,
+    Marks,
     as_shape,
+    marks_of,
     only_way_to,
     part_below,
     same_node,
@@ -35,18 +35,18 @@ class Draft(NamedTuple):
 
     #: In preorder, and in the objective's units.
     tree: GrownTree
-    authors: Authors
+    marks: Marks
 
     @property
     def shape(self) -> GrownTree:
-        return as_shape(self.tree, self.authors)
+        return as_shape(self.tree, self.marks)
 
 
-def first_shape(model: Model) -> tuple[GrownTree, Authors]:
-    authors = np.full(len(model.tree.nodes), SEARCH, np.int8)
-    authors[list(model.edited)] = HAND
-    authors[list(model.edited_missing)] = HAND_AND_MISSING
-    return as_shape(model.tree, authors), authors
+def first_shape(model: Model) -> tuple[GrownTree, Marks]:
+    marks = np.zeros(len(model.tree.nodes), np.int8)
+    marks[list(model.edited_missing)] = ONE_SIDED
+    shape = as_shape(model.tree, marks)
+    return shape, marks_of(shape, np.isin(np.arange(len(marks)), model.edited))
 
 
 class Drafter:
@@ -63,16 +63,16 @@ class Drafter:
         self._trainer = Trainer(unlimited, self._objective, n_trees=2)
         self._rows, self._start = self._trainer.all_rows(), Start(data.settings.seed)
 
-    def first(self, shape: GrownTree, authors: Authors) -> Draft:
-        return Draft(self._follow(shape, 0), authors)
+    def first(self, shape: GrownTree, marks: Marks) -> Draft:
+        return Draft(self._follow(shape, 0), marks)
 
-    def changed(self, draft: Draft, node: int, part: GrownTree, authors: Authors) -> Draft:
+    def changed(self, draft: Draft, node: int, part: GrownTree, marks: Marks) -> Draft:
         """The draft with the shape `part` in the place of a node and all below it."""
         grown = self._follow(with_part(draft.shape, node, part), node)
         tree = with_part(draft.tree, node, grown)
-        n_after = len(tree.nodes) - node - len(authors)
-        before, after = draft.authors[:node], draft.authors[len(draft.authors) - n_after :]
-        return Draft(tree, np.concatenate([before, authors, after]))
+        n_after = len(tree.nodes) - node - len(marks)
+        before, after = draft.marks[:node], draft.marks[len(draft.marks) - n_after :]
+        return Draft(tree, np.concatenate([before, marks, after]))
 
     def _follow(self, shape: GrownTree, node: int) -> GrownTree:
         way = only_way_to(shape, node)
@@ -120,8 +120,8 @@ class Drafter:
         sized = Sized(grown, units, table, None, self._shrinkage)
         return dataclasses.replace(
             make_model(self._data, self._objective, sized, self._data.table),
-            edited=tuple(np.flatnonzero(draft.authors != SEARCH).tolist()),
-            edited_missing=tuple(np.flatnonzero(draft.authors == HAND_AND_MISSING).tolist()),
+            edited=tuple(np.flatnonzero(draft.marks & BY_HAND).tolist()),
+            edited_missing=tuple(np.flatnonzero(draft.marks & ONE_SIDED).tolist()),
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..._model.pruning import cut_back
 from ..._model.tree import (
@@ -22,9 +22,9 @@ from ..._model.tree import (
 )
 from ..grafting import Graft, graft
 
-#: Who chose a node's split: the search, a person, or a person who also placed its missing values.
-SEARCH, HAND, HAND_AND_MISSING = range(3)
-Authors = NDArray[np.int8]
+#: Flags for each node: a person chose its split; all its missing values are held to one side.
+BY_HAND, ONE_SIDED = 1, 2
+Marks = NDArray[np.int8]
 
 
 class HandSplit(NamedTuple):
@@ -85,14 +85,14 @@ def only_way_to(shape: GrownTree, node: int) -> GrownTree:
     return shape._replace(nodes=nodes)
 
 
-def as_shape(tree: GrownTree | Branches, authors: Authors | None = None) -> GrownTree:
+def as_shape(tree: GrownTree | Branches, marks: Marks | None = None) -> GrownTree:
     """A tree for the grower to follow, so that its rules read the same on any rows."""
     nodes, primaries = tree.nodes.copy(), primary_splits(tree)
     inner = np.flatnonzero(nodes["left"] != LEAF)
     met_gaps = primaries["n_rows"] < nodes["n_rows"][inner]
     is_one_sided = met_gaps & (nodes["n_surrogates"][inner] == 0)
-    if authors is not None:
-        is_one_sided |= authors[inner] == HAND_AND_MISSING
+    if marks is not None:
+        is_one_sided |= (marks[inner] & ONE_SIDED) > 0
     # The levels that a split does not list take the fallback side.
     is_fixed = is_one_sided | (primaries["kind"] == SUBSET)
     flags = FIXED_FALLBACK * is_fixed + NO_SURROGATES * is_one_sided
@@ -100,9 +100,17 @@ def as_shape(tree: GrownTree | Branches, authors: Authors | None = None) -> Grow
     return _shape(nodes, tree.splits.copy(), tree.levels)
 
 
-def from_splits(splits: Sequence[HandSplit | None]) -> tuple[GrownTree, Authors]:
+def marks_of(shape: GrownTree, by_hand: ArrayLike) -> Marks:
+    """`by_hand` is true or false for each node. A side is marked so that it outlasts rows that
+    have no missing value."""
+    is_one_sided = (shape.nodes["heavier"] & NO_SURROGATES) > 0
+    marks: Marks = (np.where(by_hand, BY_HAND, 0) + ONE_SIDED * is_one_sided).astype(np.int8)
+    return marks
+
+
+def from_splits(splits: Sequence[HandSplit | None]) -> tuple[GrownTree, Marks]:
     """The shape whose nodes have these splits, in preorder. None is a leaf."""
-    nodes, authors = np.zeros(len(splits), NODE), np.full(len(splits), SEARCH, np.int8)
+    nodes = np.zeros(len(splits), NODE)
     nodes["left"] = nodes["right"] = LEAF
     records: list[tuple[float, ...]] = []
     levels: list[int] = []
@@ -114,13 +122,13 @@ def from_splits(splits: Sequence[HandSplit | None]) -> tuple[GrownTree, Authors]
             continue
         unfinished.append(node)
         nodes["left"][node], nodes["first_split"][node] = node + 1, len(records)
-        authors[node] = HAND if split.missing_side is None else HAND_AND_MISSING
         if split.missing_side is not None:
             nodes["heavier"][node] = split.missing_side + FIXED_FALLBACK + NO_SURROGATES
         first, n_levels = len(levels), len(split.levels)
         records.append((split.feature, split.kind, 0, 0, first, n_levels, split.cut, 0, 0))
         levels += split.levels
-    return _shape(nodes, np.array(records, SPLIT), np.array(levels, np.int32)), authors
+    shape = _shape(nodes, np.array(records, SPLIT), np.array(levels, np.int32))
+    return shape, marks_of(shape, nodes["left"] != LEAF)
 
 
 def _shape(nodes: NDArray[Any], splits: NDArray[Any], levels: NDArray[np.int32]) -> GrownTree:
