@@ -47,7 +47,7 @@ class Editor[Estimator]:
     ) -> None:
         classifies = model.target.kind == "classes"
         data = read_training_set({**parameters, **_UNUSED}, *rows, None, classifies, like=model)
-        self._schema, self._settings = data.schema, data.settings
+        self._data, self._schema, self._settings = data, data.schema, data.settings
         self._make_estimator = make_estimator
         cp, shrinkage = data.settings.cp, data.settings.shrinkage
         self._drafter = Drafter(data, model.shrinkage if isinstance(shrinkage, str) else shrinkage)
@@ -111,7 +111,7 @@ class Editor[Estimator]:
         if cut is None and levels is None and missing != "apart":
             split = self._best_split(node, feature, read_missing(missing))
         else:
-            split = read_split(feature, self._schema.features[feature], cut, levels, missing)
+            split = read_split(self._data, feature, cut, levels, missing)
         self._change(node, *from_splits([split, None, None]))
 
     def move_cut(self, node: int, cut: Any) -> None:
@@ -120,10 +120,11 @@ class Editor[Estimator]:
         part = part_below(self._draft.shape, node)
         if len(part.nodes) == 1:
             raise ValueError(f"Node {node} is a leaf, so it has no cut to move. Use split.")
-        column = self._schema.features[part.splits["feature"].item(0)]
+        feature = part.splits["feature"].item(0)
         if part.splits["kind"][0] not in (CUT, ORDERED):
-            raise ValueError(f"Node {node}'s split on {column.name!r} has no cut. Use split.")
-        part.splits["cut"][0] = read_cut(column, cut)
+            name = self._schema.names[feature]
+            raise ValueError(f"Node {node}'s split on {name!r} has no cut. Use split.")
+        part.splits["cut"][0] = read_cut(self._data, feature, cut)
         by_hand = self._draft.marks[node : node + len(part.nodes)] & BY_HAND
         by_hand[0] = True
         self._change(node, part, marks_of(part, by_hand))

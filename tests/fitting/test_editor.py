@@ -184,6 +184,28 @@ def test_a_split_by_hand_sends_left_what_it_says(loans, column, how, goes_left):
     )
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_float32_value_is_not_below_a_cut_at_its_own_decimal(dtype):
+    tenths = np.arange(40)
+    X = (tenths[:, None] / 10).astype("float32").astype(dtype)
+    editor = CARTRegressor().fit(X, tenths).edit(X, tenths)
+    for at in range(1, 39):
+        editor.split(0, 0, cut=at / 10)
+        assert editor.model().nodes_[1].n_rows == at
+        assert editor.model().apply([[at / 10]]) == 2
+        editor.move_cut(0, (at + 1) / 10)
+        assert editor.model().nodes_[1].n_rows == at + 1
+    editor.move_cut(0, 0.35)  # no row holds it
+    assert editor.model().nodes_[0].split.cut == 0.35
+
+
+def test_large_whole_numbers_are_not_taken_for_float32():
+    X = np.arange(100_000_000, 100_000_020)[:, None]
+    editor = CARTRegressor().fit(X, X[:, 0]).edit(X, X[:, 0])
+    editor.split(0, 0, cut=100_000_010)
+    assert editor.model().nodes_[1].n_rows == 10
+
+
 def test_a_new_level_and_a_gap_that_training_never_saw_go_where_the_edit_says(loans):
     tree, X, y = loans
     editor = tree.edit(X, y)

@@ -2,15 +2,22 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Any
+
+import numpy as np
 
 from ..._model.schema import OTHER, Feature
 from ..._model.tree import CUT, IS_MISSING, LEFT, ORDERED, RIGHT, SUBSET
 from ..._support.text import label, short_repr
 from ..._table import encode_value
+from ..._table.encoded import stored_values
+from ..training_set import TrainingSet
 from .shapes import HandSplit
 
 _SIDES = {None: None, "left": LEFT, "right": RIGHT}
+#: From here on every float32 is whole, and may as well be a true value.
+_FLOAT32_FRACTIONS = 2**23
 
 
 def read_missing(missing: Any) -> int | None:
@@ -20,9 +27,10 @@ def read_missing(missing: Any) -> int | None:
 
 
 def read_split(
-    feature: int, column: Feature, cut: Any, levels: Any, missing: Any, listed_side: int = LEFT
+    data: TrainingSet, feature: int, cut: Any, levels: Any, missing: Any, listed_side: int = LEFT
 ) -> HandSplit:
     """`levels` go to the `listed_side`, and all other levels, even new ones, to the other."""
+    column = data.schema.features[feature]
     side = None if missing == "apart" else read_missing(missing)
     if (cut is not None) + (levels is not None) + (missing == "apart") != 1:
         raise ValueError("Give just one of a cut, levels and missing='apart'.")
@@ -35,12 +43,24 @@ def read_split(
         sides = (listed_side ^ (code not in listed) for code in range(len(column.levels) + 1))
         entries = tuple(2 * code + each for code, each in enumerate(sides))
         return HandSplit(feature, SUBSET, levels=entries, missing_side=side)
-    at = read_cut(column, cut) if levels is None else _cut_after(column, levels, listed_side)
+    at = read_cut(data, feature, cut) if levels is None else _cut_after(column, levels, listed_side)
     return HandSplit(feature, ORDERED if column.kind == "ordered" else CUT, at, missing_side=side)
 
 
-def read_cut(column: Feature, cut: Any) -> float:
+def read_cut(data: TrainingSet, feature: int, cut: Any) -> float:
     """The encoded value from which rows go right."""
+    column = data.schema.features[feature]
+    at = _encode_cut(column, cut)
+    if column.kind == "number" and abs(at) < _FLOAT32_FRACTIONS:
+        # In float32, 5.1 is 5.0999999, yet such rows must not count as below a cut at 5.1.
+        single = np.float32(at)
+        is_rounded_down = float(single) < at == float(str(single))
+        if is_rounded_down and (stored_values(data.table, feature)[1] == single).any():
+            return float(single)
+    return at
+
+
+def _encode_cut(column: Feature, cut: Any) -> float:
     if column.kind == "ordered":
         if (code := _codes(column, [cut]).pop()) == OTHER + 1:
             raise ValueError(
@@ -54,8 +74,9 @@ def read_cut(column: Feature, cut: Any) -> float:
         encoded = math.nan
     if not math.isfinite(encoded):
         kind = f"a {column.kind}" + (" with a time zone" if column.timezone else "")
+        given = cut if isinstance(cut, date) else short_repr(cut)
         raise ValueError(
-            f"{short_repr(cut)} is no cut for column {column.name!r}. Give {kind}, "
+            f"{given} is no cut for column {column.name!r}. Give {kind}, "
             "like the column's own values."
         )
     return encoded
@@ -66,7 +87,7 @@ def _cut_after(column: Feature, levels: Any, listed_side: int) -> float:
     if column.kind == "ordered":
         listed, lowest, names = _codes(column, levels), 1, column.levels
     elif column.kind == "boolean":
-        listed, lowest, names = {read_cut(column, x) for x in _as_list(levels)}, 0, (False, True)
+        listed, lowest, names = {_encode_cut(column, x) for x in _as_list(levels)}, 0, (False, True)
     else:
         raise ValueError(f"Column {column.name!r} has no categories. Give a cut, and no levels.")
     codes = range(lowest, lowest + len(names))

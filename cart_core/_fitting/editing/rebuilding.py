@@ -93,8 +93,7 @@ def rebuild(
 
 
 def _read(written: WrittenSplit, data: TrainingSet) -> HandSplit:
-    feature = position_of(written.column, data.schema)
-    return read_split(feature, data.schema.features[feature], *written[1:])
+    return read_split(data, position_of(written.column, data.schema), *written[1:])
 
 
 def _with_named_levels(
