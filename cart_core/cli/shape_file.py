@@ -39,10 +39,10 @@ class ShapeFile(NamedTuple):
     shrinkage: float
 
     @property
-    def numbered_categories(self) -> list[str]:
-        """The columns whose listed levels are numbers, so that a file's would be misread."""
+    def categories(self) -> list[str]:
+        """The columns whose levels are listed, though a file's may look like numbers or dates."""
         splits = filter(None, self.splits)
-        return [s.column for s in splits if {int, float} & set(map(type, s.levels or ()))]
+        return [s.column for s in splits if set(map(type, s.levels or ())) - {bool}]
 
     def fit(self, estimator: Any, data: TrainingTable) -> Any:
         """Give the estimator the model of this shape on the data."""
@@ -65,10 +65,12 @@ def _for_table(split: WrittenSplit, columns: ColumnNames, X: Any, purpose: str) 
     """The command line reads every category as text, and TOML has no durations."""
     import pyarrow as pa
 
+    from .values.levels import as_spelled
+
     field = X.schema.field(columns.find(split.column, purpose))
     cut, levels = split.cut, split.levels
     if levels is not None and pa.types.is_dictionary(field.type):
-        levels = [str(level).lower() if type(level) is bool else str(level) for level in levels]
+        levels = as_spelled(map(str, levels), X[field.name].combine_chunks())
     is_time = pa.types.is_duration(field.type) or pa.types.is_time(field.type)
     if is_time and type(cut) in (int, float) and abs(cut) < timedelta.max.total_seconds():
         cut = timedelta(seconds=cut)
@@ -117,7 +119,9 @@ def read_shape(path: str) -> ShapeFile:
         raise UsageError(f"{path} is not TOML in UTF-8: {clipped(str(error), 200)}.") from None
     _check_keys(document, (_ROOT, "shrinkage"), path)
     if _ROOT not in document:
-        raise UsageError(f"{path} has no [{_ROOT}]. cart-core show --shape writes such a file.")
+        raise UsageError(
+            f'{path} has no [{_ROOT}]. Add one, with lines like column = "age" and cut = 30.'
+        )
     shrinkage = document.get("shrinkage", 0)
     if type(shrinkage) not in (int, float) or not 0 <= shrinkage < 2**63:
         raise UsageError(f"{path}: shrinkage must be a number of 0 or more.")

@@ -1,6 +1,7 @@
 """From a file to what `fit` needs: typed columns, a target and a task."""
 
 import argparse
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,11 +54,17 @@ class TrainingTable(NamedTuple):
 
 
 def read_training_table(
-    options: argparse.Namespace,
+    options: argparse.Namespace, categories: Sequence[str] = ()
 ) -> tuple[TrainingTable, Spellings, dict[str, Any]]:
-    """The data, how it was spelled, and an account of it for JSON. Tells the user the same."""
+    """The data, how it was spelled, and an account of it for JSON. Tells the user the same.
+
+    Any feature among `categories` is read as one, unless an option says otherwise.
+    """
     with open_data(options, [options.target]) as data:
         roles, forced = _assign_roles(data.header, options)
+        for position in data.header.find_all([c for c in categories if c in data.header], ""):
+            if roles[position] == "feature":
+                forced.setdefault(position, "category")
         positions = [position for position, role in enumerate(roles) if role != "dropped"]
         parts = list(data.read(positions))
     if not parts:

@@ -1,6 +1,7 @@
 """A tree's shape as a file: written by show, edited by a person, and rebuilt by fit."""
 
 import random
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -97,6 +98,22 @@ def test_a_shape_from_python_holds_on_a_file_that_lost_the_columns_types(loans, 
 
 
 @pytest.mark.parametrize(
+    "levels",
+    [[1.0, 2.0, 3.0], ["10", "20", "30"], [date(2024, 1, day) for day in (1, 2, 3)]],
+    ids=["floats", "digits", "dates"],
+)
+def test_categories_that_a_file_spells_as_other_types_are_found(tmp_path, levels):
+    table = pd.DataFrame({"zone": pd.Categorical(levels * 9), "y": [0.5, 9.5, 0.5] * 9})
+    data, first, shape, second = (tmp_path / n for n in ("d.csv", "a", "s.toml", "b"))
+    table.to_csv(data, index=False)
+    cart_core.CARTRegressor(shrinkage=0).fit(table[["zone"]], table.y).save(first)
+    ok("show", first, "--shape", shape)
+    ok("fit", data, "--target", "y", "--shape", shape, "-o", second)
+    rules = cart_core.load(second).rules()
+    assert sorted((rule.prediction, rule.rows) for rule in rules) == [(0.5, 18), (9.5, 9)]
+
+
+@pytest.mark.parametrize(
     "text",
     [POLICY, "\ufeff" + POLICY.replace("\n", "\r\n"), POLICY.replace('"age"', '" Age"')],
 )
@@ -123,6 +140,7 @@ def test_a_shape_by_hand_gives_the_figures_of_its_rules(loans, fit, tmp_path, te
         ('["none", "pilot"]', '"none"', "levels must be a list"),
         ('"left"', '"up"', "missing must be 'left', 'right' or 'apart'"),
         ('"age"', '"agee"', "(named in [split.right] of"),
+        ('"job"', '"jobb"', "(named in [split] of"),
         ('"age"', '"loss"', "These are the columns to predict from"),
         ("[split.right.right]", "[split.left.right]", "[split.left] needs a column"),
         ("[split]", "shrinkage = -1\n[split]", "shrinkage must be a number"),

@@ -239,9 +239,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     _check_options(arguments)
     shape = None if arguments.shape is None else read_shape(arguments.shape)
-    if shape is not None:
-        arguments.categorical += shape.numbered_categories
-    data, spellings, account = read_training_table(arguments)
+    data, spellings, account = read_training_table(arguments, shape.categories if shape else ())
     positive = None
     if arguments.positive is not None:  # before the fit, which may be long
         positive = read_positive(arguments.positive, [np.unique(data.y)] * data.classifies)

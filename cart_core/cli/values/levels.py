@@ -99,6 +99,12 @@ def learn_levels(name: str, values: Any, gaps: Gaps, *, is_target: bool) -> Any:
     return pa.array(labels, pa.string()).take(indices)
 
 
+def as_spelled(texts: Iterable[str], values: Any) -> list[str]:
+    """Each text as a column spells it, as 2.0 for 2, unless it has none or several like it."""
+    groups = _by_key(_distinct(values)[1])
+    return [alike[0] if len(alike := groups.get(_key(text), [])) == 1 else text for text in texts]
+
+
 class LevelReader:
     """Reads cells as a model's levels or classes, which need not be text."""
 
