@@ -79,8 +79,8 @@ def compare(
     positions = [_position(terms, output, samples) for output in range(len(terms.classes))]
     result, segments, predicted = _segment(fitted, samples, positions)
 
-    for period, each in zip(_PERIODS, segments, strict=True):
-        result["rows" + period] = np.bincount(each.of_row, minlength=each.n_segments)
+    for period, sample, each in zip(_PERIODS, samples, segments, strict=True):
+        result["rows" + period] = sample.rows_in(each, fitted)
         result["share" + period] = each.coverage
     result["psi"] = _changes.psi_terms(*segments)
     p_values = {"share_p": _changes.proportion_p_values(*map(Proportions.of_coverage, segments))}

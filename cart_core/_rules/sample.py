@@ -97,6 +97,12 @@ class Sample:
         assert self.y is not None
         return Cohorts(segments, self.y, self.weights)
 
+    def rows_in(self, segments: Segments, model: Model | Forest) -> NDArray[np.intp]:
+        """A table of counts gives its expanded rows, if the model's training rows were so too."""
+        was_counted = model.repeats is not None and model.repeats.kind == "counts"
+        counts = self.weights if was_counted and self.observations.kind == "counts" else None
+        return np.bincount(segments.of_row, counts, segments.n_segments).astype(np.intp)
+
     def with_outcomes(self, segments: Segments) -> Segments:
         return segments if self.is_known is None else segments.among(self.is_known)
 

@@ -70,7 +70,7 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
         return table
 
     rules = sample.by_rule(model)
-    table["rows"] = np.bincount(rules.of_row, minlength=len(leaves))
+    table["rows"] = sample.rows_in(rules, model)
     table["coverage"] = rules.coverage
     if sample.y is None:
         return table

@@ -81,6 +81,16 @@ def test_the_tests_agree_with_scipy():
     assert adjusted == approx([0.06, np.nan, 0.03, 0.06], nan_ok=True)
 
 
+def test_a_tree_of_counts_counts_the_expanded_rows():
+    X, y = TRAINING
+    cells = X[["x"]].assign(y=y).value_counts().reset_index()
+    counted = cells[["x"]], cells.y, cells["count"]
+    tree = CARTClassifier(cp=None).fit(*counted)
+    for result in (tree.rules().table(*counted), compare(tree, counted, FIRST)):
+        assert result["rows"].tolist() == np.bincount(X.x).tolist()
+    assert "seems to be the training rows" in str(result)
+
+
 def test_rows_with_no_outcome_count_only_toward_the_shares():
     X, y = period(2)
     whole, half = compare(TREE, FIRST, (X, y)), compare(TREE, FIRST, (X[:1500], y[:1500]))
