@@ -1,8 +1,9 @@
 """What a person looks at while editing: the numbered nodes, and the splits to choose among."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
-from .._model.model import Model
+from .._model.model import TIE, Model
 from .._support.text import amount, columns
 from .conditions import walk
 from .node_view import NodeSplit
@@ -32,9 +33,12 @@ class Candidates(list[NodeSplit]):
         self._n_rows = n_rows
 
     def __repr__(self) -> str:
+        gains = [split.improvement or 0.0 for split in self]
         rows = [
-            (amount(split.improvement or 0.0), f"{self._n_rows - split.n_rows:,}", split.text)
-            for split in self
+            (amount(gain), f"{self._n_rows - split.n_rows:,}", split.text)
+            for gain, split in zip(gains, self, strict=True)
         ]
-        table = columns([("Improvement", "Missing", "Goes left"), *rows], ">><")
+        table = [*columns([("Improvement", "Missing", "Goes left"), *rows], ">><")]
+        if any(later > gain * (1 + TIE) for gain, later in pairwise(gains)):
+            table.append("In the search's order: level_penalty holds back splits of categories.")
         return "\n".join(table) if rows else "No column can split this node."

@@ -92,6 +92,7 @@ def test_a_column_that_is_not_worth_its_levels_is_still_a_candidate():
     found = CARTRegressor(level_penalty=3).fit(X, y).edit(X, y).candidates(0)
     assert [split.feature for split in found] == ["x", "code"]
     assert found[1].improvement > found[0].improvement
+    assert "level_penalty" in str(found)
 
 
 def any_edit(rng, editor, problem):
