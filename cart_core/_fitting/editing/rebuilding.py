@@ -8,7 +8,7 @@ from ..._core._grow import GivenSplitError
 from ..._model.model import Model
 from ..._model.routing import Routing, Split
 from ..._model.schema import OTHER, Feature
-from ..._model.tree import IS_MISSING, LEFT, NO_SURROGATES, ORDERED, SUBSET
+from ..._model.tree import IS_MISSING, LEFT, ORDERED, SUBSET
 from ..._parameters.columns import position_of
 from ..._table import decode_cut, learn, read
 from ..._table.encoded import Columns
@@ -17,7 +17,7 @@ from ..._table.lost_levels import pooled_share
 from ..training_set import TrainingSet, read_training_set
 from .drafts import Drafter, first_shape
 from .hand_splits import read_split
-from .shapes import HandSplit, from_splits
+from .shapes import ONE_SIDED, HandSplit, from_splits
 
 
 class WrittenSplit(NamedTuple):
@@ -40,14 +40,13 @@ class UnfitSplitError(ValueError):
 
 def written_splits(model: Model) -> Iterator[WrittenSplit | None]:
     """Each node's split in preorder; None for a leaf."""
-    routing, flags = Routing(model.tree), first_shape(model)[0].nodes["heavier"].tolist()
-    for node, flag in enumerate(flags):
+    routing, (_, marks) = Routing(model.tree), first_shape(model)
+    for node, is_one_sided in enumerate(marks & ONE_SIDED):
         if routing.is_leaf(node):
             yield None
             continue
         split, fallback = routing.primary(node), routing.heavier(node)
         written = _written(model.schema.features[split.feature], split, fallback)
-        is_one_sided = flag & NO_SURROGATES
         yield written._replace(missing=("left", "right")[fallback]) if is_one_sided else written
 
 
