@@ -93,8 +93,8 @@ class CARTSurvival(SurvivalEstimator, TreeEstimator):
     training rows' times, events and weights, from which the curves are made.
 
     The parameters and attributes are those of `CARTRegressor`, without `criterion`, `teacher`
-    and `quantiles`. `min_samples_leaf` is 7 by default. `shrinkage` and `monotonic_cst` act on
-    the relative risks, and not on the curves.
+    and `quantiles`. By default `min_samples_leaf` is the square root of the number of rows, and
+    at least 10. `shrinkage` and `monotonic_cst` act on the relative risks, and not on the curves.
 
     Examples
     --------
@@ -113,7 +113,7 @@ class CARTSurvival(SurvivalEstimator, TreeEstimator):
         *,
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 7,
+        min_samples_leaf: int | float | None = None,
         min_weight_fraction_leaf: float = 0.0,
         cp: str | float | None = "auto",
         cv: Any = None,
@@ -170,7 +170,7 @@ class ForestSurvival(SurvivalEstimator, ForestEstimator):
     """A random forest of the trees of `CARTSurvival`, whose risks and curves are averaged.
 
     The parameters are those of `ForestClassifier`, without `criterion` and `class_weight`.
-    `min_samples_leaf` is 7 by default. `oob_score` gives ``oob_prediction_`` and its concordance
+    `min_samples_leaf` is 5 by default. `oob_score` gives ``oob_prediction_`` and its concordance
     index; a callable gets `y` as two columns, and the risks.
     """
 
@@ -184,7 +184,7 @@ class ForestSurvival(SurvivalEstimator, ForestEstimator):
         *,
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 7,
+        min_samples_leaf: int | float = 5,
         min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = "sqrt",
         bootstrap: bool = True,

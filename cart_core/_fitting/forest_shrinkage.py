@@ -32,6 +32,9 @@ def choose_shrinkage(bagging: Bagging, members: Sequence[Member]) -> tuple[float
     turns = np.split(strengths, range(n_each, len(strengths), n_each))
     losses = np.concatenate([_out_of_bag_losses(bagging, members, n_votes, turn) for turn in turns])
     best = int(losses.argmin())
+    if bagging.data.target.survival:
+        # Nearly all of this loss is the noise of short times, beside which real splits look idle.
+        return float(strengths[best]), None
     square = losses[best] ** (2 if bagging.objective.criterion.loss == Loss.ABSOLUTE else 1)
     n_classes = max(map(len, bagging.data.target.classes), default=1)
     return float(strengths[best]), _IDLE * min(_IDLE_CLASSES / n_classes, 1) * max(

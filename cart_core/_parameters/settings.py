@@ -31,6 +31,8 @@ _MAX_COMPETITORS = 100
 #: This bounds the memory of a taught tree before it is pruned.
 _MAX_TAUGHT_LEAVES = 50_000
 _MAX_LOOKAHEAD_VALUES = 100
+#: A survival tree's leaf needs enough rows for a curve, and gets more in a larger table.
+_FEWEST_FOR_CURVE = 10
 
 
 class Settings(NamedTuple):
@@ -74,7 +76,10 @@ def make_settings(
     prune_by: Any = check_choice("prune_by", parameters["prune_by"], ("auto", "impurity", "error"))
     if prune_by == "auto":
         prune_by = "impurity" if target.loss_matrix is None else "error"
-    if (min_leaf := parameters["min_samples_leaf"]) is None and "teacher" in parameters:
+    min_leaf = parameters["min_samples_leaf"]
+    if min_leaf is None and target.survival and "n_estimators" not in parameters:
+        min_leaf = max(_FEWEST_FOR_CURVE, math.isqrt(n_rows))
+    elif min_leaf is None and "teacher" in parameters:
         min_leaf = 3 if parameters["teacher"] is None else 1 + n_rows // _MAX_TAUGHT_LEAVES
     missing_side = check_choice("missing_side", parameters["missing_side"], ("best", "surrogates"))
     return Settings(

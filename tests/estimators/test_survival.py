@@ -227,9 +227,9 @@ def test_a_search_takes_a_structured_array_and_groups():
     y = np.asarray(y[["event", "time"]].to_records(index=False))
     groups = np.arange(len(X)) // 2
     for estimator in small():
-        search = GridSearchCV(estimator, {"max_depth": [1, 4]}, cv=GroupKFold(3))
+        search = GridSearchCV(estimator, {"min_samples_leaf": [400, 20]}, cv=GroupKFold(3))
         search.fit(X, y, groups=groups)
-        assert search.best_params_ == {"max_depth": 4} and search.best_score_ > 0.6
+        assert search.best_params_ == {"min_samples_leaf": 20} and search.best_score_ > 0.6
         assert estimator.fit(X, y, groups=groups).score(X, y) > 0.65
 
 
@@ -268,6 +268,18 @@ def test_constraints_lookahead_and_shrinkage_act_on_the_risks():
     assert ahead.score(X, y) > 0.68
     assert np.ptp(shrunk.predict(X)) < 0.8 * np.ptp(greedy.predict(X))
     assert np.array_equal(shrunk.predict_survival(X, TIMES), greedy.predict_survival(X, TIMES))
+
+
+def test_a_default_leaf_has_the_square_root_of_the_rows_and_at_least_ten():
+    X, y = table()
+    for n_rows, fewest in ((686, 26), (60, 10)):
+        tree = CARTSurvival(cp=None).fit(X[:n_rows], y[:n_rows])
+        assert tree.model_.tree.nodes["n_rows"].min() == fewest
+
+
+def test_a_forest_keeps_the_splits_of_a_weak_signal():
+    X, y = table("survival/diabetic")
+    assert min(tree.get_n_leaves() for tree in ForestSurvival(20).fit(X, y).estimators_) > 8
 
 
 def test_stability_finds_the_strongest_column():
