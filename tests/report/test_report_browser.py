@@ -14,6 +14,8 @@ from cart_core.report import to_html
 
 pytestmark = pytest.mark.engine
 ITEMS = "[role=treeitem]"
+#: For slow tests whose answer comes from Python or from plain logic.
+ONE_BROWSER = pytest.mark.parametrize("browser", [chromium], indirect=True)
 SHOWN = ".evaluation:not([hidden])"
 
 
@@ -300,6 +302,7 @@ def type_filter(page, text):
     return rule_nodes(page)
 
 
+@ONE_BROWSER
 def test_the_filter_lists_the_rules_that_can_apply_to_a_level(page):
     pd = need_module("pandas")
     rng = np.random.default_rng(0)
@@ -392,6 +395,7 @@ def test_markup_in_names_stays_text(page):
         assert all(name in page.texts(selector)[0] for name in names)
 
 
+@ONE_BROWSER
 def test_a_tree_5000_deep_unfolds_within_the_width_of_the_page(page):
     page.open(to_html(case("deep").estimator))
     page.find("#unfold-all").click()
@@ -402,6 +406,7 @@ def test_a_tree_5000_deep_unfolds_within_the_width_of_the_page(page):
     assert page.each("html", "e.scrollWidth <= e.clientWidth") == [True]
 
 
+@ONE_BROWSER
 def test_a_tree_of_100000_leaves_is_bounded_and_its_small_subtrees_are_whole(page):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100_000, 2))

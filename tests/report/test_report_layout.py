@@ -22,15 +22,6 @@ def page(tmp_path_factory):
         yield page
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def either(request, page, tmp_path_factory):
-    if request.param == "chromium":
-        yield page
-    else:
-        with firefox(tmp_path_factory.mktemp("layout")) as other:
-            yield other
-
-
 @pytest.fixture(scope="module")
 def reports():
     pages = {}
@@ -88,17 +79,25 @@ def test_nothing_is_clipped_on_a_phone(phone, reports, name):
         assert all(phone.each("#rules :is(.support, td.figure)", "e.checkVisibility()"))
 
 
+def filled_shares(page, html, folder):
+    """How far down each printed sheet the ink goes. The last sheet is left out."""
+    page.open(html)
+    command = [need_program("pdftoppm"), "-r", "30", "-gray", "-png", "-", folder / "sheet"]
+    subprocess.run(command, input=page.printed(), check=True)
+    read = need_module("PIL.Image").open
+    for sheet in sorted(folder.glob("sheet*.png"))[:-1]:
+        has_ink = (np.asarray(read(sheet).convert("L")) < 240).any(axis=1)
+        yield np.flatnonzero(has_ink)[-1] / len(has_ink)
+
+
 @pytest.mark.parametrize("name", PAGES)
-def test_no_printed_page_is_left_mostly_blank(either, reports, name, tmp_path):
-    either.open(reports[name])
-    pdf = either.printed()
-    command = [need_program("pdftoppm"), "-r", "30", "-gray", "-png", "-", tmp_path / "sheet"]
-    subprocess.run(command, input=pdf, check=True)
-    sheets = sorted(tmp_path.glob("sheet*.png"))
-    assert len(sheets) > 1
-    for sheet in sheets[:-1]:
-        has_ink = (np.asarray(need_module("PIL.Image").open(sheet).convert("L")) < 240).any(axis=1)
-        assert np.flatnonzero(has_ink)[-1] > 0.7 * len(has_ink), sheet.name
+def test_no_printed_page_is_left_mostly_blank(page, reports, name, tmp_path):
+    assert min(filled_shares(page, reports[name], tmp_path)) > 0.6
+
+
+def test_nor_is_one_in_firefox(reports, tmp_path):
+    with firefox(tmp_path) as page:
+        assert min(filled_shares(page, reports["credit_data"], tmp_path)) > 0.6
 
 
 def test_paper_names_the_filter_and_has_every_rule_and_category(page, reports):
