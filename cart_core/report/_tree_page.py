@@ -100,7 +100,8 @@ def _test(model: Model, steps: Sequence[Model], sample: Sample | None) -> dict[i
     if sample is None or sample.y is None:
         found = (on_training_rows(model, leaves_of(step, model)) for step in steps)
         return {step: tested for step, tested in enumerate(found) if tested}
-    first = 0 if len(sample.y) * len(steps) <= MAX_EVALUATED_ROWS else len(steps) - 1
+    row_cost = max(1, model.tree.values.shape[1] // MAX_CLASSES)
+    first = 0 if len(sample.y) * len(steps) * row_cost <= MAX_EVALUATED_ROWS else len(steps) - 1
     return {
         i: Tested(leaves_of(step, model), sample.by_rule(step), sample.y[:, 0])
         for i, step in enumerate(steps[first:], first)
@@ -129,8 +130,8 @@ def _omissions(model: Model, steps: Sequence[Model], unlisted: list[str]) -> Ite
     if n_splits > MAX_SPLITS:
         yield (
             f"The tree and the rules hold {MAX_SPLITS:,} of the {n_splits:,} splits: those that "
-            "pruning gives up last. A branch that goes on is marked, and shows the figures of all "
-            "its rows together. model.rules() has every rule."
+            "pruning gives up last. A branch that goes on is marked, and shows its training "
+            "rows together, with no evidence. model.rules() has every rule."
         )
     if len(steps) < n_sizes:
         yield f"The slider stops at {len(steps)} of the {n_sizes:,} sizes of the pruning sequence."
@@ -141,7 +142,7 @@ def _omissions(model: Model, steps: Sequence[Model], unlisted: list[str]) -> Ite
         )
     if len(model.target.names) > 1:
         first = clip(quote(model.target.names[0]))
-        yield f"Colours show only the first of the {len(model.target.names):,} outputs, {first}."
+        yield f"Colours, rates and gains are of the first output alone, {first}."
     if model.target.classes and (n_classes := len(model.target.classes[0])) > MAX_CLASSES:
         yield (
             f"The legend and the bars show the first {MAX_CLASSES} of the {n_classes:,} classes, "

@@ -425,3 +425,9 @@ def test_a_tree_of_100000_leaves_is_bounded_and_its_small_subtrees_are_whole(pag
     show_everything(page)
     wanted = [str(rule).split(" THEN ")[0] for rule in model.prune(max_leaves=n_leaves).rules()]
     assert page.texts("#rule-rows .if") == wanted
+
+
+def test_a_tree_longer_than_a_sheet_of_paper_starts_on_the_first(page, titanic, tmp_path):
+    page.open(to_html(CARTClassifier(cp=None, max_leaves=20).fit(*titanic[1:])))
+    page.find("#unfold-all").click()
+    assert min(page.filled_shares(tmp_path)) > 0.6

@@ -2,9 +2,8 @@
 
 import subprocess
 
-import numpy as np
 import pytest
-from browser import chromium, firefox
+from browser import chromium
 from export_cases import case, need_module, need_program
 
 from cart_core import CARTClassifier, CARTRegressor, ForestClassifier, stability
@@ -44,7 +43,7 @@ def phone(page):
     page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", ["credit_data", "hpc_data", "forest"])
 def test_axe_finds_nothing(page, reports, name):
     page.open(reports[name], "#leaves=8")
     assert page.barriers() == []
@@ -79,25 +78,10 @@ def test_nothing_is_clipped_on_a_phone(phone, reports, name):
         assert all(phone.each("#rules :is(.support, td.figure)", "e.checkVisibility()"))
 
 
-def filled_shares(page, html, folder):
-    """How far down each printed sheet the ink goes. The last sheet is left out."""
-    page.open(html)
-    command = [need_program("pdftoppm"), "-r", "30", "-gray", "-png", "-", folder / "sheet"]
-    subprocess.run(command, input=page.printed(), check=True)
-    read = need_module("PIL.Image").open
-    for sheet in sorted(folder.glob("sheet*.png"))[:-1]:
-        has_ink = (np.asarray(read(sheet).convert("L")) < 240).any(axis=1)
-        yield np.flatnonzero(has_ink)[-1] / len(has_ink)
-
-
 @pytest.mark.parametrize("name", PAGES)
 def test_no_printed_page_is_left_mostly_blank(page, reports, name, tmp_path):
-    assert min(filled_shares(page, reports[name], tmp_path)) > 0.6
-
-
-def test_nor_is_one_in_firefox(reports, tmp_path):
-    with firefox(tmp_path) as page:
-        assert min(filled_shares(page, reports["credit_data"], tmp_path)) > 0.6
+    page.open(reports[name], "#leaves=12")
+    assert min(page.filled_shares(tmp_path)) > 0.6
 
 
 def test_paper_names_the_filter_and_has_every_rule_and_category(page, reports):

@@ -3,9 +3,11 @@
 import base64
 import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from export_cases import absent, need_module, need_program
 
 _FLAGS = (
@@ -80,6 +82,15 @@ class Page:
     def printed(self):
         """The page as a PDF."""
         return base64.b64decode(self.driver.print_page())
+
+    def filled_shares(self, folder):
+        """How far down each printed sheet the ink goes. The last sheet is left out."""
+        command = [need_program("pdftoppm"), "-r", "30", "-gray", "-png", "-", folder / "sheet"]
+        subprocess.run(command, input=self.printed(), check=True)
+        read = need_module("PIL.Image").open
+        for sheet in sorted(folder.glob("sheet*.png"))[:-1]:
+            has_ink = (np.asarray(read(sheet).convert("L")) < 240).any(axis=1)
+            yield np.flatnonzero(has_ink)[-1] / len(has_ink)
 
     def barriers(self):
         """What axe-core finds against the page as it now is."""
