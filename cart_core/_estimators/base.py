@@ -227,10 +227,16 @@ class Classifier(Predictor[Any, Any], _score.ClassRowMethods):
 class Regressor(Predictor[Any, Any]):
     _estimator_type = "regressor"
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R², the share of the variance of `y` that is explained, averaged over outputs."""
-        from ..metrics import r2
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """Return R², the share of the variance of `y` that is explained, averaged over outputs.
 
+        A model that was fitted with `exposure` needs it, and gives the share of Poisson deviance.
+        """
+        from ..metrics import r2
+        from ..metrics._evaluation import evaluate
+
+        if exposure is not None or self._model.target.exposure is not None:
+            return evaluate(self, X, y, sample_weight, exposure=exposure).deviance_explained
         warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
         return r2(y, self.predict(X), sample_weight)
 

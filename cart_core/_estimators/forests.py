@@ -71,14 +71,18 @@ class ForestEstimator(Predictor[Forest, Scorer]):
     rules = _OnlyForTrees()
     summary = _OnlyForTrees()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+    ) -> Self:
         """Grow the trees. The arguments are as for a single tree, and a failure changes nothing.
 
         Rows are drawn in proportion to their weights. With `groups`, whole groups are drawn.
         """
-        return self._fit(X, y, sample_weight, groups, None)
+        return self._fit(X, y, sample_weight, groups, None, exposure)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, grow_all: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, grow_all: Any, exposure: Any = None
+    ) -> Self:
         """`grow_all` lets a cluster grow the trees."""
         from .._fitting.forest import grow_here, train_forest
 
@@ -90,6 +94,7 @@ class ForestEstimator(Predictor[Forest, Scorer]):
             groups,
             classifies=self._estimator_type == "classifier",
             grow_all=grow_all or grow_here,
+            exposure=exposure,
         )
         return self
 

@@ -132,7 +132,9 @@ class Estimator:
         requests = getattr(self, "_requests", {})
         for method in _ROUTED_METHODS:
             for name in self._metadata_of(method):
-                getattr(routing, method).add_request(param=name, alias=requests.get((method, name)))
+                # "exposure" is also a likely alias of sample_weight, which must not be an error.
+                request = requests.get((method, name), False if name == "exposure" else None)
+                getattr(routing, method).add_request(param=name, alias=request)
         return routing
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:

@@ -19,7 +19,7 @@ class CARTRegressor(TreeEstimator, Regressor):
     criterion : {"squared_error", "absolute_error", "poisson", "gamma"}, default="squared_error"
         The loss that splits reduce. Leaves hold means, or medians for "absolute_error". "gamma" is
         for one output of positive amounts, whose errors count in proportion to them. For
-        "poisson", `y` is a count, or a rate with its exposure as `sample_weight`.
+        "poisson", `y` is a count, and `fit` takes its `exposure`.
     max_depth : int, optional
         The greatest depth of a leaf (rpart's ``maxdepth``). The root has depth 0.
     min_samples_split : int or float, default=2
@@ -28,7 +28,7 @@ class CARTRegressor(TreeEstimator, Regressor):
         The fewest rows in a leaf, or a share of all rows. rpart's ``minbucket``.
         By default 3; with a `teacher`, 1 and one more for each 50,000 rows.
     min_weight_fraction_leaf : float, default=0.0
-        The smallest share of the total weight in a leaf.
+        The smallest share of the total weight in a leaf; with `exposure`, of the weighted exposure.
     cp : {"auto", "min", "1se"}, float or None, default="auto"
         How far to prune. "auto" takes the smallest subtree whose cross-validated error is
         practically the lowest, "min" the very lowest, and "1se" the smallest within one standard

@@ -85,7 +85,7 @@ class SurvivalEstimator(Predictor[Any, Any]):
         return overall_curve(self._model).times
 
 
-class CARTSurvival(SurvivalEstimator, TreeEstimator):
+class CARTSurvival(SurvivalEstimator, TreeEstimator):  # type: ignore[misc]  # no exposure
     """A tree for right-censored times, with a relative risk and a survival curve in each leaf.
 
     It is rpart's "exp" method: a Poisson tree of the events, on a time scale at which the whole
@@ -166,7 +166,7 @@ class CARTSurvival(SurvivalEstimator, TreeEstimator):
         self.verbose = verbose
 
 
-class ForestSurvival(SurvivalEstimator, ForestEstimator):
+class ForestSurvival(SurvivalEstimator, ForestEstimator):  # type: ignore[misc]  # no exposure
     """A random forest of the trees of `CARTSurvival`, whose risks and curves are averaged.
 
     The parameters are those of `ForestClassifier`, without `criterion` and `class_weight`.

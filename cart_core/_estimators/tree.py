@@ -60,7 +60,9 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         """
         return cls(**{**_RPART_DEFAULTS, **overrides})
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
+    ) -> Self:
         """Grow a tree and prune it. A fit that fails or is interrupted changes nothing.
 
         Parameters
@@ -76,6 +78,10 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         groups : array-like of shape (n_rows,), optional
             Rows of one group stay in one fold of the cross-validation. If `cv` is a splitter, it
             is given these.
+        exposure : array-like of shape (n_rows,), optional
+            For a regressor with ``criterion="poisson"``: the time, or the number at risk, over
+            which `y` was counted. Predictions are then rates for one unit of it. A row with no
+            exposure and no events is left out.
 
         Returns
         -------
@@ -87,7 +93,9 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
             from .._fitting.teaching.tree import train_taught_tree as train_tree
 
         classifies = self._estimator_type == "classifier"
-        self.model_ = train_tree(vars(self), X, y, sample_weight, groups, classifies=classifies)
+        self.model_ = train_tree(
+            vars(self), X, y, sample_weight, groups, classifies=classifies, exposure=exposure
+        )
         return self
 
     def apply(self, X: Any) -> NDArray[np.intp]:
@@ -140,12 +148,14 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         model = prune(self._model, cp=cp, max_leaves=max_leaves)
         return _holding(type(self), vars(self) | {"cp": model.cp}, model)
 
-    def edit(self, X: Any, y: Any, sample_weight: Any = None) -> "Editor[Self]":
+    def edit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None
+    ) -> "Editor[Self]":
         """Return an editor, with which to change the tree by hand. This estimator stays as it is.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, exposure
             As for `fit`: the training rows, or others with the same columns. All counts,
             predictions and surrogates of the edited tree come from these rows.
         """
@@ -154,7 +164,7 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         # The price stays with the result, for `Editor.grow` in a later edit.
         parameters = vars(self) | ({} if self.cp_ is None else {"cp": self.cp_})
         make_estimator = partial(_holding, type(self), parameters)
-        return Editor(self._model, parameters, make_estimator, (X, y, sample_weight))
+        return Editor(self._model, parameters, make_estimator, (X, y, sample_weight), exposure)
 
     def rules(self, nested: bool = False, *, surrogates: bool = False) -> "Rules":
         """Return the tree as rules: print them, or iterate to get one for each leaf.

@@ -14,6 +14,7 @@ from .._parameters.checks import as_number, check_count, check_flag, invalid, is
 from .._support.limits import MAX_TREES
 from .._support.progress import progress_bar
 from .._support.threads import Team, count_threads
+from ..metrics._rates import deviance_explained
 from .bagging import Bagging, Member
 from .bags import Bags
 from .forest_shares import finish_member
@@ -151,8 +152,12 @@ def _score(bagging: Bagging, values: Any, scorer: Any) -> float:
     measure: Callable[..., float] = metrics.accuracy if target.classes else metrics.r2
     if target.survival:
         actual, measure = bagging.data.times_and_events[rows], metrics.concordance_index
-    elif bagging.data.exposure is not None:  # counts are compared with expected counts
-        predicted = (predicted.T * bagging.data.exposure[rows]).T
+    elif bagging.data.exposure is not None:
+        exposure = bagging.data.exposure[rows]
+        if not callable(scorer):
+            weights = None if sizes is None else sizes.astype(np.float64)
+            return deviance_explained(y, values[rows], exposure, weights)
+        predicted = (predicted.T * exposure).T  # a scorer compares counts with expected counts
     if not callable(scorer):
         return float(measure(actual, predicted, sizes))
     if sizes is not None:  # a scorer takes no weights, so it gets the rows in their proportions

@@ -1,6 +1,7 @@
 """What a model keeps of its training rows, so that its rules can say what was observed."""
 
 import dataclasses
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._core import _prune
 from .._model.model import Model
-from .._model.tree import CUT, GrownTree, primary_splits
+from .._model.tree import CUT, LEAF, GrownTree, Tree, primary_splits
 from .._support.arrays import Floats
 from .._table.encoded import Encoded, stored_values
 from .objective import Objective
@@ -43,6 +44,27 @@ def count_class_rows(
     each = None if sizes is None else sizes.repeat(data.y.shape[1])
     at_leaves = np.bincount(cells.ravel(), each, n_nodes * width).astype(np.int64)
     return model.tree.sum_leaves(at_leaves.reshape(n_nodes, width))
+
+
+def with_event_totals(model: Model, data: TrainingSet, leaves: NDArray[np.intp]) -> Model:
+    """Add each node's events and exposure, from each row's leaf. They tell what was observed."""
+    n_nodes, weights = len(model.tree.nodes), 1.0 if data.weights is None else data.weights
+    with np.errstate(over="ignore"):
+        at_leaves = [np.bincount(leaves, each * weights, n_nodes) for each in data.outcomes.T]
+        totals = sum_up(model.tree, np.column_stack(at_leaves)).clip(max=sys.float_info.max)
+    totals[:, -1] = totals[:, -1].clip(min=sys.float_info.min)
+    return dataclasses.replace(model, event_totals=totals, observed_values=None)
+
+
+def sum_up(tree: Tree, sums: Floats) -> Floats:
+    """From the leaves upward. `Tree.sum_leaves` subtracts, which would lose a light node."""
+    nodes = tree.nodes
+    inner = np.flatnonzero(nodes["left"] != LEAF)
+    inner = inner[np.argsort(-nodes["depth"][inner])]
+    for level in np.split(inner, np.flatnonzero(np.diff(nodes["depth"][inner])) + 1):
+        left, right = nodes["left"][level], nodes["right"][level]
+        sums[level] = sums[left] + sums[right]
+    return sums
 
 
 def find_whole_features(tree: GrownTree, table: Encoded) -> tuple[int, ...]:

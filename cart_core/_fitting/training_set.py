@@ -1,5 +1,6 @@
 """Reads and checks the arguments of a `fit`, for trees and forests alike."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -25,7 +26,13 @@ from .._support.limits import MAX_LEVELS
 from .._support.text import count, short_repr
 from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from .._table.encoded import Encoded, stored_values
-from .._table.exposure import check_exposed, read_exposure
+from .._table.exposure import (
+    check_any_exposed,
+    check_exposed,
+    name_of_exposure,
+    read_exposure,
+    require_exposure,
+)
 from .._table.learning import encode_for_training
 from .._table.survival import (
     check_events,
@@ -79,6 +86,7 @@ def read_responses(
     if not classifies:
         warn_if_survival(target.names, outputs)
     if like is not None:
+        require_exposure(like.target, exposure)
         outputs = _as_known(like.target, target, outputs)
         target = Target(like.target.names, like.target.classes)
     given = weights = read_weights(sample_weight, n_rows)
@@ -94,8 +102,11 @@ def read_responses(
                 "exposure needs a regressor with criterion='poisson', but criterion is "
                 f"{parameters['criterion']!r}. To weigh the rows, give sample_weight instead."
             )
+        name = (like and like.target.exposure) or name_of_exposure(exposure)
+        target = dataclasses.replace(target, exposure=name)
         exposure = read_exposure(exposure, n_rows)
         presence = check_exposed(outputs, exposure, weights)
+        check_any_exposed(bool(presence.any()))
     if presence is not None and not presence.all():
         kept = presence.nonzero()[0]
         outputs = outputs[kept]

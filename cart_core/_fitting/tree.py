@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+from .._core import _prune
 from .._model.model import Model
 from .._model.pruning import cut_back
 from .._model.tree import GrownTree, Tree
@@ -15,7 +16,7 @@ from .growth import Trainer
 from .leaf_rows import keep_times
 from .merging import merge_rows
 from .objective import Objective
-from .observed import find_binary_features, find_whole_features, with_class_rows
+from .observed import find_binary_features, find_whole_features, with_class_rows, with_event_totals
 from .samples import Samples
 from .shortcuts import allows_shortcuts, deal_enough_folds
 from .sizing import Sized, size_by_shortcut, size_in_full
@@ -106,6 +107,9 @@ def make_model(data: TrainingSet, objective: Objective, sized: Sized, table: Enc
         binary_features=find_binary_features(pruned, table),
         leaf_rows=keep_times([tree], data),
     )
+    if data.target.exposure is not None:
+        leaves = _prune.find_leaves(model.tree, data.table, len(data.y))
+        return with_event_totals(model, data, leaves)
     if data.target.kind != "classes":
         return model
     return with_class_rows(model, data, objective, observed_values)

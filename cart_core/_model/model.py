@@ -58,6 +58,8 @@ class Target:
     loss_matrix: NDArray[np.float64] | None = None
     #: Only for a survival model, whose values are relative risks. It keeps its `leaf_rows`.
     survival: SurvivalColumns | None = None
+    #: The name of the exposure, if `y` was counts and the values are rates for a unit of it.
+    exposure: str | None = None
 
     @property
     def kind(self) -> TargetKind:
@@ -123,6 +125,8 @@ class Model:
     edited: tuple[int, ...] = ()
     #: The nodes at which an editor held all missing values to one side, even if its rows had none.
     edited_missing: tuple[int, ...] = ()
+    #: For rates, each node's weighted training events of each output, and then its exposure.
+    event_totals: NDArray[np.float64] | None = None
     #: The training rows, if its answers need them.
     leaf_rows: LeafRows | None = None
 

@@ -118,6 +118,7 @@ def prune(model: Model, *, cp: float | str | None = None, max_leaves: int | None
         cp=price,
         cp_table=CpTable(columns),
         class_rows=None if rows is None else rows[kept],
+        event_totals=None if model.event_totals is None else model.event_totals[kept],
         observed_values=None if values is None else values[kept],
         edited=tuple(np.flatnonzero(np.isin(still_split, model.edited)).tolist()),
         edited_missing=tuple(np.flatnonzero(np.isin(still_split, model.edited_missing)).tolist()),

@@ -20,10 +20,12 @@ _KINDS = get_args(Kind)
 #: What the library can find out about a column of text, with no options to tell it more.
 _OWN_SPELLING = ("decimal", "date_format")
 _SPARSE = "sparse_shares"
+EXPOSURE = "exposure"
 LEAF_ROWS = "leaf_rows"
 SURVIVAL = "survival"
 #: The extensions that have an entry of their own name in the header.
 _WITH_ENTRY = (
+    EXPOSURE,
     LEAF_ROWS,
     SURVIVAL,
 )

@@ -13,7 +13,8 @@ from .._model.model import Model
 from .._model.tree import SparseTree, Tree
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
-from .header import LEAF_ROWS, SURVIVAL, ForestEntry, Header, Pruning, TreeEntry
+from .exposure import describe_exposure, pack_exposure, unpack_exposure
+from .header import EXPOSURE, LEAF_ROWS, SURVIVAL, ForestEntry, Header, Pruning, TreeEntry
 from .leaf_rows import describe_leaf_rows, pack_leaf_rows, unpack_leaf_rows
 from .survival import describe_survival, unpack_survival
 from .training import (
@@ -33,6 +34,8 @@ from .trees import pack_tree, unpack_tree
 def describe_extensions(model: Model | Forest) -> dict[str, Any]:
     """`Header.extensions`."""
     entries: dict[str, Any] = {}
+    if model.target.exposure is not None:
+        entries[EXPOSURE] = describe_exposure(model)
     if model.leaf_rows is not None:
         entries[LEAF_ROWS] = describe_leaf_rows(model.leaf_rows)
     if model.target.survival is not None:
@@ -44,6 +47,8 @@ def pack_model(
     model: Model | Forest, arrays: ArrayWriter
 ) -> tuple[list[TreeEntry], ForestEntry | None]:
     entries = _pack_plain(model, arrays)
+    if model.target.exposure is not None:
+        pack_exposure(model, arrays)
     if model.leaf_rows is not None:
         pack_leaf_rows(model.leaf_rows, model.trees, arrays)
     return entries
@@ -51,6 +56,8 @@ def pack_model(
 
 def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
     model, entries = _unpack_plain(header, arrays), header.extensions
+    if EXPOSURE in entries:
+        model = unpack_exposure(entries[EXPOSURE], model, arrays)
     if LEAF_ROWS in entries:
         model = replace(model, leaf_rows=unpack_leaf_rows(entries[LEAF_ROWS], model.trees, arrays))
     if SURVIVAL in entries:

@@ -29,7 +29,10 @@ def unpack_survival(form: Any, model: Model | Forest) -> Model | Forest:
 
 def _check(model: Model | Forest) -> None:
     target, kept = model.target, model.leaf_rows
-    require(len(target.names) == 1 and not target.classes, "its values are not relative risks")
+    require(
+        len(target.names) == 1 and not target.classes and target.exposure is None,
+        "its values are not relative risks",
+    )
     require(kept is not None and kept.targets.shape[1] == 2, "it lacks its times and events")
     assert kept is not None
     times, events = kept.targets.T

@@ -17,7 +17,8 @@ from .._support.text import count, label, quote
 from ..metrics import _changes
 from ..metrics._changes import Proportions
 from ..metrics._evaluation import Terms
-from ..metrics._segments import Moments, Segments
+from ..metrics._rates import EventRates
+from ..metrics._segments import Moments, Segments, ratio
 from .bands import find_bands
 from .comparison import LEVEL, Comparison, Outcome
 
@@ -30,16 +31,30 @@ class _Period:
     def __init__(self, ending: str, sample: Sample, segments: Segments, values: NDArray[Any]):
         self.ending, self._sample, self._values = ending, sample, values
         self.known = sample.with_outcomes(segments)
+        self.rates = None
+        if sample.exposure is not None:
+            self.rates = EventRates.of(self.known, values, sample.exposure)
+
+    @property
+    def mix(self) -> Floats:
+        """What each segment's outcome counts for in that of all the rows."""
+        if self.rates is None:
+            return self.known.coverage
+        return ratio(self.rates.exposure, self.rates.exposure.sum(keepdims=True))
 
     def as_one(self) -> "_Period":
         return _Period(self.ending, self._sample, self._sample.as_one(), self._values)
 
     def interval(self) -> tuple[Floats, ...]:
+        if self.rates is not None:
+            return self.rates.interval()
         if self._values.dtype == bool:
             return self.known.rates(self._values)[1:4]
         return self.known.means(self._values)
 
-    def estimate(self) -> Proportions | Moments:
+    def estimate(self) -> Proportions | Moments | EventRates:
+        if self.rates is not None:
+            return self.rates
         if self._values.dtype == bool:
             return Proportions.of_events(self.known, self._values)
         return self.known.moments(self._values)
@@ -57,7 +72,8 @@ def compare(
     first, later : tuple
         Each is ``(X, y)`` or ``(X, y, sample_weight)``. `y` may be None, or missing in the rows
         whose outcome is not known yet; those count only toward the shares. Rows that the model was
-        fitted on flatter its outcomes, so held-out rows make the better `first`.
+        fitted on flatter its outcomes, so held-out rows make the better `first`. For a model
+        that was fitted with `exposure`, a sample with `y` is ``(X, y, sample_weight, exposure)``.
     positive : label, optional
         The class of interest, as for `evaluate`. Where there is none, the outcome is accuracy.
     repeats : {"auto", "rows", "counts", "copies"}, default="auto"
@@ -111,12 +127,17 @@ def compare(
 
 
 def _read(fitted: Model | Forest, name: str, given: Any, repeats: str) -> Sample:
-    if not isinstance(given, tuple) or len(given) not in (2, 3):
+    if not isinstance(given, tuple) or len(given) not in (2, 3, 4):
         raise TypeError(
-            f"{name} must be a tuple (X, y) or (X, y, sample_weight). "
-            "If the outcomes are not known, give (X, None)."
+            f"{name} must be a tuple (X, y), (X, y, sample_weight) or "
+            "(X, y, sample_weight, exposure). If the outcomes are not known, give (X, None)."
         )
-    X, y, sample_weight = (*given, None)[:3]
+    X, y, sample_weight, exposure = (*given, None, None)[:4]
+    if fitted.target.exposure is not None and y is not None and exposure is None:
+        raise ValueError(
+            f"The model was fitted with an exposure, {fitted.target.exposure!r}, so {name} must "
+            "be (X, y, sample_weight, exposure). The weights may be None."
+        )
     if y is not None and fitted.target.survival is not None:
         raise ValueError(
             "compare cannot test censored times, since two samples are seldom followed for equally "
@@ -124,7 +145,9 @@ def _read(fitted: Model | Forest, name: str, given: Any, repeats: str) -> Sample
             "rules().table(X, y) or plot.survival(model, X, y)."
         )
     try:
-        return Sample.read(fitted, X, y, sample_weight, repeats, allows_gaps=True)
+        return Sample.read(
+            fitted, X, y, sample_weight, repeats, allows_gaps=True, exposure=exposure
+        )
     except ValueError as error:
         raise ValueError(f"In the {name} sample: {error}") from error
 
@@ -157,6 +180,8 @@ def _segment(
 
 def _describe(terms: Terms, output: int, suffix: str, positions: list[int | None]) -> Outcome:
     name = quote(terms.target.names[output])
+    if terms.target.exposure is not None:
+        return Outcome("rate", suffix, f"rate of {name}", has_exposure=True)
     if not positions:
         return Outcome("mean", suffix, f"mean of {name}")
     if (position := positions[output]) is None:
@@ -184,19 +209,23 @@ def _measure(result: Comparison, outcome: Outcome, periods: list[_Period]) -> Ou
     """Add an outcome's columns to the result, and return it with its figures over all the rows."""
     overall: dict[str, Any] = {}
     for period in periods:
+        if period.rates is not None:
+            result["exposure" + period.ending] = period.rates.exposure
         names = (outcome.column(period.ending + end) for end in ("", "_low", "_high"))
         result.update(zip(names, period.interval(), strict=True))
         overall["later" if period.ending else "first"] = float(period.as_one().interval()[0][0])
     if len(periods) == 2:
         # A rule that was empty at first is taken to have had the outcome of all the rows.
         first = np.nan_to_num(result[outcome.column("")], nan=overall["first"])
-        overall["expected"] = float(first @ periods[1].known.coverage)
+        overall["expected"] = float(first @ periods[1].mix)
     return outcome._replace(**overall)
 
 
 def _test(estimates: list[Any]) -> Floats:
     if isinstance(estimates[0], Proportions):
         return _changes.proportion_p_values(*estimates)
+    if isinstance(estimates[0], EventRates):
+        return _changes.rate_p_values(*estimates)
     return _changes.mean_p_values(*estimates)
 
 

@@ -32,12 +32,21 @@ class Outcome(NamedTuple):
     #: adjusted p-value of the change.
     expected: float | None = None
     p: float | None = None
+    #: Whether a rate is for a unit of exposure, and so is not a share.
+    has_exposure: bool = False
 
     def column(self, ending: str) -> str:
         return self.name + ending + self.suffix
 
+    @property
+    def is_amount(self) -> bool:
+        """If not, it is a share."""
+        return self.name == "mean" or self.has_exposure
+
     def cells(self, values: Any) -> list[str]:
-        return amounts(values) if self.name == "mean" else percents(values)
+        if self.has_exposure:  # rates have no offset that would call for more digits
+            return [amounts([value])[0] for value in values]
+        return amounts(values) if self.is_amount else percents(values)
 
 
 class Comparison(Printable):
@@ -48,7 +57,7 @@ class Comparison(Printable):
     as in "rate_low" and "rate_high"; those again for the later sample, as in "share_later" and
     "rate_later_low"; "psi", the rule's part of the index; the p-values of the changes, "share_p"
     and such as "rate_p", which are adjusted for the number of tests; and "moved", which is true if
-    one of them is under 0.05.
+    one of them is under 0.05. A model of rates has "exposure" and "exposure_later" too.
 
     Attributes
     ----------
@@ -77,7 +86,7 @@ class Comparison(Printable):
             "psi": self.psi,
             "psi_by_chance": self.psi_by_chance,
             "outcomes": [
-                {name: plain(getattr(each, name)) for name in Outcome._fields[2:]}
+                {name: plain(getattr(each, name)) for name in Outcome._fields[2:-1]}
                 for each in self.outcomes
             ],
             self._noun + "s": records(self),
@@ -139,6 +148,8 @@ class Comparison(Printable):
         cells = {self._noun: [str(row + 1) for row in rows]}
         cells |= {name: amounts(self[name][rows]) for name in ("rows", "rows_later")}
         cells |= {name: percents(self[name][rows]) for name in ("share", "share_later")}
+        exposures = [name for name in ("exposure", "exposure_later") if name in self]
+        cells |= {name: amounts(self[name][rows]) for name in exposures}
         for each in self.outcomes:
             names = [name for name in map(each.column, ("", "_later")) if name in self]
             cells |= {name: each.cells(self[name][rows]) for name in names}

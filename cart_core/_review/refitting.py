@@ -15,6 +15,7 @@ from .._model.unwrap import is_ours
 from .._parameters.checks import check_count, check_flag
 from .._parameters.settings import check_seed
 from .._support.progress import progress_bar
+from .._table.exposure import require_exposure
 from .cuts import Choices
 from .stable_cuts import Stability, summarize
 
@@ -28,6 +29,7 @@ def stability(
     sample_weight: Any = None,
     groups: Any = None,
     *,
+    exposure: Any = None,
     n_resamples: int = 100,
     random_state: Any = 0,
     verbose: bool | None = None,
@@ -41,7 +43,7 @@ def stability(
     estimator : CARTClassifier or CARTRegressor
         The refits have its parameters, and it is not changed. If it is fitted to these columns,
         its own cuts are looked for, even those made by hand; else those of a fit to all the rows.
-    X, y, sample_weight, groups
+    X, y, sample_weight, groups, exposure
         As for `fit`. Groups are drawn whole, and so are the copies of an observation.
     n_resamples : int, default=100
         The number of refits. With 100, a share is within about 10 points of its true value.
@@ -58,7 +60,9 @@ def stability(
     n_resamples = check_count("n_resamples", n_resamples, 2, _MAX_RESAMPLES)
     seeds = frozen_stream(check_seed(random_state)).randint(2**63, size=n_resamples, dtype=np.int64)
     classifies = estimator._estimator_type == "classifier"
-    data = read_training_set(parameters, X, y, sample_weight, groups, classifies)
+    if (given := getattr(estimator, "model_", None)) is not None:
+        require_exposure(given.target, exposure)
+    data = read_training_set(parameters, X, y, sample_weight, groups, classifies, exposure=exposure)
     if data.groups is not None and (n_groups := int(data.groups.max()) + 1) < _MIN_GROUPS:
         raise ValueError(
             f"There are {n_groups} groups, and resamples of so few say nothing. "
@@ -72,7 +76,6 @@ def stability(
     fit = train_on if parameters.get("teacher") is None else teach_on
 
     with progress_bar("Refitting") if verbose else nullcontext(lambda _: None) as advance_to:
-        given = getattr(estimator, "model_", None)
         is_given = given is not None and _encoding(given.schema) == _encoding(data.schema)
         whole: Any = given if is_given else fit(parameters, data, X, y, groups)
         refits = []

@@ -117,6 +117,8 @@ class Node(HasSurvival):
         How many of its training rows are of each class, before any weights or priors.
     observed_value : float, ndarray or None
         In regression, what its training rows alone give, before any shrinkage or teacher.
+    events, exposure : float or None
+        In a tree that was fitted with `exposure`, their weighted sums over its training rows.
     """
 
     id: int
@@ -138,10 +140,16 @@ class Node(HasSurvival):
     is_edited: bool = field(default=False, repr=False)
     observed: NDArray[np.int64] | list[NDArray[np.int64]] | None = field(default=None, repr=False)
     observed_value: Any = field(default=None, repr=False)
+    _events: Any = field(default=None, repr=False)
+    exposure: float | None = field(default=None, repr=False)
     _nodes: NodeSurvival | None = field(default=None, repr=False)
 
     def _survival(self) -> tuple[NodeSurvival | None, int]:
         return self._nodes, self.id
+
+    @property
+    def events(self) -> Any:
+        return super().events if self._events is None else self._events
 
     @property
     def is_leaf(self) -> bool:
@@ -205,6 +213,8 @@ class NodeView(Sequence[Node]):
             probabilities=self._outcomes.probabilities(node),
             observed=self._outcomes.observed(node),
             observed_value=self._outcomes.observed_value(node),
+            _events=self._outcomes.events(node),
+            exposure=self._outcomes.exposure(node),
             _nodes=self._outcomes.survival,
             **branching,
         )

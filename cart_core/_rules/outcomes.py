@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Model
-from .._support.text import count, label, percent, quote
+from .._support.text import amount, count, label, percent, quote
 from .survival import NodeSurvival
 
 _MAX_SHARES, _MAX_RIVALS = 6, 3
@@ -62,11 +62,14 @@ class Outcomes:
 
         If it is not just what those rows show, the two are told apart:
         ``90.4% likely; observed in 180 of 194 rows``, or ``observed 5.41 in 23 rows``.
+        A rate rests on ``observed 0.12: 30 events, exposure 250, 410 rows``.
         """
         rows, outputs = count(self._n_rows.item(node), "row"), range(len(self._names))
         if self.survival:
             return self.survival.support(node, rows)
         names = [f"{name} " for name in self._names] if len(self._names) > 1 else [""]
+        if (totals := self._model.event_totals) is not None:
+            return f"{self._events(totals[node], names)}, {rows}"
         if (observed := self._model.observed_values) is not None:
             values = ", ".join(names[i] + self._number(observed, node, i) for i in outputs)
             return f"observed {values} in {rows}"
@@ -78,6 +81,14 @@ class Outcomes:
             for name, classes, block in zip(names, self._classes, self._blocks, strict=False)
         )
         return "; ".join([rows, *shares])
+
+    def _events(self, totals: NDArray[np.float64], names: list[str]) -> str:
+        *events, exposure = totals.tolist()
+        outputs = (
+            f"{name}{self._write(n / exposure, digits)}: {events_text(n)}"
+            for name, n, digits in zip(names, events, self._digits, strict=True)
+        )
+        return f"observed {', '.join(outputs)}, exposure {amount(exposure)}"
 
     def _likelihood(self, node: int, output: int, rows: str) -> str:
         classes, chosen = self._classes[output], self._model.labels.item(node, output)
@@ -122,6 +133,8 @@ class Outcomes:
     def remark(self) -> str:
         """What a reader needs to know besides the nodes' own words."""
         terms = self.survival.remark if self.survival else ""
+        if (exposure := self._model.target.exposure) is not None:
+            terms = f"Predictions are rates: events for one unit of {quote(exposure)}."
         return "\n".join(filter(None, [terms, self._departure]))
 
     @property
@@ -131,14 +144,28 @@ class Outcomes:
             return "Predictions were learned from a teacher, so they differ from what was observed."
         if self._model.shrinkage and self._model.tree.n_leaves > 1:
             return "Predictions are shrunk toward those of the larger groups that they split from."
+        if self._model.event_totals is not None and self._model.tree.n_leaves > 1:
+            return "Each borrows up to one event from the overall rate, so that none is 0."
         return ""
 
     def observed_value(self, node: int) -> Any:
         """What the node's rows alone give, shaped as `value`; None for classes."""
+        if self._model.event_totals is not None:
+            return self.events(node) / self.exposure(node)
         observed = self._model.observed_values
         if observed is None:
             return None if self._classes else self.value(node)
         return observed[node, 0] if len(self._names) == 1 else observed[node].copy()
+
+    def events(self, node: int) -> Any:
+        """The node's weighted training events, shaped as `value`; None if it has no exposure."""
+        if (totals := self._model.event_totals) is None:
+            return None
+        return totals[node, 0] if len(self._names) == 1 else totals[node, :-1].copy()
+
+    def exposure(self, node: int) -> float | None:
+        totals = self._model.event_totals
+        return None if totals is None else totals.item(node, -1)
 
     def observed(self, node: int) -> NDArray[np.int64] | list[NDArray[np.int64]] | None:
         """The node's training rows of each class, laid out as `probabilities`; None if unknown."""
@@ -164,6 +191,11 @@ class Outcomes:
         """As `predict_proba` gives them for one row; None for regression."""
         rows = [block[node] for block in self._blocks]
         return rows[0] if len(rows) == 1 else rows or None
+
+
+def events_text(events: float) -> str:
+    """Weights may leave them fractional."""
+    return "1 event" if events == 1 else f"{amount(events)} events"
 
 
 def digits_needed(values: NDArray[np.float64]) -> int:

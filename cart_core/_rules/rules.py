@@ -46,6 +46,8 @@ class Rule(HasSurvival):
     observed_value : float, ndarray or None
         In regression, what those rows alone give, before any shrinkage or teacher: their mean,
         median or rate. It is shaped as `prediction`.
+    events, exposure : float or None
+        In a tree that was fitted with `exposure`, their weighted sums over those rows.
     """
 
     node: int
@@ -65,6 +67,14 @@ class Rule(HasSurvival):
 
     def _survival(self) -> tuple[NodeSurvival | None, int]:
         return self._outcomes.survival, self.node
+
+    @property
+    def events(self) -> Any:
+        return super().events if self.exposure is None else self._outcomes.events(self.node)
+
+    @property
+    def exposure(self) -> float | None:
+        return self._outcomes.exposure(self.node)
 
     def __repr__(self) -> str:
         return _if_then(self._outcomes, self.node, self.conditions, " ")
@@ -113,6 +123,7 @@ class Rules(Sequence[Rule]):
         y: Any = None,
         sample_weight: Any = None,
         *,
+        exposure: Any = None,
         positive: Any = None,
         repeats: str = "auto",
     ) -> RuleTable:
@@ -125,6 +136,8 @@ class Rules(Sequence[Rule]):
             intervals hold for rows that the tree was not fitted on.
         y, sample_weight : array-like, optional
             Their actual values and their weights.
+        exposure : array-like, optional
+            With `y`, for a tree that was fitted with one.
         positive : label, optional
             The class of interest, as for `cart_core.evaluate`. Of three or more classes there is
             none unless it is named.
@@ -144,10 +157,16 @@ class Rules(Sequence[Rule]):
             A survival tree has "training_events" and "training_median" too. Its `y` adds "events",
             the observed relative "risk" from "risk_low" to "risk_high", "median", and "survival",
             the share that is event-free at the time that the rules print.
+            A tree of rates has "training_events" and "training_exposure" too, and `y` adds
+            "exposure", "events", "rate", "rate_low", "rate_high" and "actual_over_expected".
         """
         if X is None and (y is not None or sample_weight is not None):
             raise ValueError("y and sample_weight describe the rows of X. Give X too.")
-        sample = None if X is None else Sample.read(self._model, X, y, sample_weight, repeats)
+        if y is None and exposure is not None:
+            raise ValueError("exposure is that over which y was counted. Give X and y too.")
+        sample = None
+        if X is not None:
+            sample = Sample.read(self._model, X, y, sample_weight, repeats, exposure=exposure)
         return rule_table(self._model, leaf_conditions(self._model), sample, positive)
 
     @cached_property

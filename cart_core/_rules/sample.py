@@ -16,15 +16,18 @@ from .._model.schema import Schema
 from .._parameters.checks import check_repeats
 from .._parameters.criteria import Summary
 from .._scoring.scorer import TreeScorer
+from .._support.arrays import Floats
 from .._support.text import count
 from .._table import Table, encode, is_missing, read, warn_if_reordered
 from .._table.encoded import Columns, Encoded, Sparse, count_columns, count_rows, take_rows
 from .._table.encoding import encode_column
+from .._table.exposure import read_judged_exposure
 from .._table.sources.sparse import SparseTable, as_sparse
 from .._table.targets import check_length, read_weights
 from ..metrics._classes import Labels, as_classes, check_alike
 from ..metrics._cohorts import Cohorts
 from ..metrics._inputs import Weights, as_numbers, read_target, read_times_of
+from ..metrics._rates import EventRates
 from ..metrics._segments import Segments
 from .outcomes import has_uneven_weights
 
@@ -40,6 +43,8 @@ class Sample:
     observations: Observations
     #: Which rows have an outcome, if only some do. The others' `y` is 0.
     is_known: NDArray[np.bool_] | None = None
+    #: That over which `y` was counted, if the model predicts rates.
+    exposure: Floats | None = None
 
     @classmethod
     def read(
@@ -51,13 +56,14 @@ class Sample:
         repeats: str,
         *,
         allows_gaps: bool = False,
+        exposure: Any = None,
     ) -> "Sample":
         repeats, schema = check_repeats(repeats), model.schema
         table = read(X, schema)
         encoded = encode(table, schema, model.used_features, owner="the model")
         if not table.n_rows:
             raise ValueError("X has no rows. Give at least one.")
-        warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
+        warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight, "exposure": exposure})
         weights = read_weights(sample_weight, table.n_rows)
         outcomes = is_known = None
         if y is not None and model.target.survival is not None:
@@ -72,8 +78,16 @@ class Sample:
                 outcomes[is_known] = known
             is_known = None if is_known.all() else is_known
         whole = _all_columns(table, schema, encoded)
-        found = _observe(model, whole, outcomes, weights, repeats)
-        return cls(encoded, outcomes, weights, found, is_known)
+        alike, exposures = outcomes, None
+        if outcomes is not None:
+            exposures = read_judged_exposure(model.target, exposure, outcomes, weights)
+            alike = outcomes if exposures is None else np.column_stack([outcomes, exposures])
+        found = _observe(model, whole, alike, weights, repeats)
+        return cls(encoded, outcomes, weights, found, is_known, exposures)
+
+    def event_rates(self, segments: Segments, output: int = 0) -> EventRates:
+        assert self.y is not None and self.exposure is not None
+        return EventRates.of(segments, self.y[:, output], self.exposure)
 
     def by_rule(self, model: Model) -> Segments:
         """The rows in each leaf, from left to right."""

@@ -14,7 +14,8 @@ from ..metrics._cohorts import Cohorts
 from ..metrics._evaluation.terms import Terms
 from ..metrics._interest import tree_tallies
 from ..metrics._json import plain, records
-from ..metrics._segments import Segments
+from ..metrics._rates import EventRates
+from ..metrics._segments import Segments, ratio
 from .printing import MAX_PRINTED_ROWS, Printable, amounts, decimals, lay_out
 from .sample import Sample
 from .survival import NodeSurvival, landmark, risk_text, time_text
@@ -37,6 +38,8 @@ class RuleTable(Printable):
     notes: Sequence[str] = ()
     #: The columns that only repeat others, and are not printed.
     _unprinted: Sequence[str] = ()
+    #: Whether its rates are for a unit of exposure, and so are not shares.
+    _has_exposure = False
 
     def to_dict(self) -> dict[str, Any]:
         """The table in JSON's types, as a list of rows."""
@@ -47,7 +50,7 @@ class RuleTable(Printable):
         # The longest column goes last, where it pushes no other out of line.
         names = sorted(self, key=lambda name: name == "conditions")
         cells = {
-            name: _cells(name, self[name][:MAX_PRINTED_ROWS])
+            name: _cells(name, self[name][:MAX_PRINTED_ROWS], self._has_exposure)
             for name in names
             if name not in self._unprinted
         }
@@ -65,6 +68,11 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
     if model.target.survival is not None:
         events, medians, _ = zip(*map(NodeSurvival(model).facts, leaves.tolist()), strict=True)
         table.update(training_events=np.array(events), training_median=np.array(medians))
+    table._has_exposure = model.target.exposure is not None
+    if model.event_totals is not None:
+        suffixes = [*(f"events{suffix}" for suffix in output_suffixes(names)), "exposure"]
+        totals = model.event_totals[leaves].T.copy()
+        table.update(zip((f"training_{each}" for each in suffixes), totals, strict=True))
     terms = Terms(model.target, positive, tree_tallies(model))
     if sample is None:
         return table
@@ -86,7 +94,13 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
     notes, positives = [], []
     for output, suffix in enumerate(output_suffixes(names)):
         actual, name = sample.y[:, output], quote(names[output])
-        if not terms.classes:
+        if sample.exposure is not None:
+            rates = sample.event_rates(rules, output)
+            table["exposure"] = rates.exposure
+            table._unprinted = [each for each in table if each.startswith("training_e")]
+            found = dict(_rate_outcomes(model.tree.values[leaves, output], rates))
+            notes.append(f"The rate of {name} has a 95% interval.")
+        elif not terms.classes:
             found = dict(_number_outcomes(model.tree.values[leaves, output], actual, rules))
             notes.append(f"The mean of {name} has a 95% interval.")
         else:
@@ -143,15 +157,21 @@ def _survival_outcomes(cohorts: Cohorts, time: float) -> Named:
     yield "survival", np.array([cohort.survival_at(time) for cohort in each])
 
 
-def _cells(name: str, values: Any) -> list[str]:
+def _rate_outcomes(predictions: NDArray[Any], rates: EventRates) -> Named:
+    yield "events", rates.events
+    yield from zip(("rate", "rate_low", "rate_high"), rates.interval(), strict=True)
+    yield "actual_over_expected", ratio(rates.rate, predictions)
+
+
+def _cells(name: str, values: Any, has_exposure: bool) -> list[str]:
     if name == "conditions":
         return list(values)
     if name in _OF_SURVIVAL:
         return list(map(_OF_SURVIVAL[name], values))
-    if name.startswith(("training_rows", "rows", "events")):
+    if name.startswith(("training_rows", "rows", "events", *["rate"] * has_exposure)):
         return amounts(values)
     if not isinstance(values[0], float):
         return [label(value) for value in values]
-    if name.startswith("lift"):
+    if name.startswith(("lift", "actual_over_expected")):
         return decimals(values, 2)
     return decimals(values, 3) if name.startswith(_SHARES) else amounts(values)

@@ -92,6 +92,7 @@ def score(
             np.concatenate(predicted),
             np.concatenate(shares) if shares else None,
             held_out_weights,
+            exposure=data.exposure and data.take(held_out).exposure,
             model=fitted,
             positive=positive,
         )
@@ -115,7 +116,7 @@ def _observations(fitted: Any, data: TrainingTable) -> Observations:
     if isinstance(fitted.model_, Forest):
         parameters = member_parameters(parameters)
     arguments = data.X, data.outcomes, data.weights, data.groups, data.classifies
-    return read_training_set(parameters, *arguments).observations
+    return read_training_set(parameters, *arguments, exposure=data.exposure).observations
 
 
 def _sides(

@@ -16,7 +16,7 @@ from .._table import is_missing
 from .console import UsageError, listed, note
 from .files.data_file import DataFile, open_data
 from .files.rows import RowBatch, joined
-from .values.cells import FileColumn, as_text, check_weights, code_groups
+from .values.cells import FileColumn, as_text, check_exposure, check_weights, code_groups
 from .values.events import EventColumn
 from .values.model_inputs import ColumnReader, model_tables, used_features
 
@@ -27,11 +27,14 @@ class Part(NamedTuple):
     y: dict[str, Any] | None
     weight_cells: FileColumn | None
     group_cells: FileColumn | None
+    exposure_cells: FileColumn | None
 
     @property
-    def rows(self) -> tuple[Any, Any, Any]:
-        """X, y and the weights."""
-        return self.X, self.y, self.weight_cells and check_weights(self.weight_cells)
+    def rows(self) -> tuple[Any, Any, Any, Any]:
+        """X, y, the weights and the exposure."""
+        weights, cells = self.weight_cells, self.exposure_cells
+        exposure = cells and check_exposure(cells, (self.y or {}).values())
+        return self.X, self.y, weights and check_weights(weights), exposure
 
     @property
     def groups(self) -> NDArray[Any] | None:
@@ -92,6 +95,13 @@ def _target_names(estimator: Predictor[Any, Any], options: argparse.Namespace) -
     return names
 
 
+def _exposure_name(estimator: Predictor[Any, Any], options: argparse.Namespace) -> str | None:
+    own: str | None = estimator.model_.target.exposure
+    if own is None and options.exposure is not None:
+        raise UsageError("The model was fitted without an exposure. Drop --exposure, or refit it.")
+    return options.exposure or own
+
+
 def _opened(
     estimator: Predictor[Any, Any], options: argparse.Namespace
 ) -> AbstractContextManager[DataFile]:
@@ -123,6 +133,8 @@ def _parts(
         event = EventColumn.find(options.event or survival.event, data.header, role)
         others.append(event.position)
     others += [find(options.weight, "given to --weight")] if options.weight else []
+    exposure = _exposure_name(estimator, options) if has_target else None
+    others += [find(exposure, "the exposure; --exposure names another")] if exposure else []
     others += [find(group, "given to --group")] if group else []
     others += [find(feature.name, "the model was fitted on it") for feature in spare]
     # What a column that the model never asks holds is not worth a note.
@@ -134,9 +146,8 @@ def _parts(
         if survival and event:
             labels = quiet.read(Feature(event.name, "category"), next(cells))
             y[survival.event] = event.read(labels, needs_event=options.event is not None)
-        weights = next(cells) if options.weight else None
-        if weights is not None:
-            weights = weights._replace(values=reader.read(Feature(weights.name), weights))
+        weights = _numbers(reader, next(cells)) if options.weight else None
+        exposures = _numbers(reader, next(cells)) if exposure else None
         groups = next(cells) if group else None
         if groups is not None:
             labels = quiet.read(Feature(groups.name, "category"), groups)
@@ -144,14 +155,18 @@ def _parts(
         for feature, column in zip(spare, cells, strict=True):
             with suppress(*([] if needs_spare else [UsageError])):
                 table[feature.name] = quiet.read(feature, column)
-        yield Part(table, y or None, weights, groups)
+        yield Part(table, y or None, weights, groups, exposures)
+
+
+def _numbers(reader: ColumnReader, column: FileColumn) -> FileColumn:
+    return column._replace(values=reader.read(Feature(column.name), column))
 
 
 def _labelled(
     estimator: Predictor[Any, Any], options: argparse.Namespace, parts: Iterator[Part]
 ) -> Iterator[Part]:
     n_kept = n_lacking = 0
-    for X, y, weights, groups in parts:
+    for X, y, *others in parts:
         assert y is not None
         keep = ~np.any([is_missing(values) for values in y.values()], axis=0)
         rows = keep.nonzero()[0]
@@ -160,11 +175,11 @@ def _labelled(
             continue
         if not keep.all():
             X, y = ({name: values.take(rows) for name, values in t.items()} for t in (X, y))
-            weights, groups = (
+            others = [
                 each and FileColumn(each.name, each.values.take(rows), each.numbers[rows])
-                for each in (weights, groups)
-            )
-        yield Part(X, y, weights, groups)
+                for each in others
+            ]
+        yield Part(X, y, *others)
     if not n_kept:
         names = listed(_target_names(estimator, options))
         raise UsageError(f"No row has a value for {names}, so there is nothing to score.")

@@ -15,6 +15,9 @@ def add_outcomes(parser: argparse.ArgumentParser) -> None:
     options.add_columns(parser, "--target", "the actual values (default: the model's target)")
     options.add_event(parser, "a survival model's event column (default: the model's)")
     parser.add_argument("--weight", metavar="COL", help="each row's weight")
+    parser.add_argument(
+        "--exposure", metavar="COL", help="for a model of rates (default: the model's exposure)"
+    )
 
 
 def add_repeats(parser: argparse._ActionsContainer) -> None:
@@ -64,11 +67,11 @@ def check_report(arguments: argparse.Namespace, inputs: Sequence[str]) -> None:
         check_outputs([arguments.output, arguments.report], inputs)
 
 
-def report_on(rows: tuple[Any, Any, Any], arguments: argparse.Namespace) -> dict[str, Any]:
+def report_on(rows: tuple[Any, ...], arguments: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `to_html` for the rows of the command's file."""
     name = "standard input" if arguments.data == STANDARD_STREAM else basename(arguments.data)
     label = f"Read from {name}. If the model was fitted on these rows, the figures flatter it."
-    named = dict(zip(("X", "y", "sample_weight"), rows, strict=True))
+    named = dict(zip(("X", "y", "sample_weight", "exposure"), rows, strict=True))
     return {**named, "repeats": arguments.repeats, "label": label}
 
 

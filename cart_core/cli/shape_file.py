@@ -55,7 +55,9 @@ class ShapeFile(NamedTuple):
             estimator.shrinkage = self.shrinkage
         rows = data.X, data.outcomes, data.weights
         try:
-            estimator.model_ = rebuild(splits, vars(estimator), rows, data.classifies)
+            estimator.model_ = rebuild(
+                splits, vars(estimator), rows, data.classifies, data.exposure
+            )
         except UnfitSplitError as error:
             raise UsageError(f"{self.path}, [{self.names[error.node]}]: {error}") from None
         return estimator

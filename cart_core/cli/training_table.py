@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from .._model.schema import Spellings
 from .._support.text import aligned, count, quote
+from .._table.exposure import check_any_exposed
 from .console import UsageError, listed, note, shown
 from .files.data_file import open_data
 from .files.names import ColumnNames
 from .files.rows import flags, joined
-from .values.cells import FileColumn, Gaps, as_text, check_weights, code_groups
+from .values.cells import FileColumn, Gaps, as_text, check_exposure, check_weights, code_groups
 from .values.events import EventColumn
 from .values.infer import ReadingOptions, TypedColumn, doubts_points, infer
 
@@ -25,6 +26,8 @@ _ROWS_PER_CLASS = 5
 _MAX_LISTED_COLUMNS = 100
 _MAX_PROBLEMS = 10
 _PANDAS_INDEX = "__index_level_0__"
+#: Each has an option of its name, which gives its column.
+_ROLES = ("event", "weight", "exposure", "group")
 
 
 class TrainingTable(NamedTuple):
@@ -38,19 +41,23 @@ class TrainingTable(NamedTuple):
     #: For survival, where `y` is the time: the event's name, and whether each row had it.
     event: str | None = None
     events: NDArray[np.float64] | None = None
+    #: By the name of its column.
+    exposure: dict[str, NDArray[np.float64]] | None = None
 
     def take(self, rows: NDArray[np.intp]) -> "TrainingTable":
         arrays: dict[str, Any] = {
             name: a[rows] for name, a in self._asdict().items() if isinstance(a, np.ndarray)
         }
-        return self._replace(X=self.X.take(rows), **arrays)
+        exposure = self.exposure and {name: each[rows] for name, each in self.exposure.items()}
+        return self._replace(X=self.X.take(rows), exposure=exposure, **arrays)
 
     @property
     def outcomes(self) -> dict[str, Any]:
         return {self.target: self.y} | ({} if self.event is None else {self.event: self.events})
 
     def fit(self, estimator: Any) -> Any:
-        return estimator.fit(self.X, self.outcomes, self.weights, self.groups)
+        rates = {} if self.exposure is None else {"exposure": self.exposure}
+        return estimator.fit(self.X, self.outcomes, self.weights, self.groups, **rates)
 
 
 def read_training_table(
@@ -103,12 +110,21 @@ def read_training_table(
         if name or role != "unnamed" or typed_columns[position].kind != "empty"
     ]
     _report(account, rows.size, rows.size - len(y))
-    note(_task(y, classifies, events))
+    note(_task(y, classifies, events, options.exposure))
 
     features = [r for i, r in typed_columns.items() if roles[i] == "feature" and r.kind != "empty"]
     if not features:
         raise UsageError(f"There is no column to predict {shown(target.name)} from.")
-    weights = groups = None
+    weights = groups = exposure = None
+    if "exposure" in at:
+        name, values = names[at["exposure"]], typed_columns[at["exposure"]].values.filter(keep)
+        exposure = {name: check_exposure(FileColumn(name, values, rows.numbers[keep]), [y])}
+        check_any_exposed(bool(exposure[name].any()))
+        if n_unexposed := int(np.count_nonzero(exposure[name] == 0)):
+            note(f"Left out {count(n_unexposed, 'row')} with no exposure and no events.")
+            keep = keep.copy()
+            keep[keep] = is_exposed = exposure[name] > 0
+            y, exposure = y[is_exposed], {name: exposure[name][is_exposed]}
     if "weight" in at:
         values = typed_columns[at["weight"]].values.filter(keep)
         weights = check_weights(FileColumn(names[at["weight"]], values, rows.numbers[keep]))
@@ -131,13 +147,13 @@ def read_training_table(
     )
     summary = {
         "n_rows": len(y),
-        "n_rows_without_target": rows.size - len(y),
+        "n_rows_without_target": target.values.null_count,
         "columns": account,
         "missing_spellings": {text: n_cells for text, n_cells in gaps.seen.items() if text},
     }
     X = X if keep.all() else X.filter(keep)
     table = TrainingTable(X, target.name, y, classifies, weights, groups, options.event, events)
-    return table, spellings, summary
+    return table._replace(exposure=exposure), spellings, summary
 
 
 def _assign_roles(
@@ -148,7 +164,7 @@ def _assign_roles(
     roles = ["unnamed" if name in ("", _PANDAS_INDEX) else "feature" for name in header.names]
 
     roles[header.find(options.target, "given to --target")] = "target"
-    for role in ("event", "weight", "group"):
+    for role in _ROLES:
         if (name := getattr(options, role)) is not None:
             if role == "event":
                 name = EventColumn.find(name, header, "given to --event").name
@@ -159,7 +175,7 @@ def _assign_roles(
     for position in header.find_all(options.drop, "given to --drop"):
         if roles[position] == "target":
             raise UsageError(f"{shown(options.target)} is the target, so it cannot be dropped.")
-        if roles[position] not in ("event", "weight", "group"):
+        if roles[position] not in _ROLES:
             roles[position] = "dropped"
     for name, role in zip(header.names, roles, strict=True):
         if role == "feature":
@@ -170,7 +186,8 @@ def _assign_roles(
     if both := set(labels).intersection(numbers):
         names = listed(header.names[position] for position in sorted(both))
         raise UsageError(f"{names} cannot be both --categorical and --numeric.")
-    by_role = {"weight": "number", "event": "category", "group": "category", "unnamed": "category"}
+    by_role = dict.fromkeys(("weight", "exposure"), "number")
+    by_role |= dict.fromkeys(("event", "group", "unnamed"), "category")
     if options.task == "regression":
         by_role["target"] = "number"
     forced = {position: by_role[role] for position, role in enumerate(roles) if role in by_role}
@@ -273,7 +290,9 @@ def _report(account: list[dict[str, Any]], n_rows: int, n_lacking: int) -> None:
     )
 
 
-def _task(y: NDArray[Any], classifies: bool, events: NDArray[np.float64] | None) -> str:
+def _task(
+    y: NDArray[Any], classifies: bool, events: NDArray[np.float64] | None, exposure: str | None
+) -> str:
     if events is not None:
         n_events = int(events.sum())
         return (
@@ -282,4 +301,6 @@ def _task(y: NDArray[Any], classifies: bool, events: NDArray[np.float64] | None)
     if classifies:
         other = " --task regression predicts a quantity instead." * (y.dtype.kind == "i")
         return f"Task: classification, among {listed(sorted(set(y.tolist())))}.{other}"
+    if exposure is not None:
+        return f"Task: regression, of the rate of events for one unit of {shown(exposure)}."
     return "Task: regression. --task classification predicts classes instead."

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._model.unwrap import fitted_of
 from .._support.extras import require
+from .._table.exposure import require_exposure
 from ..metrics._evaluation import Evaluation, Sums, Terms, gather
 from ._inputs import is_array, is_dask, read_features, send
 
@@ -12,7 +13,13 @@ _SUMS_PER_MERGE = 8
 
 
 def evaluate(
-    model: Any, X: Any, y: Any, sample_weight: Any = None, *, positive: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    exposure: Any = None,
+    positive: Any = None,
 ) -> Evaluation:
     """Compute `cart_core.evaluate` in one pass over Dask data, without collecting any rows.
 
@@ -24,24 +31,26 @@ def evaluate(
     y : column name, list of names, or Dask collection
         Columns of `X`; or a Series or frame with its partitions and index; or, if `X` is an array,
         an array with as many rows.
-    sample_weight : column name or Dask collection, optional
+    sample_weight, exposure : column name or Dask collection, optional
         As `y`.
     positive : label, optional
         The class of interest.
     """
     delayed = require("dask", "dask").delayed
-    fitted_of(model)  # refuses anything else
+    require_exposure(fitted_of(model).target, exposure)
     Terms.of(model, positive)  # refuses an unknown class before any task runs
     features, sent = read_features(model, X), send(model)
-    given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
+    optional = {"sample_weight": sample_weight, "exposure": exposure}
+    given = {"y": y} | {name: each for name, each in optional.items() if each is not None}
+    gather_named = partial(_gather_named, list(given), positive)
     if is_array(X):
         arrays = [features, *(_array_beside(X, *item) for item in given.items())]
         blocks = zip(*(array.to_delayed().ravel() for array in arrays), strict=True)
-        sums = [delayed(partial(gather, positive=positive))(sent, *block) for block in blocks]
+        sums = [delayed(gather_named)(sent, *block) for block in blocks]
     else:
         columns = [_columns_beside(X, *item) for item in given.items()]
         meta = require("pandas", "dask").Series(dtype=object)
-        task = partial(_gather_partition, positive)
+        task = partial(_gather_partition, gather_named)
         boxes = features.map_partitions(task, sent, *columns, meta=meta)
         sums = [box.item() for box in boxes.to_delayed()]
     while len(sums) > 1:
@@ -83,12 +92,16 @@ def _columns_beside(X: Any, what: str, values: Any) -> Any:
     return X[values]
 
 
-def _gather_partition(positive: Any, partition: Any, model: Any, *columns: Any) -> Any:
+def _gather_named(names: list[str], positive: Any, model: Any, X: Any, *columns: Any) -> Sums:
+    return gather(model, X, **dict(zip(names, columns, strict=True)), positive=positive)
+
+
+def _gather_partition(gather_named: Any, partition: Any, model: Any, *columns: Any) -> Any:
     if not all(column.index.equals(partition.index) for column in columns):
         raise ValueError(
-            "X, y and sample_weight must have the same index in each partition. "
+            "X, y, sample_weight and exposure must have the same index in each partition. "
             "Join them into one frame, and give the columns' names."
         )
-    sums = gather(model, partition, *columns, positive=positive)
+    sums = gather_named(model, partition, *columns)
     # A frame's task must return a pandas object.
     return require("pandas", "dask").Series([sums], dtype=object)

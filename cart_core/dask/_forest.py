@@ -25,6 +25,7 @@ def fit_forest(
     sample_weight: Any = None,
     groups: Any = None,
     *,
+    exposure: Any = None,
     client: Any = None,
 ) -> Any:
     """Fit a forest with its trees shared among a cluster's workers, and return it.
@@ -34,7 +35,7 @@ def fit_forest(
     Parameters
     ----------
     forest : ForestClassifier or ForestRegressor
-    X, y, sample_weight, groups
+    X, y, sample_weight, groups, exposure
         As for ``fit``: in memory, because every tree draws from all the rows. They are encoded
         here, and each worker receives and sorts them once.
     client : distributed.Client, optional
@@ -52,7 +53,7 @@ def fit_forest(
             raise ValueError(
                 "fit_forest needs a cluster. Start a distributed.Client, or pass one as client=."
             ) from None
-    forest._fit(X, y, sample_weight, groups, partial(_grow_on, client))
+    forest._fit(X, y, sample_weight, groups, partial(_grow_on, client), exposure)
     return forest
 
 

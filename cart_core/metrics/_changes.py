@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._support.arrays import Floats
+from ._rates import EventRates, deviances
 from ._segments import Moments, Segments, ratio
 
 #: The normal distribution's 95% point.
@@ -69,6 +70,14 @@ def mean_p_values(first: Moments, second: Moments) -> Floats:
     # Wallace's (1959) transformation of Student's t to a normal deviate.
     shrunk = (8 * freedom + 1) / (8 * freedom + 3)
     return _two_sided(shrunk * np.sqrt(freedom * np.log1p(squares / freedom)))
+
+
+def rate_p_values(first: EventRates, second: EventRates) -> Floats:
+    """The likelihood ratio test, on as many Poisson events as would tell as much."""
+    counts = np.array([each.events / each.dispersion for each in (first, second)])
+    exposures = np.array([each.exposure / each.dispersion for each in (first, second)])
+    expected = ratio(counts.sum(axis=0), exposures.sum(axis=0)) * exposures
+    return _two_sided(np.sqrt(deviances(counts, expected).sum(axis=0)))
 
 
 def holm(p_values: Floats) -> Floats:

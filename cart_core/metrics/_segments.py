@@ -96,6 +96,11 @@ class Segments:
         shares: Floats = self.totals / self.totals.sum()
         return shares
 
+    @property
+    def units(self) -> Floats:
+        """For each row, the weight of the observation that it is."""
+        return self._units * self._unit
+
     @cached_property
     def sizes(self) -> Floats:
         """How many observations of equal weight would be as precise as each segment's."""
@@ -110,7 +115,7 @@ class Segments:
     def among(self, is_kept: NDArray[np.bool_]) -> "Segments":
         """The same rows, with no weight on the others."""
         weights = self._relative * self._unit * is_kept
-        return Segments(self.of_row, self.n_segments, weights, self._units * self._unit)
+        return Segments(self.of_row, self.n_segments, weights, self.units)
 
     def average(self, values: Floats) -> Floats:
         """Each segment's weighted mean; NaN if it has no weight."""

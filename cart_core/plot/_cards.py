@@ -12,9 +12,9 @@ from .._model.schema import OTHER, Feature
 from .._model.tree import LEFT, RIGHT
 from .._rules.colours import rated_class
 from .._rules.conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, Visit, walk
-from .._rules.outcomes import Outcomes, has_uneven_weights
+from .._rules.outcomes import Outcomes, events_text, has_uneven_weights
 from .._rules.survival import RISK, NodeSurvival, risk_text, time_text, time_title
-from .._support.text import count, label, quote
+from .._support.text import amount, count, label, quote
 from ..metrics._interest import interest_of_tree
 from ._names import column_names, level_names, shortened, wrapped
 from ._text import rate_percent, rounded, whole_percent
@@ -124,6 +124,10 @@ class Words:
             )
         if len(self.targets) > 1:
             return f"Each node: its predictions and its training rows. Colour: {target}."
+        if (exposure := self.model.target.exposure) is not None:
+            (unit,) = column_names([exposure], self._full_names)
+            rest = "rows" if self.model.event_totals is None else "events, exposure and rows"
+            return f"Each node: the predicted {target} per unit of {unit}, and its training {rest}."
         if not self.classes:
             rows = ", what was observed," if self._departs else ""
             return f"Each node: the predicted {target}{rows} and its training rows."
@@ -195,7 +199,12 @@ class Words:
         return ["\n".join([*lines, *rest]) for lines in zip(*outputs, strict=True)]
 
     def _observed_values(self, nodes: list[int]) -> dict[int, list[str]]:
-        observed = self.model.observed_values
+        observed, totals = self.model.observed_values, self.model.event_totals
+        if totals is not None:
+            return {
+                node: [events_text(events[0])] * (len(events) == 1) + [f"exposure {amount(size)}"]
+                for node, (*events, size) in zip(nodes, totals[nodes].tolist(), strict=True)
+            }
         if observed is None or len(self.targets) > 1:
             return {}
         values = observed[nodes, 0].tolist()

@@ -13,7 +13,7 @@ from ..metrics._interest import refuse_positive
 from ..metrics._ranking import Ranking
 from ._curves import frame, line_style, read_classes, square_axes, with_both_kinds
 from ._figure import GREY, finish, legend, put_percents, require_matplotlib
-from ._inputs import classes_of, one_column
+from ._inputs import as_rates, classes_of, one_column, refuse_exposure
 from ._names import column_names
 from ._text import rounded, whole_percent
 
@@ -31,6 +31,7 @@ def gains(
     y: Any,
     *,
     sample_weight: Any = None,
+    exposure: Any = None,
     positive: Any = None,
     full_names: bool = False,
     ax: "Axes | None" = None,
@@ -46,6 +47,8 @@ def gains(
     X, y
         The rows to judge it on, best held out from the fit.
     sample_weight : array-like of shape (n_rows,), optional
+    exposure : array-like of shape (n_rows,), optional
+        For a model of rates. The curve is then of the events against the exposure.
     positive : label, optional
         The class to draw. Of two, it is by default 1, True or yes, else the rarer.
     full_names : bool, default=False
@@ -57,12 +60,13 @@ def gains(
     matplotlib.axes.Axes
     """
     require_matplotlib()
-    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
-    unit = "rows" if sample_weight is None else "weight"
+    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight, "exposure": exposure})
     if classes_of(model, "gains") is None:
         refuse_positive(positive)
-        return _of_amounts(model.predict(X), y, sample_weight, unit, full_names, ax)
+        return _of_amounts(model, X, y, sample_weight, exposure, full_names, ax)
 
+    refuse_exposure(exposure)
+    unit = "rows" if sample_weight is None else "weight"
     title, classes = read_classes(model, X, y, sample_weight, positive, full_names, "gains")
     drawn, notes = with_both_kinds(classes, sample_weight, "A gains curve")
     curves = [metrics.gains_curve(one.is_actual, one.probabilities, sample_weight) for one in drawn]
@@ -85,15 +89,25 @@ def gains(
 
 
 def _of_amounts(
-    predicted: Floats, y: Any, sample_weight: Any, unit: str, full_names: bool, ax: "Axes | None"
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    exposure: Any,
+    full_names: bool,
+    ax: "Axes | None",
 ) -> "Axes":
+    predicted = model.predict(X)
+    unit = "exposure" if exposure is not None else "rows" if sample_weight is None else "weight"
     target, values = read_numbers(y, len(predicted))
     actual, name = one_column(values, target.names)
     (name,) = column_names([name], full_names)
-    weights = read_relative_weights(sample_weight, len(actual))
+    actual, weights = as_rates(
+        model, exposure, actual, read_relative_weights(sample_weight, len(actual))
+    )
     # A share of the total means nothing if some rows take away from it.
     is_share = actual.min() >= 0 and bool(np.any(actual if weights is None else actual * weights))
-    if not is_share:
+    if not is_share and exposure is None:
         weights = read_chunk_weights(sample_weight, len(actual))
     weights = np.ones(len(actual)) if weights is None else weights
 

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._model.model import Target
 from .._model.unwrap import fitted_of, is_ours
+from .._support.arrays import Floats
 from .._support.text import short_repr
+from .._table.exposure import check_any_exposed, read_judged_exposure
 from .._table.targets import factorize, read_outputs
 from ..metrics._classes import as_classes, positions
 from ..metrics._inputs import Weights
@@ -51,6 +54,28 @@ def interest_of(
     """The position of the class of interest: the one that `evaluate` takes for these rows."""
     totals = np.bincount(actual, weights, len(classes))
     return class_of_interest(tuple(classes), positive, training_tallies(model)[0], totals)
+
+
+def as_rates(
+    model: Any, exposure: Any, actual: Floats, weights: Weights = None
+) -> tuple[Floats, Weights]:
+    """Values as the model predicts them, and their weights times any exposure.
+
+    Another library's model is taken to predict rates if there is an exposure.
+    """
+    target = Target(("y",), exposure=None if exposure is None else "exposure")
+    target = fitted_of(model).target if is_ours(model) else target
+    exposure = read_judged_exposure(target, exposure, actual[:, None], weights)
+    if exposure is None:
+        return actual, weights
+    weights = exposure if weights is None else weights * exposure
+    check_any_exposed(bool(weights.any()))
+    return actual / np.where(exposure > 0, exposure, 1), weights
+
+
+def refuse_exposure(exposure: Any) -> None:
+    if exposure is not None:
+        raise ValueError("exposure is for a model of rates, but this one predicts classes.")
 
 
 def one_column(values: NDArray[Any], names: tuple[str, ...]) -> tuple[NDArray[Any], str]:

@@ -12,7 +12,7 @@ from ..metrics._interest import refuse_positive
 from ._axis import point_area
 from ._curves import MARKERS
 from ._figure import GREY, INK, axes, finish, group_thousands, legend, require_matplotlib
-from ._inputs import class_positions, classes_of, interest_of, one_column
+from ._inputs import as_rates, class_positions, classes_of, interest_of, one_column, refuse_exposure
 from ._key import rate_entries
 from ._names import column_names, level_names, wrapped
 from ._plane import Plane
@@ -32,6 +32,7 @@ def partition(
     X: Any,
     y: Any,
     *,
+    exposure: Any = None,
     features: Any = None,
     positive: Any = None,
     full_names: bool = False,
@@ -46,6 +47,8 @@ def partition(
     model : fitted classifier or regressor
     X, y
         The rows to show, in any form that `fit` takes.
+    exposure : array-like of shape (n_rows,), optional
+        For a model of rates. Each point is then a row's count over its exposure.
     features : name or position, or a pair of them, optional
         The columns to show, x first. By default, the pair of important columns that shows most
         of the model. Any others are held at their median or commonest category, and the picture
@@ -69,10 +72,13 @@ def partition(
         refuse_positive(positive)
         target, values = read_numbers(y, plane.n_rows)
         actual, name = one_column(values, target.names)
+        actual, _ = as_rates(model, exposure, actual)
         (y_label,) = column_names([name], full_names)
+        y_label += " per unit of exposure" * (exposure is not None)
         ax = axes(ax, _inches(plane))
         (_value_regions if is_flat else _value_steps)(ax, plane, actual[plane.rows], y_label)
     else:
+        refuse_exposure(exposure)
         actual, name = class_positions(classes, y, plane.n_rows)
         position = interest_of(model, classes, positive, actual)
         (name,), names = column_names([name], full_names), level_names(classes, full_names)

@@ -15,9 +15,10 @@ from .._rules.printing import decimals
 from .._rules.sample import Sample
 from .._rules.survival import landmark, risk_text, time_text
 from .._support.arrays import Floats
-from .._support.text import count, label, percent, quote
+from .._support.text import amount, count, label, percent, quote
 from ..metrics._cohorts import Cohorts
-from ..metrics._segments import Segments
+from ..metrics._rates import EventRates
+from ..metrics._segments import Segments, ratio
 from ._bounds import MAX_CLASSES, clip
 from ._numbers import number, outcome
 
@@ -95,6 +96,21 @@ def survival_figures(fitted: Model | Forest, cohorts: Cohorts, kept: list[int]) 
     return Figures(columns, risk)
 
 
+def exposure_figures(
+    rates: EventRates, predicted: Floats, write: Callable[[float], str], kept: Any = slice(None)
+) -> Figures:
+    """`predicted` is each segment's rate."""
+    rate, low, high = (each[kept] for each in rates.interval())
+    columns = {
+        "Exposure": [*map(amount, rates.exposure[kept].tolist())],
+        "Events": [*map(amount, rates.events[kept].tolist())],
+        "Rate": ["n/a" if math.isnan(each) else write(each) for each in rate.tolist()],
+        INTERVAL: _intervals(low, high, write),
+        "Actual/expected": decimals(ratio(rate, predicted[kept]), 2),
+    }
+    return Figures(columns, rate)
+
+
 def size_figures(segments: Segments, is_weighted: bool, kept: Any = slice(None)) -> dict[str, Any]:
     return {
         "Weight" if is_weighted else "Rows": [*map(number, segments.totals[kept].tolist())],
@@ -137,6 +153,7 @@ def describe_evidence(
     names = {k: clip(label(model.target.classes[0][k])) for k in classes}
     write, views = value_writer(model.tree.values[:, 0]), []
     level = "mean" if model.target.survival is None else "observed risk"
+    level = level if model.target.exposure is None else "rate"
     for k, name in names.items() or [(None, clip(quote(model.target.names[0])))]:
         rules: dict[int, dict[str, Any]] = {}
         for step, (leaves, segments, actual) in sorted(tested.items()):
@@ -144,6 +161,9 @@ def describe_evidence(
             if model.target.survival is not None and sample is not None:
                 rules_kept = kept.nonzero()[0].tolist()
                 columns, levels = survival_figures(model, sample.cohorts(segments), rules_kept)
+            elif sample is not None and sample.exposure is not None:
+                rates, predicted = sample.event_rates(segments), model.tree.values[leaves, 0]
+                columns, levels = exposure_figures(rates, predicted, write, kept)
             elif k is None:
                 columns, levels = mean_figures(segments, actual, write, kept)
             else:
@@ -195,5 +215,7 @@ def _note(model: Model, sample: Sample | None, name: str) -> Iterable[str]:
         yield f"An event is a row of class {name}. {RATE_TERMS}"
     elif model.target.survival is not None:
         yield RISK_TERMS
+    elif model.target.exposure is not None:
+        yield f"Rate is the actual {name} for one unit of {clip(quote(model.target.exposure))}."
     else:
         yield f"Mean is the actual mean of {name}."

@@ -15,12 +15,14 @@ from .._rules.survival import risk_text, time_text
 from .._scoring.scorer import Scorer
 from .._support.arrays import Floats
 from .._support.text import count, label, percent, quote
+from ..metrics._segments import ratio
 from ._bounds import MAX_COLUMNS, MAX_MEASURED_CLASSES, clip
 from ._document import render
 from ._evidence import (
     INTERVAL,
     RATE_TERMS,
     RISK_TERMS,
+    exposure_figures,
     mean_figures,
     rate_figures,
     share_text,
@@ -126,6 +128,8 @@ def _about(forest: Forest, draws_rows: bool) -> Iterator[str]:
         f"A row goes down every tree, and the forest {answer}. So there is no short list of rules "
         "to check: judge it on rows that it has not seen, and by the columns that it uses."
     )
+    if (exposure := forest.target.exposure) is not None:
+        yield f"Predictions are rates: events for one unit of {clip(quote(exposure))}."
     if forest.shrinkage:
         yield "A small leaf's prediction is pulled toward that of the larger group it split from."
 
@@ -153,6 +157,8 @@ def _out_of_bag(forest: Forest, estimator: Any) -> Iterator[str]:
         yield f"Accuracy: {percent(forest.oob_score)}."
     elif forest.target.survival is not None:
         yield f"Concordance: {forest.oob_score:.3f}, where 1 is perfect and chance scores 0.5."
+    elif forest.target.exposure is not None:
+        yield f"Deviance explained: {forest.oob_score:z.3f}, where one rate for all scores 0."
     else:
         yield f"R-squared: {forest.oob_score:z.3f}, where 1 is perfect and the mean scores 0."
     rows = count(n_rows, "training row")
@@ -172,7 +178,13 @@ def _bands(forest: Forest, sample: Sample, values: Floats, interest: int | None)
     is_ranked = interest is not None or not classes
     distinct, of_row = np.unique(-bands if is_ranked else bands, return_inverse=True)
     segments = sample.segments(of_row, len(distinct))
-    if not classes:
+    predicted = segments.average(scores)
+    if sample.exposure is not None:
+        write, subject = value_writer(scores), f"rate of {quote(forest.target.names[0])}"
+        expected, exposure = map(segments.average, (scores * sample.exposure, sample.exposure))
+        predicted = ratio(expected, exposure)
+        figures = exposure_figures(sample.event_rates(segments), predicted, write).columns
+    elif not classes:
         write, subject = value_writer(scores), f"mean of {quote(forest.target.names[0])}"
         figures = mean_figures(segments, actual, write).columns
     elif interest is None:
@@ -188,7 +200,7 @@ def _bands(forest: Forest, sample: Sample, values: Floats, interest: int | None)
     columns = {
         "Band": [clip(texts[abs(band)]) for band in distinct.tolist()],
         **sizes,
-        "Predicted": [*map(write, segments.average(scores).tolist())],
+        "Predicted": [*map(write, predicted.tolist())],
         **figures,
     }
     note = f"In each band, the predicted {clip(subject)} should be near the actual one."

@@ -7,7 +7,7 @@ from .._model.forest import Forest
 from .._model.model import Model
 from .._review import Comparison, compare
 from .._rules.rules import leaf_conditions
-from .._support.text import count, percent
+from .._support.text import amount, count, percent
 from ._bounds import MAX_COMPARED_ROWS, MAX_OUTPUTS, MAX_SPLITS, clip
 from ._evidence import share_text, value_writer
 from ._numbers import number
@@ -65,11 +65,14 @@ def describe_comparison(result: Comparison) -> dict[str, Any]:
         "Share": [*map(percent, result["share"][rows].tolist())],
         "Share later": [*map(percent, result["share_later"][rows].tolist())],
     }
+    for name in ("exposure", "exposure_later"):
+        if name in result:
+            columns[name.capitalize().replace("_", " ")] = [*map(amount, result[name][rows])]
     outcome = result.outcomes[0]
     for ending in ("", "_later"):
         if outcome.column(ending) in result:
             values = result[outcome.column(ending)][rows]
-            write = value_writer(values) if outcome.name == "mean" else share_text
+            write = value_writer(values) if outcome.is_amount else share_text
             heading = (outcome.name.capitalize() + ending).replace("_", " ")
             columns[heading] = [*map(write, values.tolist())]
     notes = list(result.notes)
@@ -100,7 +103,7 @@ def _compare(request: Request, estimator: Any) -> Comparison:
     if request.X is None:
         raise ValueError("later is compared with X and y. Give those too, or a ready comparison.")
     y = request.y if request.fitted.target.survival is None else None  # compare takes none
-    first = request.X, y, request.sample_weight
+    first = request.X, y, request.sample_weight, request.exposure
     return compare(
         estimator, first, request.later, positive=request.positive, repeats=request.repeats
     )

@@ -16,6 +16,7 @@ def to_html(
     evaluation: Any = None,
     *,
     sample_weight: Any = None,
+    exposure: Any = None,
     repeats: str = "auto",
     later: Any = None,
     comparison: Any = None,
@@ -40,11 +41,13 @@ def to_html(
         In place of `X` and `y`, a result of `cart_core.evaluate`.
     sample_weight : array-like of shape (n_rows,), optional
         The weights of the rows of `X`.
+    exposure : array-like of shape (n_rows,), optional
+        Their exposure, for a model that was fitted with one.
     repeats : {"auto", "rows", "counts", "copies"}, default="auto"
         How many observations each of those rows is, as in `fit`. It bears on the intervals.
     later : tuple, optional
         ``(X, y)`` or ``(X, y, sample_weight)`` of a later period, to compare with `X` and `y` at
-        each size. Its `y` may be None.
+        each size. Its `y` may be None. Any exposure comes fourth.
     comparison : optional
         In place of `later`, a result of `cart_core.compare` for this model.
     stability : optional
@@ -64,7 +67,7 @@ def to_html(
     fitted = fitted_of(model)
     label, title = (None if text is None else str(text) for text in (label, title))
     evidence = X, y, sample_weight, repeats, evaluation, later, comparison, stability
-    request = Request(model, fitted, *evidence, positive, label, title)
+    request = Request(model, fitted, *evidence, positive, label, title, exposure)
     if isinstance(fitted, Forest):
         return forest_page(request, fitted)
     return tree_page(request, fitted)

@@ -30,6 +30,7 @@ class Request:
     positive: Any
     label: str | None
     title: str | None
+    exposure: Any
 
     def heading(self, kind: str) -> str:
         if self.title is not None:
@@ -39,16 +40,19 @@ class Request:
     def judge(self) -> tuple[Evaluation | None, Sample | None]:
         """The fitted model's evaluation, and its rows if they were given."""
         X, y, weights = self.X, self.y, self.sample_weight
+        has_rows = any(given is not None for given in (X, y, weights, self.exposure))
         if self.evaluation is not None:
-            if X is not None or y is not None or weights is not None:
+            if has_rows:
                 raise ValueError("Give X and y to evaluate on, or a ready evaluation, not both.")
             return self._ready(), None
-        if X is None and y is None and weights is None:
+        if not has_rows:
             return None, None
         if X is None or y is None:
             raise ValueError("An evaluation needs both X and y. Give both, or neither.")
-        result = evaluate(self.estimator, X, y, weights, positive=self.positive)
-        return result, Sample.read(self.fitted, X, y, weights, self.repeats)
+        result = evaluate(
+            self.estimator, X, y, weights, exposure=self.exposure, positive=self.positive
+        )
+        return result, Sample.read(self.fitted, X, y, weights, self.repeats, exposure=self.exposure)
 
     def evaluate(self, step: Model, values: Any) -> Evaluation:
         """The evaluation of a smaller tree, which has these rows of `Tree.values` for `X`."""
@@ -61,6 +65,7 @@ class Request:
             target.predictions(values),
             blocks[0] if len(blocks) == 1 else blocks,
             self.sample_weight,
+            exposure=self.exposure,
             model=self.estimator,
             positive=self.positive,
         )

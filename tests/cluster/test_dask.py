@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from dask_workers import Tracked, dask_cluster, die_once, events, watch_growth
 from export_cases import case, need_module
+from policies import policies
 
 import cart_core
 from cart_core import (
@@ -125,6 +126,16 @@ def test_awkward_partitions_give_the_local_evaluation(dd, model, target):
     local, frame = awkward(dd, X.assign(**y, weight=weights))
     found = cart_core.dask.evaluate(model, frame, target, "weight")
     assert_same_figures(found, cart_core.evaluate(model, local, y[target], weights))
+
+
+def test_rates_are_judged_with_their_exposure(dd):
+    X, claims, years, _ = policies(600)
+    model = cart_core.CARTRegressor(criterion="poisson").fit(X, claims, exposure=years)
+    frame = dd.from_pandas(X.assign(claims=claims, years=years), 3)
+    found = cart_core.dask.evaluate(model, frame, "claims", exposure="years")
+    assert_same_figures(found, cart_core.evaluate(model, X, claims, exposure=years))
+    with pytest.raises(ValueError, match="fitted with an exposure"):
+        cart_core.dask.evaluate(model, frame, "claims")
 
 
 @pytest.mark.parametrize("name", ["multiclass", "time_levels"])

@@ -111,8 +111,9 @@ def test_metadata_that_nobody_asked_for_is_an_error(data, routing):
 def test_a_clone_has_requests_of_its_own(routing):
     tree = CARTRegressor().set_fit_request(sample_weight=True)
     twin = clone(tree).set_fit_request(groups=False)
-    assert twin.get_metadata_routing().fit.requests == {"sample_weight": True, "groups": False}
-    assert tree.get_metadata_routing().fit.requests == {"sample_weight": True, "groups": None}
+    shared = {"sample_weight": True, "exposure": False}
+    assert twin.get_metadata_routing().fit.requests == shared | {"groups": False}
+    assert tree.get_metadata_routing().fit.requests == shared | {"groups": None}
 
 
 def test_bad_requests_are_refused(routing):

@@ -79,14 +79,16 @@ def test_poisson_trees_are_rparts(name):
     X, counts, exposures, folds = rates.load(name)
     cv = [(folds != fold, folds == fold) for fold in range(rates.N_FOLDS)]
     model = CARTRegressor.rpart(criterion="poisson", cv=cv)
-    model.fit(X, counts if exposures is None else counts / exposures, exposures)
+    model.fit(X, counts, exposure=exposures)
     theirs, ours = rates.recorded()[name], model.cp_table_
     assert model.predict(X) == pytest.approx(theirs["rates"], rel=1e-8)
     _, n_splits, errors, cv_errors, _ = np.transpose(theirs["cp_table"])
     assert ours["n_splits"].tolist() == n_splits.tolist()
     assert ours["rel_error"] == pytest.approx(errors)
-    if exposures is None:  # rpart prices a fold by its share of the rows, and we by its exposure
-        assert ours["cv_error"] == pytest.approx(cv_errors, abs=1e-4)
+    assert ours["cv_error"] == pytest.approx(cv_errors, abs=1e-4)
+    if exposures is not None and name in rates.COMPLETE:
+        model.fit(X, counts / exposures, sample_weight=exposures)
+        assert model.predict(X) == pytest.approx(theirs["rates"], rel=1e-8)
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample"])

@@ -136,7 +136,15 @@ def refitted_losses(problem, folds, cps, prune_by, settings):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("cp", ["min", 0.01])
 def test_cross_validation_equals_refitting_on_each_fold(criterion, prune_by, seed, cp):
-    problem = example(seed, criterion, prune_by, 120)
+    check_cross_validation(example(seed, criterion, prune_by, 120), prune_by, cp)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cross_validation_with_exposure_equals_refitting(seed):
+    check_cross_validation(example(seed, "poisson", "impurity", 120).exposed(), "impurity", "min")
+
+
+def check_cross_validation(problem, prune_by, cp):
     rows = np.arange(len(problem.y))
     folds = [(rows[rows % 3 != fold], rows[rows % 3 == fold]) for fold in range(3)]
     settings = {"prune_by": prune_by, "min_samples_leaf": 4}

@@ -105,6 +105,13 @@ def test_limits_on_columns(criterion, target, limit):
     check_tree(problem, interaction_cst=constraint, min_samples_leaf=3)
 
 
+@with_and_without_weights
+@pytest.mark.parametrize(("n_rows", "n_outputs", "gaps"), [(33, 1, 0), (33, 2, 0.2), (150, 1, 0.2)])
+def test_exposure_counts_in_splits_but_not_in_surrogates(weighted, n_rows, n_outputs, gaps):
+    problem = generate(n_rows, "poisson", n_rows, weighted=weighted, gaps=gaps, n_outputs=n_outputs)
+    check_tree(problem.exposed(), min_samples_leaf=1 + n_rows // 30)
+
+
 def shapes_for(criterion, target):
     # Medians of several outputs give the levels no single order to check against.
     if criterion == "absolute_error" and target:

@@ -28,6 +28,14 @@ TABLES = {
     "survival/diabetic": "status time id",
     "rpart/stagec": "pgstat pgtime g2 gleason eet",
 }
+#: With nothing missing, it makes no difference if the exposure is given as the weight.
+COMPLETE = set(TABLES)
+TABLES |= {
+    "survival/cancer": "status time",
+    "survival/pbc": "status time id",
+    "survival/mgus": "death futime id pctime pcdx",
+    "survival/flchain": "death futime chapter",
+}
 
 
 def load(name):
@@ -51,7 +59,9 @@ def main():
         for name in TABLES:
             X, counts, exposures, folds = load(name)
             times = 1 if exposures is None else exposures
-            X.assign(count=counts, time=times, fold=folds + 1).to_csv(f"{folder}/t", index=False)
+            X.assign(count=counts, time=times, fold=folds + 1).to_csv(
+                f"{folder}/t", index=False, na_rep="NA"
+            )
             command = ["Rscript", HERE / "rates.R", f"{folder}/t"]
             results[name] = json.loads(subprocess.check_output(command))
     RESULTS.write_bytes(lzma.compress(json.dumps(results).encode()))

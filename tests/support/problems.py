@@ -26,6 +26,8 @@ class Problem:
     priors: np.ndarray | None = None
     loss_matrix: np.ndarray | None = None
     feature_costs: np.ndarray | None = None
+    #: With it, `y` holds rates, and the estimator is given whole counts.
+    exposure: np.ndarray | None = None
 
     @property
     def has_classes(self):
@@ -56,6 +58,8 @@ class Problem:
     @cached_property
     def split_weight(self):
         """Weights under Breiman's altered priors, which bring the losses into splitting."""
+        if self.exposure is not None:
+            return self.weight * self.exposure
         if self.loss_matrix is None:
             return self.risk_weight
         altered = self.risk_weight * self.loss_matrix.sum(axis=1)[self.y[:, 0]]
@@ -81,9 +85,9 @@ class Problem:
     def value(self, rows):
         """Class shares, means or rates. (A median need not be unique: judge it by its loss.)"""
         if self.criterion == "poisson":
-            events, weight = self.weight[:, None] * self.y, self.weight[rows].sum()
+            events, weight = self.split_weight[:, None] * self.y, self.split_weight[rows].sum()
             prior = min(1, events[events > 0].mean())
-            prior_weight = prior * self.weight.sum() / events.sum(axis=0)
+            prior_weight = prior * self.split_weight.sum() / events.sum(axis=0)
             return (events[rows].sum(axis=0) + prior) / (weight + prior_weight)
         columns = np.hstack(self.indicators) if self.has_classes else self.y
         return np.average(columns[rows], axis=0, weights=self.risk_weight[rows])
@@ -92,7 +96,8 @@ class Problem:
         """Each row's unweighted loss when `value` is predicted."""
         y = self.y[rows]
         if not self.has_classes:
-            return _LOSS[self.criterion](y, value).sum(axis=1)
+            exposure = 1 if self.exposure is None else self.exposure[rows]
+            return exposure * _LOSS[self.criterion](y, value).sum(axis=1)
         if prune_by == "impurity":
             return ((np.hstack(self.indicators)[rows] - value) ** 2).sum(axis=1)
         costs = value @ self.class_losses
@@ -141,7 +146,17 @@ class Problem:
     def fit(self, **parameters):
         y = self.y[:, 0] if self.y.shape[1] == 1 else self.y
         weight = None if (self.weight == 1).all() else self.weight
+        if self.exposure is not None:
+            counts = np.rint(y.T * self.exposure).T
+            return self.estimator(**parameters).fit(
+                self.frame, counts, weight, exposure=self.exposure
+            )
         return self.estimator(**parameters).fit(self.frame, y, sample_weight=weight)
+
+    def exposed(self, seed=0):
+        """A Poisson problem whose counts were taken over uneven exposures."""
+        exposure = np.random.default_rng(seed).lognormal(3, 1, len(self.y))
+        return replace(self, y=self.y / exposure[:, None], exposure=exposure)
 
 
 def _gini(weights, indicators):

@@ -81,8 +81,9 @@ def distil_model(
     if classes:
         data = _with_all_classes(data, classes, parameters)
     if hasattr(model, "_saved_as"):  # ours remember what they predict
-        names = fitted_of(model).target.names
-        data = data._replace(target=dataclasses.replace(data.target, names=names))
+        own = fitted_of(model).target
+        target = dataclasses.replace(data.target, names=own.names, exposure=own.exposure)
+        data = data._replace(target=target)
 
     def teach(rows: TrainingSet, progress: Progress) -> Model:
         teacher = guide_forest(rows)._replace(predict=asking(model, X, rows))

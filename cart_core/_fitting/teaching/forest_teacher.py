@@ -130,6 +130,6 @@ def _grow(
             / np.maximum(n_votes, 1)
             * (TreeScorer(tree, n_features).values(table, 1))
         )
-    return _Forest(
-        trees, predicted, as_values(data.target, data.y[bags.judged]), bags.judged_weights
-    )
+    actual, weights = data.as_rates(bags.judged, bags.judged_weights)
+    assert weights is not None
+    return _Forest(trees, predicted, as_values(data.target, actual), weights)

@@ -49,7 +49,13 @@ def _kind_of(estimator: Any) -> str | None:
 
 
 def fit_teacher(estimator: Any, X: Any, data: TrainingSet) -> Teacher:
-    """Fit a copy of `estimator` on the rows of `X` that `data` holds."""
+    """Fit a copy of `estimator` on the rows of `X` that `data` holds.
+
+    Few estimators take an exposure, so it gets the rates, weighted by their exposure.
+    """
+    guide = guide_forest(data)
+    rates, weights = data.as_rates(slice(None), data.weights)
+    data = data._replace(y=rates, weights=weights, exposure=None)
     teacher = _copy(estimator, data.settings.seed)
     target, rows = data.target, X
     if data.kept is not None:
@@ -64,7 +70,7 @@ def fit_teacher(estimator: Any, X: Any, data: TrainingSet) -> Teacher:
         codes = [np.unique(output, return_inverse=True)[1] for output in data.y.T]
         y = codes[0] if len(codes) == 1 else np.column_stack(codes)
     teacher.fit(rows, y.copy(), **_metadata(teacher, data))
-    return guide_forest(data)._replace(predict=asking(teacher, X, data, labels))
+    return guide._replace(predict=asking(teacher, X, data, labels))
 
 
 def _copy(estimator: Any, seed: int) -> Any:
@@ -113,6 +119,8 @@ def _metadata(teacher: Any, data: TrainingSet) -> dict[str, Any]:
     if (weights := row_weights(data)) is not None:
         if "sample_weight" not in takes and all(p.kind != p.VAR_KEYWORD for p in takes.values()):
             remedy = "Its fit takes no sample_weight. Use another, or drop the weights and priors."
+            if data.target.exposure is not None:
+                remedy = "Its fit takes no sample_weight, which the exposure needs. Use another."
             raise invalid("teacher", teacher, remedy)
         metadata[f"{prefix}sample_weight"] = weights.copy()
     return metadata

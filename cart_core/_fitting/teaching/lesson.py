@@ -130,6 +130,11 @@ def _lesson(data: TrainingSet, table: Encoded, values: Floats) -> TrainingSet:
     has_rates = settings.criterion.summary == Summary.RATES
     if has_rates:
         values = np.maximum(values, 0)
+    exposure = data.exposure
+    if exposure is not None:  # a made row has the usual one
+        usual = np.average(exposure, weights=None if weights is None else weights[:n_real])
+        exposure = np.concatenate([exposure, np.full(len(values) - n_real, usual)])
+        values = values * exposure[:, None]
     has_amounts = settings.criterion.summary == Summary.SCALES and values.min() > 0
     settings = settings._replace(
         criterion=settings.criterion if has_rates or has_amounts else CRITERIA["squared_error"],
@@ -145,6 +150,7 @@ def _lesson(data: TrainingSet, table: Encoded, values: Floats) -> TrainingSet:
         table=table,
         target=Target(("value",) * values.shape[1]),
         y=values,
+        exposure=exposure,
         weights=weights,
         observations=Observations("counts", len(counts), observations.total, counts),
         groups=None,
@@ -166,9 +172,9 @@ def _pruned_again(model: Model, data: TrainingSet) -> Model:
     """Prune by the nodes' present risks, once the splits that leave too little real weight go."""
     settings, nodes = data.settings, model.tree.nodes.copy()
     if settings.min_weight_fraction_leaf:
-        weights = with_real_rows(model, data._replace(weights=row_weights(data))).tree.nodes[
-            "weight"
-        ]
+        real = with_real_rows(model, data._replace(weights=row_weights(data)))
+        totals = real.event_totals
+        weights = real.tree.nodes["weight"] if totals is None else totals[:, -1]
         is_light = weights < settings.min_weight_fraction_leaf * weights[0] * (1 - TIE)
         is_undone = (nodes["left"] != LEAF) & (is_light[nodes["left"]] | is_light[nodes["right"]])
         nodes["left"][is_undone] = LEAF

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..._core import _prune
 from ..._model.model import Model
-from ..._model.tree import LEAF, Tree
+from ..._model.tree import LEAF
 from ..._support.arrays import Floats
-from ..observed import count_class_rows
+from ..observed import count_class_rows, sum_up, with_event_totals
 from ..training_set import TrainingSet
 
 
@@ -18,7 +18,7 @@ def with_real_rows(model: Model, data: TrainingSet) -> Model:
     nodes, splits = tree.nodes.copy(), tree.splits.copy()
 
     def sum_by_node(amounts: Floats | None) -> Floats:
-        return _sum_up(tree, np.bincount(leaves, amounts, len(nodes)).astype(np.float64))
+        return sum_up(tree, np.bincount(leaves, amounts, len(nodes)).astype(np.float64))
 
     nodes["weight"] = sum_by_node(data.weights)
     if observations.kind in (
@@ -33,19 +33,10 @@ def with_real_rows(model: Model, data: TrainingSet) -> Model:
     model = dataclasses.replace(model, tree=dataclasses.replace(tree, nodes=nodes, splits=splits))
     if model.target.classes:
         return dataclasses.replace(model, class_rows=count_class_rows(model, data, leaves))
+    if data.exposure is not None:
+        return with_event_totals(model, data, leaves)
     # As shares of the whole, so that no sum overflows.
     shares = (1 if data.weights is None else data.weights) / nodes["weight"][0]
     sums = np.column_stack([sum_by_node(output * shares) for output in data.y.T])
     means = sums * (nodes["weight"][0] / nodes["weight"][:, None])
     return dataclasses.replace(model, observed_values=means)
-
-
-def _sum_up(tree: Tree, sums: Floats) -> Floats:
-    """From the leaves upward. `Tree.sum_leaves` subtracts, which would lose a light node."""
-    nodes = tree.nodes
-    inner = np.flatnonzero(nodes["left"] != LEAF)
-    inner = inner[np.argsort(-nodes["depth"][inner])]
-    for level in np.split(inner, np.flatnonzero(np.diff(nodes["depth"][inner])) + 1):
-        left, right = nodes["left"][level], nodes["right"][level]
-        sums[level] = sums[left] + sums[right]
-    return sums

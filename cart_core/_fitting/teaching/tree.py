@@ -35,8 +35,9 @@ def train_taught_tree(
     groups: Any,
     *,
     classifies: bool,
+    exposure: Any = None,
 ) -> Model:
-    data = read_training_set(parameters, X, y, sample_weight, groups, classifies)
+    data = read_training_set(parameters, X, y, sample_weight, groups, classifies, exposure=exposure)
     return teach_on(parameters, data, X, y, groups)
 
 

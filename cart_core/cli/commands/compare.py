@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
         note(f"Reading {'standard input' if path == STANDARD_STREAM else path}.")
         own = argparse.Namespace(**{**vars(arguments), "data": path})
         samples.append(read_whole(estimator, own, needs_target=False).rows)
-    if arguments.target and all(y is None for _, y, _ in samples):
+    if arguments.target and all(y is None for _, y, *_ in samples):
         raise UsageError("Neither file has the column that --target names.")
     result = compare(estimator, *samples, positive=positive, repeats=arguments.repeats)
     if arguments.report:

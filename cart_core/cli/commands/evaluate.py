@@ -70,10 +70,13 @@ def run(arguments: argparse.Namespace) -> None:
         evidence = review.report_on(whole.rows, arguments)
         write_report(estimator, arguments.report, positive, **evidence)
     if whole is not None and has_rules:
-        table = estimator.rules().table(*whole.rows, positive=positive, repeats=arguments.repeats)
+        *rows, exposure = whole.rows
+        table = estimator.rules().table(
+            *rows, exposure=exposure, positive=positive, repeats=arguments.repeats
+        )
         others["rule_table"] = table
     if whole is not None and is_survival:  # its figures have no sums to merge
-        result = evaluate(estimator, *whole.rows)
+        result = evaluate(estimator, *whole.rows[:3])
     else:
         parts = read_parts(estimator, arguments) if whole is None else [whole]
         sums = reduce(Sums.merge, (gather(estimator, *p.rows, positive=positive) for p in parts))

@@ -32,6 +32,7 @@ _EXAMPLES = """\
     cart-core fit loans.csv --target status --losses bad:good=5 --min-samples-leaf 2%
     cart-core fit loans.csv --target status --shape policy.toml -o policy.cart
     cart-core fit patients.csv --target days --event status=dead -o survival.cart
+    cart-core fit policies.csv --target claims --exposure years -o rates.cart
     cart-core fit umsatz.csv --target Umsatz --decimal , --encoding cp1252
 """
 _CRITERIA = ("gini", "entropy", "squared_error", "absolute_error", "poisson", "gamma")
@@ -88,6 +89,11 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     options.add_columns(columns, "--categorical", "read these as labels, even if they are numbers")
     options.add_columns(columns, "--numeric", "read these as numbers, such as 007 or $12")
     columns.add_argument("--weight", metavar="COL", help="each row's weight")
+    columns.add_argument(
+        "--exposure",
+        metavar="COL",
+        help="the time, or the number at risk, over which the target was counted: predict rates",
+    )
     columns.add_argument("--group", metavar="COL", help="hold out rows that share this together")
 
     tree = parser.add_argument_group("the tree", argument_default=argparse.SUPPRESS)
@@ -229,6 +235,16 @@ def _check_options(arguments: argparse.Namespace) -> None:
     check_outputs([arguments.output, arguments.report], inputs)
 
 
+def _imply_rates(arguments: argparse.Namespace) -> None:
+    """--exposure leaves only one task and one criterion."""
+    if arguments.event is not None:
+        raise UsageError("--event takes each row's time from --target. Drop --exposure.")
+    for option, needed in (("task", "regression"), ("criterion", "poisson")):
+        if getattr(arguments, option, None) not in (None, needed):
+            raise UsageError(f"--exposure needs {_flag(option)} {needed}. Drop one of the two.")
+        setattr(arguments, option, needed)
+
+
 def run(arguments: argparse.Namespace) -> None:
     require("pyarrow", "cli")
     from ..held_out import score
@@ -238,6 +254,8 @@ def run(arguments: argparse.Namespace) -> None:
     from ..values.positive import read_positive
 
     _check_options(arguments)
+    if arguments.exposure is not None:
+        _imply_rates(arguments)
     shape = None if arguments.shape is None else read_shape(arguments.shape)
     data, spellings, account = read_training_table(arguments, shape.categories if shape else ())
     positive = None

@@ -121,8 +121,11 @@ def describe(estimator: Any) -> dict[str, Any]:
     }
     if survival := model.target.survival:
         document |= {"task": "survival", "target": survival.time, "event": survival.event}
+    if model.target.exposure is not None:
+        document["exposure"] = model.target.exposure
     if not isinstance(estimator, TreeEstimator):
         return {**document, "n_trees": len(model.trees)}
+    has_totals = model.event_totals is not None
     rules = [
         {
             "node": rule.node,
@@ -133,6 +136,7 @@ def describe(estimator: Any) -> dict[str, Any]:
             "observed": _listed(rule.observed),
             "observed_value": _listed(rule.observed_value),
             **({"events": rule.events, "median": plain(rule.median)} if survival else {}),
+            **({"events": _listed(rule.events), "exposure": rule.exposure} if has_totals else {}),
         }
         for rule in estimator.rules()
     ]

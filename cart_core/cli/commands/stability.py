@@ -47,11 +47,14 @@ def run(arguments: argparse.Namespace) -> None:
     features = estimator.model_.schema.features
     X = {f.name: _in_order(f, part.X[f.name]) for f in features}
     categories = [position for position, f in enumerate(features) if f.kind == "category"]
+    _, y, weights, exposure = part.rows
     result = stability(
         estimator.set_params(categorical_features=categories),
         X,
-        *part.rows[1:],
+        y,
+        weights,
         part.groups,
+        exposure=exposure,
         n_resamples=arguments.resamples,
         random_state=arguments.seed,
         verbose=shows_progress(is_long=True),

@@ -6,7 +6,7 @@ The rules are those of `_support/spelling.py`, which Arrow applies to many cells
 import re
 import shlex
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC
 from functools import lru_cache
@@ -216,15 +216,28 @@ def check_centuries(column: FileColumn, times: Any, layout: str, *, is_whole: bo
         )
 
 
-def check_weights(column: FileColumn) -> NDArray[np.float64]:
-    """A column of numbers as weights. Unlike the estimator's, this message names the row."""
+def check_weights(column: FileColumn, role: str = "weight") -> NDArray[np.float64]:
+    """Numbers as weights or exposures. Unlike the estimator's, this message names the row."""
     weights = np.asarray(column.values.to_numpy(zero_copy_only=False), np.float64)
     if (is_bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        needed = "a weight" if role == "weight" else "an exposure"
         raise UsageError(
-            f"The weight {shown(column.name)} is missing, negative or infinite in row "
-            f"{column.numbers[is_bad.argmax()]}. Give each row a weight of 0 or more."
+            f"The {role} {shown(column.name)} is missing, negative or infinite in row "
+            f"{column.numbers[is_bad.argmax()]}. Give each row {needed} of 0 or more."
         )
     return weights
+
+
+def check_exposure(column: FileColumn, counts: Iterable[Any]) -> NDArray[np.float64]:
+    """`counts` has each output's events, with NaN where they are not known."""
+    exposure = check_weights(column, "exposure")
+    for events in counts:
+        if (is_bad := (exposure == 0) & (np.asarray(events, np.float64) > 0)).any():
+            raise UsageError(
+                f"The exposure {shown(column.name)} is 0 in row {column.numbers[is_bad.argmax()]}, "
+                "which has events, so its rate would be infinite. Correct it, or drop such rows."
+            )
+    return exposure
 
 
 def code_groups(column: FileColumn) -> NDArray[Any]:

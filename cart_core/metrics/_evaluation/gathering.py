@@ -10,6 +10,7 @@ from ..._model.unwrap import fitted_of, is_ours
 from ..._parameters.checks import by_label
 from ..._parameters.class_costs import read_loss_matrix
 from ..._table import warn_if_reordered
+from ..._table.exposure import name_of_exposure, read_judged_exposure
 from ..._table.targets import name_outputs
 from .._classes import Classes, Labels, both_of_a_pair, check_alike, extended, read_given
 from .._inputs import read_chunk_weights, read_pair, read_relative_weights, read_target, read_values
@@ -20,7 +21,13 @@ from .terms import Terms
 
 
 def evaluate(
-    model: Any, X: Any, y: Any, sample_weight: Any = None, *, positive: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    exposure: Any = None,
+    positive: Any = None,
 ) -> Evaluation:
     """Measure a fitted model on a data set, beside the baseline. Print the result.
 
@@ -37,6 +44,8 @@ def evaluate(
         model, the time and the event.
     sample_weight : array-like of shape (n_rows,), optional
         Weights of 0 or more.
+    exposure : array-like of shape (n_rows,), optional
+        For a model that was fitted with one. `y` is then counts, as it was there.
     positive : label, optional
         The class that precision, recall, F1 and AUC are of. Of two classes, it is by default 1,
         True or yes, else the rarer. Of more, the default is the mean over all of them.
@@ -45,23 +54,34 @@ def evaluate(
     -------
     Evaluation
     """
-    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
+    warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight, "exposure": exposure})
     if is_ours(model) and (target := fitted_of(model).target).survival is not None:
+        if exposure is not None:
+            raise ValueError("A survival model takes no exposure: each row's time is in y.")
         return evaluate_survival(model, target, X, y, sample_weight, positive)
-    return _sums(model, X, y, sample_weight, positive).result()
+    return _sums(model, X, y, sample_weight, exposure, positive).result()
 
 
-def gather(model: Any, X: Any, y: Any, sample_weight: Any = None, *, positive: Any = None) -> Sums:
+def gather(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    exposure: Any = None,
+    *,
+    positive: Any = None,
+) -> Sums:
     """The sums of one chunk of rows, which may be empty or weightless."""
-    return _sums(model, X, y, sample_weight, positive).condensed()
+    return _sums(model, X, y, sample_weight, exposure, positive).condensed()
 
 
-def _sums(model: Any, X: Any, y: Any, sample_weight: Any, positive: Any) -> Sums:
+def _sums(model: Any, X: Any, y: Any, sample_weight: Any, exposure: Any, positive: Any) -> Sums:
     terms = Terms.of(model, positive)
     probabilities = model.predict_proba(X) if terms.classes else None
     actual, predicted = read_pair(read_target(y, terms.target), model.predict(X))
     weights = read_chunk_weights(sample_weight, len(actual))
-    return Sums.gather(terms, actual, predicted, probabilities, weights)
+    exposure = read_judged_exposure(terms.target, exposure, actual, weights)
+    return Sums.gather(terms, actual, predicted, probabilities, weights, exposure)
 
 
 def evaluate_predictions(
@@ -70,6 +90,7 @@ def evaluate_predictions(
     probabilities: Any = None,
     sample_weight: Any = None,
     *,
+    exposure: Any = None,
     model: Any = None,
     classes: Any = None,
     loss_matrix: Any = None,
@@ -87,6 +108,8 @@ def evaluate_predictions(
         class's. Without them there is no AUC, KS, average precision, log loss or Brier score.
     sample_weight : array-like of shape (n_rows,), optional
         Weights of 0 or more.
+    exposure : array-like of shape (n_rows,), optional
+        With it, `y` is counts, and `predicted` is rates for one unit of it.
     model : estimator, optional
         A fitted estimator of this package, which supplies the classes and the loss matrix.
     classes : array-like, or a list with one for each output, optional
@@ -108,11 +131,18 @@ def evaluate_predictions(
         target = Target(name_outputs(names, actual.shape[1]))
         is_label = actual.dtype.kind == "b" or isinstance(actual[0, 0], str)
         of_classes = (probabilities, classes, loss_matrix, positive)
-        if is_label or any(given is not None for given in of_classes):
+        has_classes = any(given is not None for given in of_classes)
+        if exposure is not None and has_classes:
+            raise ValueError("exposure is for counts and rates. Give nothing for classes with it.")
+        if exposure is not None:
+            target = Target(target.names, exposure=name_of_exposure(exposure))
+        elif is_label or has_classes:
             target = _with_classes(target, actual, predicted, classes, loss_matrix)
         terms = Terms(target, positive, [None] * len(target.names))
     weights = read_chunk_weights(sample_weight, len(actual))
-    return Sums.gather(terms, actual, predicted, probabilities, weights).result()
+    warn_if_reordered({"y": y, "exposure": exposure})
+    exposure = read_judged_exposure(terms.target, exposure, actual, weights)
+    return Sums.gather(terms, actual, predicted, probabilities, weights, exposure).result()
 
 
 def _with_classes(

@@ -46,6 +46,11 @@ class Evaluation:
     ----------
     rmse, mae, r2 : float
         For regression.
+    deviance, deviance_explained, actual_over_expected : float
+        For rates, in place of those: the mean Poisson deviance of a row's count, the share of the
+        baseline's that is gone, and all the events over all that were expected.
+    totals : dict or None
+        For rates, the weighted sums of the "events", the "expected" events and the "exposure".
     accuracy, precision, recall, f1, auc, ks, average_precision, log_loss, brier : float
         For classification, as in `cart_core.metrics`.
     expected_cost : float
@@ -84,6 +89,7 @@ class Evaluation:
     is_weighted: bool = False
     n_events: int | None = None
     times: NDArray[Any] | None = None
+    totals: dict[str, float] | None = None
 
     def __getattr__(self, name: str) -> float:
         if name not in text.TITLES:
@@ -142,6 +148,8 @@ class Evaluation:
             return []
         if self.times is not None:
             return text.survival_notes(self.null_prediction, self.times)
+        if self.totals is not None:
+            return text.rate_notes(self.null_prediction, **self.totals)
         notes = [text.null_note(self.null_prediction, bool(self.classes), "brier" in self.figures)]
         return [*notes, text.unseen_note(self.unseen)] if self.unseen else notes
 
@@ -167,6 +175,8 @@ class Evaluation:
             result["null_prediction"] = self.null_prediction
         if self.times is not None:
             result |= {"n_events": self.n_events, "times": self.times}
+        if self.totals is not None:
+            result["totals"] = self.totals
         if self.classes:
             names = ("classes", "unseen", "positive", "confusion", "per_class")
             result |= {name: getattr(self, name) for name in names}

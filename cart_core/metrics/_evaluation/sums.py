@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.arrays import Floats
+from ..._table.exposure import check_any_exposed
 from .._classes import Classes, Labels
 from .._confusion import RATES, Confusion, share_right
 from .._errors import Errors, over_outputs
 from .._inputs import Weights, as_numbers, check_measurable, shares, total_weight
 from .._probabilities import completed, mean_brier, mean_log_loss
 from .._ranking import MEASURES, Ranking, mean_measure, rank_classes
+from .._rates import Deviances
 from .._scored import check_columns, read_scores
 from .._threshold import Threshold, choose_threshold
 from .null import Actuals, best_shares
@@ -110,6 +112,8 @@ class Sums:
     class_sums: tuple[_ClassSums, ...] = ()
     #: For several outputs of classes: the share of rows with all of them right.
     all_right: float = 0.0
+    #: For rates, in place of `actuals` and `errors`.
+    deviances: tuple[Deviances, ...] = ()
 
     @classmethod
     def gather(
@@ -119,12 +123,17 @@ class Sums:
         predicted: NDArray[Any],
         probabilities: Any,
         weights: Weights,
+        exposure: Floats | None = None,
     ) -> "Sums":
         """`actual` and `predicted` are rows × outputs, with no gaps."""
         n_rows, classes = len(actual), terms.classes
         common = terms, n_rows, total_weight(weights, n_rows), weights is not None
         if not classes:
             numbers = as_numbers("y", actual).T, as_numbers("the prediction", predicted).T
+            if exposure is not None:
+                pairs = zip(*numbers, strict=True)
+                deviances = tuple(Deviances.gather(*pair, exposure, weights) for pair in pairs)
+                return cls(*common, deviances=deviances)
             errors = tuple(Errors.gather(a, p, weights) for a, p in zip(*numbers, strict=True))
             return cls(*common, tuple(Actuals(a, weights) for a in numbers[0]), errors)
 
@@ -155,6 +164,7 @@ class Sums:
             tuple(a.merge(b) for a, b in zip(self.errors, other.errors, strict=True)),
             tuple(a.merge(b) for a, b in zip(self.class_sums, other.class_sums, strict=True)),
             _blend(self.all_right, other.all_right, self.weight, other.weight),
+            tuple(a.merge(b) for a, b in zip(self.deviances, other.deviances, strict=True)),
         )
 
     def result(self) -> Evaluation:
@@ -162,6 +172,7 @@ class Sums:
         check_measurable(self.n_rows, self.weight > 0)
         names = self.terms.target.names
         of_output = self._classification if self.class_sums else self._regression
+        of_output = self._rates if self.deviances else of_output
         results = [of_output(output) for output in range(len(names))]
         if len(results) == 1:
             return results[0]
@@ -194,6 +205,13 @@ class Sums:
             Figures({"rmse": e.rmse, "mae": e.mae, "r2": e.r2}) for e in (errors, its_errors)
         )
         return self._result(self.terms.target.names[output], model, null, null_prediction=constant)
+
+    def _rates(self, output: int) -> Evaluation:
+        sums = self.deviances[output]
+        check_any_exposed(sums.exposure > 0)
+        model, null = (Figures(each.figures()) for each in (sums, sums.of_null()))
+        name = self.terms.target.names[output]
+        return self._result(name, model, null, null_prediction=sums.rate, totals=sums.totals())
 
     @cached_property
     def _null_choices(self) -> list[int]:

@@ -13,6 +13,9 @@ TITLES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R-squared",
+    "deviance": "Deviance",
+    "deviance_explained": "Deviance explained",
+    "actual_over_expected": "Actual/expected",
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
@@ -46,6 +49,8 @@ _MAX_NAMED_CLASSES = 5
 def figure(name: str, value: float) -> str:
     if math.isnan(value):
         return "n/a"
+    if name == "deviance":  # good models of rare events differ only in its later digits
+        return amount(value, 5)
     return amount(value) if name in _IN_USER_UNITS or abs(value) >= 1000 else f"{value:z.3f}"
 
 
@@ -53,6 +58,8 @@ def sentence(name: str, value: float, positive: str | None, is_weighted: bool) -
     """What a figure means. `positive` is the class that is measured, if one is."""
     if name in _OF_SURVIVAL:
         return _OF_SURVIVAL[name][math.isnan(value)].format(percent(np.nan_to_num(value)))
+    if name in ("deviance", "deviance_explained", "actual_over_expected"):
+        return _of_rates(name, value)
     if math.isnan(value):
         if name != "expected_cost":
             return "Undefined: it needs rows of a known class and of another."
@@ -86,6 +93,29 @@ def sentence(name: str, value: float, positive: str | None, is_weighted: bool) -
     }
     pattern = (of_any if positive is None else of_any | of_one)[name]
     return pattern.format(percent(value), positive, "weight" if is_weighted else "rows")
+
+
+def _of_rates(name: str, value: float) -> str:
+    if name == "deviance":
+        return "Poisson deviance of a row's count, on average; lower is better."
+    if name == "deviance_explained":
+        if value <= -0.0005:
+            return "Does worse than one rate for all these rows."
+        return f"Removes {percent(max(value, 0))} of the baseline's deviance."
+    if math.isnan(value):
+        return "Undefined: no events were expected."
+    if abs(value - 1) < 0.0005:
+        return "There were as many events as expected."
+    more = "more" if value > 1 else "fewer"
+    return f"There were {percent(abs(value - 1))} {more} events than expected."
+
+
+def rate_notes(rate: float, events: float, expected: float, exposure: float) -> list[str]:
+    totals = f"Events: {amount(events)} actual and {amount(expected)} expected"
+    return [
+        f"{totals}, in an exposure of {amount(exposure)}.",
+        f"The baseline always predicts a rate of {amount(rate, 6)}.",
+    ]
 
 
 def _explained(r2: float) -> str:
