@@ -66,7 +66,7 @@ class Outcomes:
         """
         rows, outputs = count(self._n_rows.item(node), "row"), range(len(self._names))
         if self.survival:
-            return self.survival.support(node, rows)
+            return self.survival.support(node)
         names = [f"{name} " for name in self._names] if len(self._names) > 1 else [""]
         if (totals := self._model.event_totals) is not None:
             return f"{self._events(totals[node], names)}, {rows}"

@@ -20,6 +20,8 @@ NOT_REACHED = "not reached"
 
 
 class NodeFacts(NamedTuple):
+    #: Those that the curve rests on. In a forest's tree, also the rows that it did not draw.
+    rows: int
     events: int
     #: Infinite if it is not reached.
     median: float
@@ -77,16 +79,21 @@ class NodeSurvival:
         if node not in self._facts:
             cohort = self.cohort(node)
             height = cohort.survival_at(self.landmark)
-            self._facts[node] = NodeFacts(cohort.n_events, cohort.median, height)
+            events, n_rows = int(cohort.events.sum()), self._model.tree.nodes["n_rows"].item(node)
+            if n_rows > len(cohort.times) > 0:  # in a table of counts, a row stands for several
+                events = round(n_rows * cohort.total(cohort.events) / cohort.at_risk(0))
+            self._facts[node] = NodeFacts(
+                max(n_rows, len(cohort.times)), events, cohort.median, height
+            )
         return self._facts[node]
 
     def prediction(self, node: int) -> str:
         return f"{RISK} = {risk_text(self._model.tree.values.item(node, 0))}"
 
-    def support(self, node: int, rows: str) -> str:
+    def support(self, node: int) -> str:
         """Such as ``120 rows, 80 events; median 612; 31.4% event-free at 1,000``."""
-        events, median, survival = self.facts(node)
-        parts = [f"{rows}, {count(events, 'event')}", f"median {time_text(median)}"]
+        rows, events, median, survival = self.facts(node)
+        parts = [f"{count(rows, 'row')}, {count(events, 'event')}", f"median {time_text(median)}"]
         if (observed := self._model.observed_values) is not None:
             parts[0] = f"observed {risk_text(observed.item(node, 0))} in {parts[0]}"
         if not math.isnan(survival):
@@ -123,7 +130,8 @@ def time_text(time: float) -> str:
 def time_title(target: Target, write: Callable[[str], str] = quote) -> str:
     """The name of the time, with its unit if that is known."""
     assert target.survival is not None
-    return write(target.survival.time) + " (days)" * target.survival.in_days
+    name, _, in_days = target.survival
+    return write(name) + " (days)" * (in_days and "day" not in name.lower())
 
 
 def training_cohorts(model: Model) -> Cohorts:

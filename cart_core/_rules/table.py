@@ -66,7 +66,7 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
         table[result.name] = predictions
     table["training_rows"] = model.tree.nodes["n_rows"][leaves].astype(np.intp)
     if model.target.survival is not None:
-        events, medians, _ = zip(*map(NodeSurvival(model).facts, leaves.tolist()), strict=True)
+        _, events, medians, _ = zip(*map(NodeSurvival(model).facts, leaves.tolist()), strict=True)
         table.update(training_events=np.array(events), training_median=np.array(medians))
     table._has_exposure = model.target.exposure is not None
     if model.event_totals is not None:

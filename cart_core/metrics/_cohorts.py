@@ -18,6 +18,7 @@ class Cohort(NamedTuple):
 
     times: Floats
     events: NDArray[np.bool_]
+    weights: Weights
     curve: Curve
 
     @classmethod
@@ -25,11 +26,14 @@ class Cohort(NamedTuple):
         if weights is not None:
             kept = weights > 0
             times, events, weights = times[kept], events[kept], weights[kept]
-        return cls(times, events, kaplan_meier(times, events, weights))
+        return cls(times, events, weights, kaplan_meier(times, events, weights))
 
-    @property
-    def n_events(self) -> int:
-        return int(self.events.sum())
+    def total(self, is_counted: NDArray[np.bool_]) -> float:
+        """The number of these rows, or their weight."""
+        return int(is_counted.sum()) if self.weights is None else float(self.weights @ is_counted)
+
+    def at_risk(self, time: float) -> float:
+        return self.total(self.times >= time)
 
     @property
     def median(self) -> float:

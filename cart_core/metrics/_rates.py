@@ -8,7 +8,7 @@ import numpy as np
 from .._support.arrays import Floats
 from ._errors import over_outputs
 from ._inputs import Weights, average, shares, total_weight
-from ._intervals import Z
+from ._intervals import poisson_interval
 from ._segments import Segments, ratio
 
 #: A segment's dispersion is blended with that of them all, which counts as so many events.
@@ -124,11 +124,6 @@ class EventRates(NamedTuple):
 
     def interval(self) -> tuple[Floats, Floats, Floats]:
         """The rate, and the ends of its 95% interval, by Byar's form of the exact Poisson one."""
-        counts = self.events / self.dispersion
-
-        def end(n: Floats, point: float) -> Floats:
-            n = np.maximum(n, 1e-9)
-            mean = n * np.maximum(1 - 1 / (9 * n) + point / (3 * np.sqrt(n)), 0) ** 3
-            return ratio(mean * self.dispersion, self.exposure)
-
-        return self.rate, end(counts, -Z), end(counts + 1, Z)
+        ends = poisson_interval(self.events / self.dispersion)
+        low, high = (ratio(end * self.dispersion, self.exposure) for end in ends)
+        return self.rate, low, high

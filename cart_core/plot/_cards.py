@@ -13,7 +13,7 @@ from .._model.tree import LEFT, RIGHT
 from .._rules.colours import rated_class
 from .._rules.conditions import OTHER_TEXT, Condition, LevelRange, LevelSet, Visit, walk
 from .._rules.outcomes import Outcomes, events_text, has_uneven_weights
-from .._rules.survival import RISK, NodeSurvival, risk_text, time_text, time_title
+from .._rules.survival import RISK, NodeFacts, risk_text, time_text, time_title
 from .._support.text import amount, count, label, quote
 from ..metrics._interest import interest_of_tree
 from ._names import column_names, level_names, shortened, wrapped
@@ -215,7 +215,7 @@ class Words:
         model = self.model
         shares = model.tree.values[node]
         if self.survival:
-            return _survival_lines(self.survival, node)
+            return _survival_lines(self.survival.facts(node), model.tree.nodes["n_rows"].item(node))
         if not self.has_shares:
             return []
         if self._counts_rows:
@@ -255,6 +255,6 @@ class Words:
         return [f"{rows} of rows" if is_counted else f"{n_rows} ({rows})"]
 
 
-def _survival_lines(nodes: NodeSurvival, node: int) -> list[str]:
-    events, median, _ = nodes.facts(node)
-    return [f"median {time_text(median)}", count(events, "event")]
+def _survival_lines(facts: NodeFacts, n_rows: int) -> list[str]:
+    among = f" in {facts.rows:,}" * (facts.rows != n_rows)
+    return [f"median {time_text(facts.median)}", count(facts.events, "event") + among]

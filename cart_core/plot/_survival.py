@@ -13,7 +13,7 @@ from .._review.bands import risk_bands
 from .._rules.colours import curve_colour
 from .._rules.sample import Sample
 from .._rules.survival import risk_text, time_text, time_title, training_cohorts
-from .._support.text import short_repr
+from .._support.text import amount, short_repr
 from ..metrics._cohorts import Cohort
 from ._figure import GREY, axes, finish, legend, put_percents, require_matplotlib
 from ._names import column_names
@@ -60,7 +60,7 @@ def survival(
     rules : list of int, optional
         The numbers of up to 11 rules to draw. By default, the eight with the most rows.
     at_risk : bool, default=True
-        Below the chart, count each curve's rows that are still followed at each time.
+        Below the chart, count each curve's rows that are still followed, or their weight.
     full_names : bool, default=False
         Never shorten a name.
     ax : matplotlib.axes.Axes, optional
@@ -91,7 +91,7 @@ def survival(
     # In the order in which the curves tend to lie, from the top.
     groups.sort(key=lambda group: group.risk)
     entries = [(_draw(ax, group.cohort, k), _describe(group)) for k, group in enumerate(groups)]
-    if max(len(cohort.times) - cohort.n_events for *_, cohort in groups) <= _MAX_MARKS:
+    if max((~cohort.events).sum() for *_, cohort in groups) <= _MAX_MARKS:
         notes[0] += " A tick is a censored row."
         for k, (*_, cohort) in enumerate(groups):
             ends = cohort.times[~cohort.events]
@@ -181,4 +181,4 @@ def _count_at_risk(ax: "Axes", groups: list[_Group], end: float) -> None:
     for line, group in enumerate(groups, 1):
         write(group.name, None, line, color=curve_colour(line - 1), weight="bold")
         for time in ticks:
-            write(f"{np.count_nonzero(group.cohort.times >= time):,}", time, line, gid="at-risk")
+            write(amount(group.cohort.at_risk(time), 3), time, line, gid="at-risk")

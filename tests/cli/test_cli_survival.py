@@ -55,7 +55,7 @@ def test_fit_predict_show_and_evaluate(tmp_path, options, estimator):
         ("0.0", "1.0", "died"),
         (1, 2, "died=2"),
         (1, 0, "died=0"),
-        ("alive", "dead", "died=dead"),
+        ("alive", "Dead", "died=dead"),
     ],
 )
 def test_the_model_keeps_how_the_event_is_spelled(tmp_path, censored, died, event):
@@ -71,6 +71,13 @@ def test_a_row_that_lacks_its_time_or_event_is_left_out(tmp_path):
     data, path = save(tmp_path, COLUMNS | gaps), tmp_path / "m.cart"
     assert "2 rows lacked a target" in ok("fit", data, *FIT, "died", "-o", path, "--folds", 0).err
     assert "on 198 rows" in ok("evaluate", path, data).out
+
+
+def test_other_states_are_censored_and_that_is_said(tmp_path):
+    states = [2 if died else i % 2 for i, died in enumerate(COLUMNS["died"])]
+    said = ok("fit", save(tmp_path, COLUMNS | {"died": states}), *FIT, "died=2", "--folds", 0).err
+    assert "taken as censored: '0', '1'" in said
+    assert f"with {Y['died'].sum()} events" in said
 
 
 def test_mistakes_are_named(tmp_path):

@@ -18,7 +18,7 @@ from cart_core import CARTSurvival, export
 
 X = patients(60, seed=1)[0]
 ROWS = X.to_dict("records")
-OUTSIDE = (sql_engines.DuckDB, sql_engines.PostgreSQL, sql_engines.MySQL)
+OUTSIDE = (sql_engines.DuckDB, sql_engines.PostgreSQL, sql_engines.MySQL, sql_engines.Spark)
 
 
 @cache

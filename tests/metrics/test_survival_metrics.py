@@ -127,7 +127,8 @@ def test_evaluate_gives_both_beside_the_baseline(make, weights):
     assert result.concordance_index == approx(model.score(X, y, weights))
     assert result.null.concordance_index == 0.5 < result.concordance_index
     assert result.null_prediction == survival_cases.median(y, weights)
-    assert f"with {result.to_dict()['n_events']} events" in str(result)
+    assert result.to_dict()["n_events"] == (y["died"] * (1 if weights is None else weights)).sum()
+    assert ("events of weight" in str(result)) == (weights is not None)
 
 
 def test_rows_that_cannot_be_judged_give_undefined_figures():

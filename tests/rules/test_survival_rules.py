@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
-from survival_cases import median, patients, survival_at, tree
+from survival_cases import forest, median, patients, survival_at, tree
 
 from cart_core import CARTRegressor, CARTSurvival, compare
 
@@ -41,6 +41,19 @@ def test_rules_explanations_and_the_summary_print_them():
             assert f"relative risk = {rule.prediction:.2f}" in text
     assert f"{100 * survival_at(y, 100):.3g}% event-free at 100" in str(explanation)
     assert str(model.summary()).startswith("Survival tree for days, died: 400 rows")
+
+
+def test_a_table_of_counts_counts_its_events_as_it_does_its_rows():
+    (X, y), counts = patients(), 1 + np.arange(400) % 3
+    root = CARTSurvival(max_leaves=2, repeats="counts").fit(X, y, counts).nodes_[0]
+    assert (root.n_rows, root.events) == (counts.sum(), counts @ y["died"])
+
+
+def test_a_tree_of_a_forest_counts_the_rows_that_its_curves_rest_on():
+    member, (X, y) = forest().estimators_[0], patients()
+    rule = member.rules()[0]
+    rows = y[member.apply(X) == rule.node]
+    assert f"{len(rows)} rows, {rows['died'].sum()} event" in str(rule)
 
 
 def test_other_trees_have_none_of_them():

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._support.arrays import Floats
-from ..console import UsageError, listed, shown
+from ..console import UsageError, listed, note, shown
 from ..files.names import ColumnNames
 from .cells import as_text
 
@@ -39,6 +39,10 @@ class EventColumn(NamedTuple):
                     f"The event {shown(self.name)} is never {shown(self.value)}. "
                     f"It holds {listed(sorted(texts))}."
                 )
+            if len(others := [t for t, m in zip(texts, meanings, strict=True) if not m]) > 1:
+                note(
+                    f"In {shown(self.name)}, these are taken as censored: {listed(sorted(others))}."
+                )
         elif len(texts) > _MAX_STATES:
             raise UsageError(
                 f"The event {shown(self.name)} has {len(texts):,} different values, and not 0 and "
@@ -61,4 +65,4 @@ def _meaning(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
-        return _FLAGS.get(text.lower(), text)
+        return _FLAGS.get(text.casefold(), text.casefold())

@@ -56,8 +56,8 @@ class Evaluation:
     expected_cost : float
         If there is a loss matrix.
     concordance_index, integrated_brier_score : float
-        For survival, which also has `n_events`, and the `times` of the Brier score: 30, from the
-        10th to the 90th percentile of these rows' times.
+        For survival, which also has `n_events` (or their weight), and the `times` of the Brier
+        score: 30, from the 10th to the 90th percentile of these rows' times.
     figures, null : mapping
         All of those by name, for the model and for the baseline: ``result.null.rmse``.
     null_prediction
@@ -87,7 +87,7 @@ class Evaluation:
     #: Where `positive` is in `classes`. Of two classes, None means the second.
     positive_index: int | None = None
     is_weighted: bool = False
-    n_events: int | None = None
+    n_events: float | None = None
     times: NDArray[Any] | None = None
     totals: dict[str, float] | None = None
 
@@ -139,7 +139,11 @@ class Evaluation:
         rows = count(self.n_rows, "row")
         is_weighted = self.is_weighted or self.weight != self.n_rows
         rows += f" of total weight {amount(self.weight)}" if is_weighted else ""
-        return rows if self.n_events is None else f"{rows}, with {count(self.n_events, 'event')}"
+        if self.n_events is None:
+            return rows
+        if is_weighted:
+            return f"{rows}, with events of weight {amount(self.n_events)}"
+        return f"{rows}, with {count(int(self.n_events), 'event')}"
 
     @property
     def notes(self) -> list[str]:

@@ -57,7 +57,7 @@ def judge(
         Figures({"concordance_index": chance, "integrated_brier_score": null}),
         null_prediction=whole.median,
         is_weighted=weights is not None,
-        n_events=whole.n_events,
+        n_events=whole.total(whole.events),
         times=times,
     )
 
