@@ -43,12 +43,12 @@ class Editor[Estimator]:
         model: Model,
         parameters: Mapping[str, Any],
         make_estimator: Callable[[Model], Estimator],
-        rows: tuple[Any, Any, Any],
+        rows: tuple[Any, Any, Any, Any],
         exposure: Any = None,
     ) -> None:
         classifies = model.target.kind == "classes"
         data = read_training_set(
-            {**parameters, **_UNUSED}, *rows, None, classifies, like=model, exposure=exposure
+            {**parameters, **_UNUSED}, *rows, classifies, like=model, exposure=exposure
         )
         self._data, self._schema, self._settings = data, data.schema, data.settings
         self._make_estimator = make_estimator

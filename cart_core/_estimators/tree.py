@@ -149,13 +149,13 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         return _holding(type(self), vars(self) | {"cp": model.cp}, model)
 
     def edit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, exposure: Any = None
     ) -> "Editor[Self]":
         """Return an editor, with which to change the tree by hand. This estimator stays as it is.
 
         Parameters
         ----------
-        X, y, sample_weight, exposure
+        X, y, sample_weight, groups, exposure
             As for `fit`: the training rows, or others with the same columns. All counts,
             predictions and surrogates of the edited tree come from these rows.
         """
@@ -164,7 +164,8 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         # The price stays with the result, for `Editor.grow` in a later edit.
         parameters = vars(self) | ({} if self.cp_ is None else {"cp": self.cp_})
         make_estimator = partial(_holding, type(self), parameters)
-        return Editor(self._model, parameters, make_estimator, (X, y, sample_weight), exposure)
+        rows = X, y, sample_weight, groups
+        return Editor(self._model, parameters, make_estimator, rows, exposure)
 
     def rules(self, nested: bool = False, *, surrogates: bool = False) -> "Rules":
         """Return the tree as rules: print them, or iterate to get one for each leaf.

@@ -53,7 +53,7 @@ class ShapeFile(NamedTuple):
         ]
         if isinstance(estimator.shrinkage, str):
             estimator.shrinkage = self.shrinkage
-        rows = data.X, data.outcomes, data.weights
+        rows = data.X, data.outcomes, data.weights, data.groups
         try:
             estimator.model_ = rebuild(
                 splits, vars(estimator), rows, data.classifies, data.exposure

@@ -466,6 +466,16 @@ def test_a_table_of_counts_is_edited_as_its_rows_would_be(loans):
     assert outlines[0] == outlines[1]
 
 
+def test_equal_rows_of_different_groups_are_no_copies_in_an_edit(loans):
+    _, X, y = loans
+    rows = np.arange(600) % 200
+    X, y, groups = X.iloc[rows], y.iloc[rows], np.arange(600) // 20
+    tree = CARTClassifier(max_leaves=6, shrinkage=20).fit(X, y, groups=groups)
+    assert tree.edit(X, y).model().model_.repeats.kind == "copies"
+    same = tree.edit(X, y, groups=groups).model()
+    assert same.predict_proba(X) == pytest.approx(tree.predict_proba(X))
+
+
 def test_a_taught_tree_becomes_one_of_the_rows(loans):
     _, X, y = loans
     taught = CARTClassifier(teacher="forest", max_leaves=4).fit(X, y)

@@ -71,12 +71,12 @@ def _written(column: Feature, split: Split, fallback: int) -> WrittenSplit:
 def rebuild(
     shape: Sequence[WrittenSplit | None],
     parameters: Mapping[str, Any],
-    rows: tuple[Any, Any, Any],
+    rows: tuple[Any, Any, Any, Any],
     classifies: bool,
     exposure: Any = None,
 ) -> Model:
     """The model with these splits, all of which count as made by hand."""
-    data = read_training_set(parameters, *rows, None, classifies, exposure=exposure)
+    data = read_training_set(parameters, *rows, classifies, exposure=exposure)
     data = _with_named_levels(data, rows[0], parameters["categorical_features"], shape)
     splits: list[HandSplit | None] = []
     for node, written in enumerate(shape):
