@@ -38,8 +38,12 @@ class Bags:
         groups: NDArray[np.intp] | None,
         n_draws: int,
         n_values: int,
+        rarity: float = 1.0,
     ) -> None:
-        """`n_draws` is a number of observations, and `n_values` that of a node's values."""
+        """`n_draws` is a number of observations, and `n_values` that of a node's values.
+
+        `rarity` is as in `Objective`.
+        """
         self._observations, self._weights = observations, weights
         counts, n_rows = observations.counts, observations.n_rows
         #: An item has several rows, or a row has several items, or neither.
@@ -74,7 +78,9 @@ class Bags:
         self._heavy = np.flatnonzero(is_heavy & has_turns)
 
         listed = np.arange(n_rows * has_turns) if self._row_of_item is None else self._row_of_item
-        n_judged = min(max(_MIN_JUDGED, len(listed) // 16), _MAX_JUDGED_VALUES // n_values + 1)
+        n_judged = min(
+            max(int(_MIN_JUDGED * rarity), len(listed) // 16), _MAX_JUDGED_VALUES // n_values + 1
+        )
         self._judged_step = len(listed) // n_judged + 1
         #: The rows of the observations by which shrinkage is chosen, and their weights.
         self.judged = listed[:: self._judged_step].copy()

@@ -29,8 +29,12 @@ def as_shares(tree: GrownTree, *, is_prunable: bool) -> Units:
     return Units(*_prune.divide_by_root(tree))
 
 
-def strengths_to_try(shrinkage: str | float, weakest: float) -> Floats:
-    return np.array([weakest, *_STRENGTHS] if isinstance(shrinkage, str) else [shrinkage])
+def strengths_to_try(shrinkage: str | float, weakest: float, rarity: float) -> Floats:
+    """Where only one row in `rarity` has events, a rate needs so many times more rows."""
+    if not isinstance(shrinkage, str):
+        return np.array([shrinkage])
+    stronger = [_STRENGTHS[-1] * factor for factor in (3, 9, 27, 81) if factor <= rarity]
+    return np.array([weakest, *_STRENGTHS, *stronger])
 
 
 def finish(

@@ -80,7 +80,12 @@ def train_forest(
     if bootstrap:
         n_draws = _count_draws(parameters["max_samples"], data.observations.total)
         bags = Bags(
-            data.observations, objective.weights, data.groups, n_draws, len(objective.output_starts)
+            data.observations,
+            objective.weights,
+            data.groups,
+            n_draws,
+            len(objective.output_starts),
+            objective.rarity,
         )
     bagging = Bagging(
         data, objective, n_trees, bags, balances_samples, spares_surrogates(parameters)

@@ -15,6 +15,8 @@ from .finishing import strengths_to_try
 _MAX_TREES = 40
 #: Splits are idle if they move their rows by less than this share of the forest's own loss.
 _IDLE = 0.02
+#: For rates, it is if they move them by less than this share of the overall rate.
+_IDLE_RATE = 0.05
 #: The more classes, the less of the loss any split can move. Past this many, that share falls.
 _IDLE_CLASSES = 64
 #: The strengths are tried in turns if their sums together would be more than this many.
@@ -27,7 +29,7 @@ def choose_shrinkage(bagging: Bagging, members: Sequence[Member]) -> tuple[float
     n_votes = np.sum([member.judged_out for member in members[:_MAX_TREES]], axis=0)
     if shrinkage == 0 or not bagging.data.observations.are_known or not np.any(n_votes >= 2):
         return 0.0 if isinstance(shrinkage, str) else shrinkage, None
-    strengths = strengths_to_try(shrinkage, 0.0)
+    strengths = strengths_to_try(shrinkage, 0.0, bagging.objective.rarity)
     n_each = max(_MAX_SUMS // (len(n_votes) * len(bagging.objective.output_starts)), 1)
     turns = np.split(strengths, range(n_each, len(strengths), n_each))
     losses = np.concatenate([_out_of_bag_losses(bagging, members, n_votes, turn) for turn in turns])
@@ -35,6 +37,9 @@ def choose_shrinkage(bagging: Bagging, members: Sequence[Member]) -> tuple[float
     if bagging.data.target.survival:
         # Nearly all of this loss is the noise of short times, beside which real splits look idle.
         return float(strengths[best]), None
+    if bagging.data.target.exposure is not None:  # the same holds for brief exposures
+        overall = float(members[0].tree.values[0].max())
+        return float(strengths[best]), (_IDLE_RATE * overall) ** 2
     square = losses[best] ** (2 if bagging.objective.criterion.loss == Loss.ABSOLUTE else 1)
     n_classes = max(map(len, bagging.data.target.classes), default=1)
     return float(strengths[best]), _IDLE * min(_IDLE_CLASSES / n_classes, 1) * max(

@@ -85,6 +85,12 @@ class Objective:
                 self.y_unit /= self.exposure_unit
         #: Poisson: the events that the root's rate is worth in each node's.
         self.prior_events = self._one_event() if criterion.summary == Summary.RATES else 0.0
+        #: Rates of rare events need stronger guards against chance than other targets do. These
+        #: are the rows for each one that has events, and the least that noise gains for a level.
+        self.rarity, self.least_chance_gain = 1.0, 0.0
+        if target.exposure is not None and self.exposure is not None:
+            self.rarity = self.total_weight / float(self.weigh(y.any(axis=1) * 1.0).sum() or 1)
+            self.least_chance_gain = self.prior_events
         self._impurity_unit = math.prod(
             [self.weight_unit] + [self.y_unit * self.exposure_unit] * criterion.power
         )

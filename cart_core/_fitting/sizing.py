@@ -121,7 +121,8 @@ def _strengths(trainer: Trainer, n_folds: int) -> Floats:
     if isinstance(shrinkage, str) and not (is_chosen and data.observations.are_known):
         return np.zeros(1)
     # However well the folds went, a few rows do not make a class certain.
-    return strengths_to_try(shrinkage, 1.0 if data.target.kind == "classes" else 0.0)
+    weakest = 1.0 if data.target.kind == "classes" else 0.0
+    return strengths_to_try(shrinkage, weakest, trainer.objective.rarity)
 
 
 def _final_cp(trainer: Trainer, table: CpTable, n_leaves: int) -> float | None:

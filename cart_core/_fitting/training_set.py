@@ -286,8 +286,12 @@ def read_training_set(
         task,
         all(f.kind == "category" for f in schema.features),
     )
-    if observations.counts is not None and any(f.kind == "category" for f in schema.features):
-        schema, encoded = encode(min_level_size=min_level_size, counts=observations.counts)
+    sizes = observations.counts
+    if sizes is None and target.exposure is not None and _has_pooled_rows(schema, encoded):
+        assert exposures is not None
+        sizes = _sizes_by_exposure(outputs, exposures, min_level_size)
+    if sizes is not None and any(f.kind == "category" for f in schema.features):
+        schema, encoded = encode(min_level_size=min_level_size, counts=sizes)
     if like is None:
         warn_of_pooled_columns(table, schema)
     if observations.is_summary and (class_weight := parameters.get("class_weight")) is not None:
@@ -316,6 +320,19 @@ def read_training_set(
         exposures,
         times,
     )
+
+
+def _sizes_by_exposure(
+    y: NDArray[Any], exposure: NDArray[np.float64], min_level_size: int
+) -> NDArray[np.int32]:
+    """For pooling, a row that sums up many policies counts as the events expected of it.
+
+    No row keeps a level alone, so an identifier is still pooled.
+    """
+    expected = exposure / exposure.sum() * y.sum(axis=0).max()
+    most = min(max(min_level_size - 1, 1), np.iinfo(np.int32).max)
+    sizes: NDArray[np.int32] = expected.clip(1, most).astype(np.int32)
+    return sizes
 
 
 def _rank_classes(

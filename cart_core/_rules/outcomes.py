@@ -37,6 +37,8 @@ class Outcomes:
         values, self._n_rows = model.tree.values, model.tree.nodes["n_rows"]
         self._blocks = model.target.per_output(values) if self._classes else []
         self._digits = [] if self._classes else [digits_needed(column) for column in values.T]
+        if model.target.exposure is not None:  # rates have no offset that would call for more
+            self._digits = [_DIGITS] * len(self._digits)
         self.survival = None if model.target.survival is None else NodeSurvival(model)
 
     def prediction(self, node: int) -> str:
@@ -62,14 +64,14 @@ class Outcomes:
 
         If it is not just what those rows show, the two are told apart:
         ``90.4% likely; observed in 180 of 194 rows``, or ``observed 5.41 in 23 rows``.
-        A rate rests on ``observed 0.12: 30 events, exposure 250, 410 rows``.
+        A rate rests on ``observed 0.12 in 410 rows: 30 events, exposure 250``.
         """
         rows, outputs = count(self._n_rows.item(node), "row"), range(len(self._names))
         if self.survival:
             return self.survival.support(node)
         names = [f"{name} " for name in self._names] if len(self._names) > 1 else [""]
         if (totals := self._model.event_totals) is not None:
-            return f"{self._events(totals[node], names)}, {rows}"
+            return self._rates(totals[node], names, rows)
         if (observed := self._model.observed_values) is not None:
             values = ", ".join(names[i] + self._number(observed, node, i) for i in outputs)
             return f"observed {values} in {rows}"
@@ -82,13 +84,12 @@ class Outcomes:
         )
         return "; ".join([rows, *shares])
 
-    def _events(self, totals: NDArray[np.float64], names: list[str]) -> str:
+    def _rates(self, totals: NDArray[np.float64], names: list[str], rows: str) -> str:
         *events, exposure = totals.tolist()
-        outputs = (
-            f"{name}{self._write(n / exposure, digits)}: {events_text(n)}"
-            for name, n, digits in zip(names, events, self._digits, strict=True)
-        )
-        return f"observed {', '.join(outputs)}, exposure {amount(exposure)}"
+        outputs = list(zip(names, events, strict=True))
+        rates = ", ".join(name + self._write(n / exposure, _DIGITS) for name, n in outputs)
+        counts = ", ".join(name + events_text(n) for name, n in outputs)
+        return f"observed {rates} in {rows}: {counts}, exposure {amount(exposure)}"
 
     def _likelihood(self, node: int, output: int, rows: str) -> str:
         classes, chosen = self._classes[output], self._model.labels.item(node, output)

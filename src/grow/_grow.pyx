@@ -118,6 +118,7 @@ cdef class Training:
         problem.level_penalty = settings.level_penalty
         if problem.level_penalty:
             problem.charges_levels = memchr(problem.kinds, SUBSET, presort.table.n_features) != NULL
+        problem.least_chance_gain = objective.least_chance_gain
         problem.prior_events = objective.prior_events
         problem.min_expected_events = settings.min_expected_events * objective.prior_events
         if settings.round_cuts:

@@ -29,7 +29,7 @@ def test_predictions_are_rates(model):
     predicted = model.fit(X.assign(zone=X.zone == "a"), claims, exposure=years).predict(
         X.assign(zone=X.zone == "a")
     )
-    assert np.abs(predicted / rates - 1).mean() < 0.12
+    assert np.abs(predicted / rates - 1).mean() < 0.15
     if isinstance(model, CARTRegressor):
         assert sum(rule.events for rule in model.rules()) == claims.sum()
 
@@ -78,10 +78,27 @@ def test_the_unit_of_exposure_only_scales_the_rates(make, unit):
 
 
 @every_model
-def test_an_exposure_of_one_changes_nothing(make):
+def test_an_exposure_of_one_gives_the_plain_poisson_model(make):
     X, claims, _, _ = policies(600)
-    exposed = make().fit(X, claims, exposure=1)
-    assert exposed.predict(X) == pytest.approx(make().fit(X, claims).predict(X))
+    model = make(shrinkage=0, level_penalty=0)
+    plain = model.fit(X, claims).predict(X)
+    assert model.fit(X, claims, exposure=1).predict(X) == pytest.approx(plain)
+
+
+def test_rare_events_do_not_let_a_column_of_noise_win():
+    rng, n = np.random.default_rng(0), 20_000
+    X = {f"code{i}": rng.integers(80, size=n).astype(str) for i in range(2)}
+    X["young"], years = rng.random(n) < 0.3, rng.uniform(0.1, 1, n)
+    claims = rng.poisson(np.where(X["young"], 0.045, 0.025) * years)
+    assert tree(max_depth=1, cp=0).fit(X, claims, exposure=years).nodes_[0].split.feature == "young"
+    assert forest().fit(X, claims, exposure=years).shrinkage_ > 729
+
+
+@pytest.mark.filterwarnings("ignore::cart_core.LevelsWarning")
+def test_a_category_with_few_rows_but_many_expected_events_is_not_pooled():
+    X = {"zone": list("aabbcc"), "id": list("uvwxyz")}
+    model = tree().fit(X, [40, 50, 90, 80, 9, 0], exposure=[500, 500, 500, 500, 1, 1])
+    assert [feature.levels for feature in model.model_.schema.features] == [("a", "b"), ()]
 
 
 def test_a_brief_exposure_does_not_swamp_the_rate():

@@ -125,8 +125,8 @@ def test_rules_say_what_a_rate_rests_on():
         {"old": [0, 0, 1]}, {"claims": [20, 10, 1]}, exposure={"years": [150, 100, 2000]}
     )
     text = str(model.rules())
-    assert "(observed 0.12: 30 events, exposure 250, 2 rows)" in str(model.summary())
-    assert "(observed 0.0005: 1 event, exposure 2,000, 1 row)" in text
+    assert "(observed 0.12 in 2 rows: 30 events, exposure 250)" in str(model.summary())
+    assert "(observed 0.0005 in 1 row: 1 event, exposure 2,000)" in text
     assert "Predictions are rates: events for one unit of years." in text
     drawn = "\n".join(each.get_text() for each in plot.tree(model).texts)
     assert "1 event\nexposure 2,000" in drawn

@@ -115,7 +115,9 @@ def _grow(
     )
     objective = Objective(data)
     n_values = len(objective.output_starts)
-    bags = Bags(data.observations, objective.weights, data.groups, n_draws, n_values)
+    bags = Bags(
+        data.observations, objective.weights, data.groups, n_draws, n_values, objective.rarity
+    )
     bagging = Bagging(data, objective, n_trees, bags, False, True)
     members = bagging.grow(range(n_trees), progress)
     are_out = [member.judged_out for member in members]

@@ -43,7 +43,7 @@ cdef inline void price_levels(
         # number of classes, though its impurity does both.
         unit = max(min(unit, log(2) * problem.n_outputs * mass), 0.5 * mass)
     else:
-        unit /= n_directions
+        unit = max(unit / n_directions, problem.least_chance_gain)
     node.level_charge = problem.level_penalty * unit
     if n_directions > MANY_DIRECTIONS:
         node.chance_gain = 3 * unit * n_directions

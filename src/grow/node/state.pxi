@@ -74,6 +74,7 @@ cdef struct Problem:
     bint splits_on_missing
     bint fits_missing
     double level_penalty
+    double least_chance_gain  # that a level is charged for
     bint charges_levels  # there is a penalty, and a column to pay it
     # Poisson: the events that a node's rate borrows from the root, and the fewest that a side must
     # be expected to have if it has none.
