@@ -31,6 +31,9 @@ def look_up(
     start: int,
     end: int,
 ) -> None: ...
+def look_up_each(
+    trees: tuple[CompiledTree, ...], encoded: Encoded, per_node: NDArray[Any], result: NDArray[Any]
+) -> None: ...
 def average(
     trees: tuple[CompiledTree, ...],
     encoded: Encoded,
@@ -52,10 +55,33 @@ def sum_over_rows(
     feature: int,
     grid: NDArray[Any],
 ) -> NDArray[Any]: ...
+def shares_below(
+    parents: NDArray[Any],
+    per_weight: NDArray[Any],
+    inherited: NDArray[Any],
+    leaves: NDArray[Any],
+    weights: NDArray[Any],
+    nodes: NDArray[Any],
+    n_first: NDArray[Any],
+    order: NDArray[Any],
+) -> NDArray[Any]: ...
+def join_picks(
+    found: NDArray[Any], start: int, n_rows: int
+) -> tuple[NDArray[Any], NDArray[Any]]: ...
+def pick_rows(
+    node_array: NDArray[Any],
+    rows: NDArray[Any],
+    starts: NDArray[Any],
+    weights: NDArray[Any] | None,
+    min_size: int,
+    offset: float,
+    picks: NDArray[Any],
+) -> None: ...
 
 class RowMethods:
     def predict_one(self, row: Any) -> Any: ...
     def _first_leaf(self, row: Any) -> int: ...
+    def _all_leaves(self, row: Any) -> tuple[Any, NDArray[Any]]: ...
 
 class ClassRowMethods(RowMethods):
     def predict_proba_one(self, row: Any) -> Any: ...

@@ -158,14 +158,16 @@ class Predictor[Fitted: "Model | Forest", Compiled: Scorer](Estimator, _score.Ro
         """Refuse a row just as `predict_one` does, even if a subclass replaces that."""
         _score.RowMethods.predict_one(self, row)
 
-    def _answer[Answer](self, method: str, X: Any, compute: Callable[..., Answer]) -> Answer:
+    def _answer[Answer](
+        self, method: str, X: Any, compute: Callable[..., Answer], *arguments: Any
+    ) -> Answer:
         """`compute` from what `_prepare` gives; or for a Dask table, the lazy form of `method`."""
         try:
             prepared = self._prepare(X)
         except DaskTableError:
             from ..dask import _scoring
 
-            return getattr(_scoring, method)(self, X)  # type: ignore[no-any-return]
+            return getattr(_scoring, method)(self, X, *arguments)  # type: ignore[no-any-return]
         return compute(*prepared)
 
     def _predictions(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from .._core._grow import GivenSplitError
+from .._fitting.calibration.tree import calibrate_edited, can_calibrate_edits
 from .._fitting.editing.drafts import Draft, Drafter, first_shape
 from .._fitting.editing.hand_splits import read_cut, read_missing, read_split
 from .._fitting.editing.shapes import (
@@ -55,6 +56,7 @@ class Editor[Estimator]:
         cp, shrinkage = data.settings.cp, data.settings.shrinkage
         self._drafter = Drafter(data, model.shrinkage if isinstance(shrinkage, str) else shrinkage)
         self._cp = 0.0 if isinstance(cp, str) else cp
+        self._calibrates_on = data if can_calibrate_edits(parameters, model, data) else None
         shape, marks = first_shape(model)
         try:
             self._drafts = [self._drafter.first(shape, marks)]
@@ -69,7 +71,10 @@ class Editor[Estimator]:
 
     def model(self) -> Estimator:
         """Return the tree as it now stands, as an ordinary fitted estimator."""
-        return self._make_estimator(self._model())
+        model = self._model()
+        if self._calibrates_on is not None:
+            model = calibrate_edited(model, self._calibrates_on)
+        return self._make_estimator(model)
 
     def candidates(self, node: int) -> Candidates:
         """Return each column's best split at a node, in the order that the search prefers them.

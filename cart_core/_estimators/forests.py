@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from .._model.forest import Forest, member_parameters
 from .._scoring.scorer import Scorer
-from .base import Classifier, Predictor, Regressor
+from .base import Classifier, Predictor
 from .classifier import CARTClassifier
+from .quantiles import QuantileRegressor
 from .regressor import CARTRegressor
 from .tree import TreeEstimator
 
@@ -106,7 +107,7 @@ class ForestEstimator(Predictor[Forest, Scorer]):
     @property
     def estimators_(self) -> Members:
         """The trees, each with rules, a summary and pictures of its own."""
-        known = self._member_kind._defaults().keys() - {"class_weight"}
+        known = self._member_kind._defaults().keys() - {"class_weight", "quantiles"}
         shared = {name: value for name, value in self._all_parameters().items() if name in known}
         return Members(self._model, self._member_kind, member_parameters(shared))
 
@@ -235,12 +236,13 @@ class ForestClassifier(ForestEstimator, Classifier):
         return outputs[0] if len(outputs) == 1 else outputs
 
 
-class ForestRegressor(ForestEstimator, Regressor):
+class ForestRegressor(ForestEstimator, QuantileRegressor):
     """A random forest of regression trees, with exact splits, for tables as they come.
 
     The parameters are those of `ForestClassifier`, but `criterion` is as for `CARTRegressor`,
     `max_features` is "most" (60%) by default, and `oob_score` gives ``oob_prediction_`` and
-    R².
+    R². ``quantiles=True`` keeps the training targets for `predict_quantiles` and
+    `predict_interval`, and calibrates those on the out-of-bag rows.
     """
 
     __module__ = "cart_core"
@@ -261,6 +263,7 @@ class ForestRegressor(ForestEstimator, Regressor):
         max_samples: int | float | None = None,
         oob_score: bool | Callable[[Any, Any], float] = False,
         oob_importance: bool = False,
+        quantiles: bool = False,
         max_surrogates: int | str = "auto",
         split_on_missing: bool = True,
         min_level_size: int = 5,
@@ -288,6 +291,7 @@ class ForestRegressor(ForestEstimator, Regressor):
         self.max_samples = max_samples
         self.oob_score = oob_score
         self.oob_importance = oob_importance
+        self.quantiles = quantiles
         self.max_surrogates = max_surrogates
         self.split_on_missing = split_on_missing
         self.min_level_size = min_level_size

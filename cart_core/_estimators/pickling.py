@@ -20,6 +20,7 @@ EARLIER_VALUES: dict[str, Any] = {
     "feature_costs": None,
 }
 _EARLIER_FOR_TREES: dict[str, Any] = {"search": "greedy", "teacher": None}
+_EARLIER_FOR_REGRESSORS: dict[str, Any] = {"quantiles": False}
 
 
 def pack_state(attributes: dict[str, Any], name: str) -> dict[str, Any]:
@@ -41,7 +42,10 @@ def unpack_state(state: dict[str, Any], name: str) -> dict[str, Any]:
         # it through the same checks as any other.
         state = pack_state(state, name)
     attributes: dict[str, Any] = (
-        EARLIER_VALUES | (_EARLIER_FOR_TREES if name.startswith("CART") else {}) | state
+        EARLIER_VALUES
+        | (_EARLIER_FOR_TREES if name.startswith("CART") else {})
+        | (_EARLIER_FOR_REGRESSORS if name.endswith("Regressor") else {})
+        | state
     )
     if "model_" in attributes:
         model, _, _ = loads(attributes["model_"])

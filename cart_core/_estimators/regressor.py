@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .base import Regressor
+from .quantiles import QuantileRegressor
 from .tree import TreeEstimator
 
 
-class CARTRegressor(TreeEstimator, Regressor):
+class CARTRegressor(TreeEstimator, QuantileRegressor):
     """A regression tree, pruned by cross-validation, that takes a table as it comes.
 
     Text columns are split into sets of categories, and missing values follow surrogate splits.
@@ -87,6 +87,9 @@ class CARTRegressor(TreeEstimator, Regressor):
         Learn from this model's predictions, on the real rows and on rows made from them. An
         estimator is cloned and fitted. ``cp="auto"`` then needs no folds, and each fold that `cv`
         asks for fits the teacher again.
+    quantiles : bool, default=False
+        Keep what `predict_quantiles` and `predict_interval` need, and calibrate them on folds,
+        whatever `cp` is. The model, and any file of it, then holds the training targets.
     max_features : int, float or {"sqrt", "log2"}, optional
         How many columns, drawn at random, each node searches. None searches all.
     random_state : int, Generator, RandomState or None, default=0
@@ -149,6 +152,7 @@ class CARTRegressor(TreeEstimator, Regressor):
         missing_side: str = "best",
         search: str = "greedy",
         teacher: Any = None,
+        quantiles: bool = False,
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         feature_costs: Any = None,
@@ -178,6 +182,7 @@ class CARTRegressor(TreeEstimator, Regressor):
         self.missing_side = missing_side
         self.search = search
         self.teacher = teacher
+        self.quantiles = quantiles
         self.monotonic_cst = monotonic_cst
         self.interaction_cst = interaction_cst
         self.feature_costs = feature_costs

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._model.cp_table import CpTable
 from .._model.model import Model
+from .._parameters.quantiles import wants_quantiles
 from .._scoring.scorer import TreeScorer
 from .._table.encoded import Encoded
 from .base import Predictor
@@ -87,7 +88,9 @@ class TreeEstimator(Predictor[Model, TreeScorer]):
         -------
         self
         """
-        if self.teacher is None:
+        if wants_quantiles(vars(self)):
+            from .._fitting.calibration.tree import train_calibrated_tree as train_tree
+        elif self.teacher is None:
             from .._fitting.tree import train_tree
         else:
             from .._fitting.teaching.tree import train_taught_tree as train_tree

@@ -11,12 +11,15 @@ from .. import metrics
 from .._model.forest import Forest, member_parameters, spares_surrogates
 from .._model.tree import AnyTree
 from .._parameters.checks import as_number, check_count, check_flag, invalid, is_whole
+from .._parameters.quantiles import wants_quantiles
 from .._support.limits import MAX_TREES
 from .._support.progress import progress_bar
 from .._support.threads import Team, count_threads
 from ..metrics._rates import deviance_explained
 from .bagging import Bagging, Member
 from .bags import Bags
+from .calibration.forest import calibrate_forest
+from .calibration.levels import check_targets
 from .forest_shares import finish_member
 from .forest_shrinkage import choose_shrinkage
 from .leaf_rows import keep_times
@@ -56,8 +59,8 @@ def train_forest(
     wants_score = callable(scorer) or check_flag("oob_score", scorer)
     wants_importances = check_flag("oob_importance", parameters["oob_importance"])
     if not bootstrap:
-        for name in ("oob_score", "oob_importance", "max_samples"):
-            if parameters[name] is not None and parameters[name] is not False:
+        for name in ("oob_score", "oob_importance", "max_samples", "quantiles"):
+            if parameters.get(name) is not None and parameters[name] is not False:
                 raise invalid(name, parameters[name], "It needs bootstrap=True.")
     for_members = member_parameters(parameters)
     class_weight = parameters.get("class_weight")
@@ -68,6 +71,8 @@ def train_forest(
     data = read_training_set(
         for_members, X, y, sample_weight, groups, classifies, exposure=exposure
     )
+    if wants_quantiles(parameters):
+        check_targets(data)
     targets, _ = data.as_rates(slice(None), None)
     largest = 0.0 if classifies else max(float(targets.max()), -float(targets.min()))
     if largest > _MAX_TARGET:
@@ -106,6 +111,8 @@ def train_forest(
         shrinkage=shrinkage,
         leaf_rows=keep_times(trees, data),
     )
+    if wants_quantiles(parameters):
+        forest = calibrate_forest(forest, bagging)
     if wants_importances:
         importances = permutation_importances(bagging, trees)
         forest = dataclasses.replace(forest, oob_importances=importances)

@@ -1,12 +1,12 @@
 """Sends the training rows down a fitted tree or forest, for a model that is to keep them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.leaf_rows import ABSENT, LeafRows, TreeRows
+from .._model.leaf_rows import LeafRows, TreeRows
 from .._model.tree import AnyTree
 from .._scoring.scorer import TreeScorer
 from .._support.arrays import Floats
@@ -35,19 +35,13 @@ def keep_rows(
     targets: Floats,
     weights: Floats | None,
     n_jobs: int | None,
-    left_out: Callable[[int], NDArray[np.bool_]] | None = None,
 ) -> LeafRows:
-    """`targets` has any number of columns, and a row for each of the training `table`'s.
-
-    Every tree holds every row, but for those that `left_out` marks, given the tree's number.
-    """
+    """`targets` has any number of columns, and a row for each of the training `table`'s."""
     order, table = order_of_rows(targets), by_row(table)
 
     def group(_: int, index: int) -> TreeRows:
         tree = trees[index]
         leaves: NDArray[Any] = TreeScorer(tree, count_columns(table)).leaves(table, 1)[:, 0]
-        if left_out is not None:
-            leaves[left_out(index)] = ABSENT
         return TreeRows.group(leaves[order], len(tree.nodes))
 
     team = Team(count_threads(n_jobs, len(trees) * len(order) // _WALKS_PER_THREAD))

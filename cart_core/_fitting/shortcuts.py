@@ -20,13 +20,13 @@ _PER_RARE, _PER_GROUP = 20, 10
 def allows_shortcuts(data: TrainingSet) -> bool:
     is_large = data.observations.total >= _MANY and data.observations.are_known
     # Lookahead compares its tree with the whole greedy one.
-    return is_large and not data.settings.looks_ahead and _count_groups(data) >= DEFAULT_N_FOLDS
+    return is_large and not data.settings.looks_ahead and count_groups(data) >= DEFAULT_N_FOLDS
 
 
 def deal_enough_folds(data: TrainingSet) -> Sequence[Fold]:
     observations, seed = data.observations, data.settings.seed
     size = min(
-        _count_effective(data), _PER_RARE * _count_rare(data), _PER_GROUP * _count_groups(data)
+        count_effective(data), _PER_RARE * _count_rare(data), _PER_GROUP * count_groups(data)
     )
     n_folds = next((n for n, least in _FOLDS_BY_SIZE if round(size) >= least), DEFAULT_N_FOLDS)
     is_plain = observations.counts is None and data.groups is None
@@ -35,11 +35,11 @@ def deal_enough_folds(data: TrainingSet) -> Sequence[Fold]:
     return deal_folds(n_folds, observations, data.groups, data.strata, seed)
 
 
-def _count_groups(data: TrainingSet) -> float:
+def count_groups(data: TrainingSet) -> float:
     return math.inf if data.groups is None else int(data.groups.max()) + 1
 
 
-def _count_effective(data: TrainingSet) -> float:
+def count_effective(data: TrainingSet) -> float:
     """As many observations of equal weight would tell as much as these (Kish's formula)."""
     observations, n_rows = data.observations, len(data.y)
     if data.weights is None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .distributions import Calibration, ForestDistribution, require_calibration
 from .leaf_rows import LeafRows
 from .model import Repeats, Target
 from .schema import Schema
@@ -54,11 +55,20 @@ class Forest:
     shrinkage: float = 0.0
     #: The training rows, if its answers need them.
     leaf_rows: LeafRows | None = None
+    #: With it and those rows, it gives quantiles.
+    calibration: Calibration | None = None
 
     @cached_property
     def baseline(self) -> NDArray[np.float64]:
         """What the forest predicts from no columns at all."""
         return np.asarray(np.mean([tree.root_values for tree in self.trees], axis=0))
+
+    @cached_property
+    def distribution(self) -> ForestDistribution:
+        """What gives a row's quantiles from its leaves."""
+        return ForestDistribution(
+            self.trees, *require_calibration(self.leaf_rows, self.calibration)
+        )
 
     @cached_property
     def used_features(self) -> tuple[int, ...]:

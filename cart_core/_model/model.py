@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._core._score import first_cheapest
 from .._support.arrays import side_by_side
 from .cp_table import CpTable
+from .distributions import Calibration, TreeDistribution, require_calibration
 from .leaf_rows import LeafRows
 from .schema import Schema
 from .tree import Tree, features_used_by
@@ -129,6 +130,8 @@ class Model:
     event_totals: NDArray[np.float64] | None = None
     #: The training rows, if its answers need them.
     leaf_rows: LeafRows | None = None
+    #: With it and those rows, it gives quantiles.
+    calibration: Calibration | None = None
 
     @cached_property
     def observed(self) -> NDArray[np.int64] | None:
@@ -176,6 +179,12 @@ class Model:
     def predictions(self) -> NDArray[Any]:
         """What `predict` returns for each node."""
         return self.target.predictions(self.tree.values)
+
+    @cached_property
+    def distribution(self) -> TreeDistribution:
+        """What gives each node's quantiles."""
+        kept, calibration = require_calibration(self.leaf_rows, self.calibration)
+        return TreeDistribution(self.tree, kept, calibration, self.n_observations)
 
     @cached_property
     def used_features(self) -> tuple[int, ...]:

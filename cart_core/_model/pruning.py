@@ -56,6 +56,7 @@ def member_model(forest: Forest, index: int) -> Model:
     nodes = tree.nodes.copy()
     _prune.set_complexities(nodes)
     table = CpTable(_prune.pruning_sequence(nodes, 0.0))
+    kept = None if forest.calibration else forest.leaf_rows  # that holds only for the whole forest
     tree = dataclasses.replace(tree, nodes=nodes)
     return Model(
         forest.schema,
@@ -66,7 +67,7 @@ def member_model(forest: Forest, index: int) -> Model:
         unit,
         unit,
         shrinkage=forest.shrinkage,
-        leaf_rows=forest.leaf_rows and forest.leaf_rows.member(index),
+        leaf_rows=kept and kept.member(index),
     )
 
 

@@ -23,12 +23,9 @@ _SPARSE = "sparse_shares"
 EXPOSURE = "exposure"
 LEAF_ROWS = "leaf_rows"
 SURVIVAL = "survival"
+QUANTILES = "quantiles"
 #: The extensions that have an entry of their own name in the header.
-_WITH_ENTRY = (
-    EXPOSURE,
-    LEAF_ROWS,
-    SURVIVAL,
-)
+_WITH_ENTRY = (EXPOSURE, LEAF_ROWS, SURVIVAL, QUANTILES)
 _MALFORMED = (
     ArithmeticError,
     AttributeError,

@@ -14,8 +14,18 @@ from .._model.tree import SparseTree, Tree
 from .arrays import ArrayReader, ArrayWriter
 from .checks import TreeCheck, check_cp_table
 from .exposure import describe_exposure, pack_exposure, unpack_exposure
-from .header import EXPOSURE, LEAF_ROWS, SURVIVAL, ForestEntry, Header, Pruning, TreeEntry
+from .header import (
+    EXPOSURE,
+    LEAF_ROWS,
+    QUANTILES,
+    SURVIVAL,
+    ForestEntry,
+    Header,
+    Pruning,
+    TreeEntry,
+)
 from .leaf_rows import describe_leaf_rows, pack_leaf_rows, unpack_leaf_rows
+from .quantiles import describe_calibration, pack_calibration, with_calibration
 from .survival import describe_survival, unpack_survival
 from .training import (
     unpack_binary_features,
@@ -40,6 +50,8 @@ def describe_extensions(model: Model | Forest) -> dict[str, Any]:
         entries[LEAF_ROWS] = describe_leaf_rows(model.leaf_rows)
     if model.target.survival is not None:
         entries[SURVIVAL] = describe_survival(model)
+    if model.calibration is not None:
+        entries[QUANTILES] = describe_calibration(model.calibration)
     return entries
 
 
@@ -51,6 +63,8 @@ def pack_model(
         pack_exposure(model, arrays)
     if model.leaf_rows is not None:
         pack_leaf_rows(model.leaf_rows, model.trees, arrays)
+    if model.calibration is not None:
+        pack_calibration(model, arrays)
     return entries
 
 
@@ -62,6 +76,8 @@ def unpack_model(header: Header, arrays: ArrayReader) -> Model | Forest:
         model = replace(model, leaf_rows=unpack_leaf_rows(entries[LEAF_ROWS], model.trees, arrays))
     if SURVIVAL in entries:
         model = unpack_survival(entries[SURVIVAL], model)
+    if QUANTILES in entries:
+        model = with_calibration(entries[QUANTILES], model, arrays)
     return model
 
 

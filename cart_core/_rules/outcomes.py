@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import Model
+from .._parameters.quantiles import COVERAGE, check_coverage
 from .._support.text import amount, count, label, percent, quote
 from .survival import NodeSurvival
 
@@ -59,7 +60,21 @@ class Outcomes:
     def _number(self, values: NDArray[np.float64], node: int, output: int) -> str:
         return self._write(values.item(node, output), self._digits[output])
 
+    def interval(self, node: int) -> tuple[float, float] | None:
+        """As `predict_interval` gives it by default; None if the model has no quantiles."""
+        if self._model.calibration is None:
+            return None
+        low, high = usual_intervals(self._model)[node].tolist()
+        return low, high
+
     def support(self, node: int) -> str:
+        """Any interval, and the evidence."""
+        if (interval := self.interval(node)) is None:
+            return self._evidence(node)
+        low, high = (self._write(bound, self._digits[0]) for bound in interval)
+        return f"{COVERAGE:.0%} interval {low} to {high}; {self._evidence(node)}"
+
+    def _evidence(self, node: int) -> str:
         """What a node's prediction rests on, such as ``250 rows; 0: 6.8%, 1: 93.2%``.
 
         If it is not just what those rows show, the two are told apart:
@@ -197,6 +212,11 @@ class Outcomes:
 def events_text(events: float) -> str:
     """Weights may leave them fractional."""
     return "1 event" if events == 1 else f"{amount(events)} events"
+
+
+def usual_intervals(model: Model) -> NDArray[np.float64]:
+    """Nodes × the two bounds that are shown."""
+    return model.distribution.quantiles(check_coverage(COVERAGE))
 
 
 def digits_needed(values: NDArray[np.float64]) -> int:

@@ -48,6 +48,8 @@ class Rule(HasSurvival):
         median or rate. It is shaped as `prediction`.
     events, exposure : float or None
         In a tree that was fitted with `exposure`, their weighted sums over those rows.
+    interval : tuple of float or None
+        With ``quantiles=True``, the bounds that `predict_interval` returns for 90%.
     """
 
     node: int
@@ -64,6 +66,10 @@ class Rule(HasSurvival):
     @property
     def observed_value(self) -> Any:
         return self._outcomes.observed_value(self.node)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return self._outcomes.interval(self.node)
 
     def _survival(self) -> tuple[NodeSurvival | None, int]:
         return self._outcomes.survival, self.node
@@ -153,6 +159,8 @@ class Rules(Sequence[Rule]):
             "rate", its 95% interval from "rate_low" to "rate_high", "lift" and "captured". For
             numbers it adds "mean", "mean_low", "mean_high" and "mae". A rule that covers nothing
             has NaN. With several outputs, each one's columns end in "_<output>".
+
+            With ``quantiles=True``, "lower" and "upper" are the 90% prediction interval.
 
             A survival tree has "training_events" and "training_median" too. Its `y` adds "events",
             the observed relative "risk" from "risk_low" to "risk_high", "median", and "survival",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._model.model import Model
 from .._model.tree import LEAF
-from .._scoring.result_columns import output_suffixes, result_columns
+from .._scoring.result_columns import BOUNDS, output_suffixes, result_columns
 from .._support.text import count, label, quote
 from ..metrics._cohorts import Cohorts
 from ..metrics._evaluation.terms import Terms
@@ -16,6 +16,7 @@ from ..metrics._interest import tree_tallies
 from ..metrics._json import plain, records
 from ..metrics._rates import EventRates
 from ..metrics._segments import Segments, ratio
+from .outcomes import usual_intervals
 from .printing import MAX_PRINTED_ROWS, Printable, amounts, decimals, lay_out
 from .sample import Sample
 from .survival import NodeSurvival, landmark, risk_text, time_text
@@ -64,6 +65,8 @@ def rule_table(model: Model, texts: list[str], sample: Sample | None, positive: 
     table = RuleTable(rule=np.arange(1, len(leaves) + 1), node=leaves, conditions=texts)
     for result, predictions in zip(result_columns(names), _predictions(model, leaves), strict=True):
         table[result.name] = predictions
+    if model.calibration is not None:
+        table.update(zip(BOUNDS, usual_intervals(model)[leaves].T, strict=True))
     table["training_rows"] = model.tree.nodes["n_rows"][leaves].astype(np.intp)
     if model.target.survival is not None:
         _, events, medians, _ = zip(*map(NodeSurvival(model).facts, leaves.tolist()), strict=True)

@@ -19,6 +19,8 @@ from .._model.model import Target
 PREDICTION = "prediction"
 #: What a survival model adds.
 MEDIAN = "median"
+#: The two ends of an interval.
+BOUNDS = ("lower", "upper")
 
 
 class ResultColumn(NamedTuple):
@@ -70,6 +72,11 @@ def result_columns(
 def output_suffixes(outputs: Sequence[str]) -> list[str]:
     """What each output adds to the name of a result that every output has."""
     return [f"_{name}" for name in outputs] if len(outputs) > 1 else [""]
+
+
+def quantile_names(shares: Sequence[float]) -> list[str]:
+    """Such as ``quantile_0.25``."""
+    return [f"quantile_{share!r}".removesuffix(".0") for share in shares]
 
 
 def check_kept(kept: Iterable[str], results: Iterable[str], naming: Naming = _ANY_NAME) -> None:

@@ -54,6 +54,17 @@ def stored_values(table: Encoded, feature: int) -> tuple[NDArray[Any] | slice, N
     return slice(None), np.asarray(column)
 
 
+def slice_rows(table: Encoded, start: int, end: int) -> Encoded:
+    """A view of some adjacent rows of a table for scoring."""
+    if isinstance(table, Columns):
+        return Columns([a if a is None else a[start:end] for a in table.arrays], end - start)
+    if not isinstance(table, Sparse):
+        return table[start:end]
+    starts = table.indptr[start : end + 1]
+    stored, shape = slice(starts[0], starts[-1]), (end - start, table.shape[1])
+    return Sparse(table.data[stored], table.indices[stored], starts - starts[0], shape)
+
+
 def take_rows(table: Encoded, rows: NDArray[np.intp]) -> Encoded:
     """Some ascending rows of a training table."""
     if isinstance(table, Columns):

@@ -7,8 +7,12 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from textwrap import dedent
+from typing import Any
 
+from .._parameters.quantiles import COVERAGE, check_coverage
+from .._scoring.result_columns import BOUNDS, quantile_names
 from .._table.text_columns import is_clock_format
+from .console import UsageError
 
 type Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
 
@@ -130,6 +134,43 @@ def rows_or_share(text: str) -> int | float:
             "give a whole number of 1 or more, or a share of the rows such as 0.05 or 5%"
         )
     return share
+
+
+def add_quantiles(parser: argparse.ArgumentParser) -> None:
+    """For a model from ``fit --quantiles``."""
+
+    def share(text: str) -> float:
+        if not 0 < (number := _number(text, percent=True)) < 1:
+            raise argparse.ArgumentTypeError("give a share between 0 and 1, such as 0.9 or 90%")
+        return round(number, 15)
+
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--interval",
+        type=share,
+        nargs="?",
+        const=COVERAGE,
+        metavar="SHARE",
+        help="add lower and upper: bounds that hold this share of outcomes (default: 90%%)",
+    )
+    either.add_argument(
+        "--quantiles",
+        type=share,
+        nargs="+",
+        metavar="SHARE",
+        help="add quantile_SHARE: the value below which each of these shares of outcomes falls",
+    )
+
+
+def asked_quantiles(arguments: argparse.Namespace, model: Any) -> dict[str, float]:
+    """The share of each result that those options ask of a fitted model, by its name."""
+    if arguments.interval is None and arguments.quantiles is None:
+        return {}
+    if model.calibration is None:
+        raise UsageError("This model has no intervals or quantiles. Fit it with --quantiles.")
+    if arguments.quantiles is None:
+        return dict(zip(BOUNDS, check_coverage(arguments.interval), strict=True))
+    return dict(zip(quantile_names(arguments.quantiles), arguments.quantiles, strict=True))
 
 
 def add_amounts(

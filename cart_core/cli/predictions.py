@@ -21,6 +21,7 @@ from .._scoring.result_columns import (
 from .console import UsageError
 from .files.data_file import DataFile
 from .files.rows import text_bytes
+from .options import asked_quantiles
 from .values.model_inputs import ColumnReader, model_tables
 
 _RULE = "rule"
@@ -41,6 +42,7 @@ class Predictions:
         self._times = list(dict.fromkeys(options.times))
         if self._times and target.survival is None:
             raise UsageError("--times is for a survival model, and this is not one. Drop it.")
+        self._quantiles = asked_quantiles(options, estimator.model_)
         self.n_rows = 0
 
         header = data.header
@@ -53,6 +55,7 @@ class Predictions:
         if target.survival is not None:
             times = [f"survival_{time!r}".removesuffix(".0") for time in self._times]
             results += [results[0]._replace(name=name) for name in (MEDIAN, *times)]
+        results += [results[0]._replace(name=name) for name in self._quantiles]
         check_kept(kept.values(), [result.name for result in results] + [_RULE] * options.rule)
         for name, kind, output, _ in results:
             is_class = self._classes and kind == "prediction"
@@ -65,6 +68,8 @@ class Predictions:
         for table, kept in self._tables:
             copies = [_unpadded(c.values) if self._trims else c.values for c in kept]
             columns = [*copies, *self._results(table)]
+            if shares := list(self._quantiles.values()):
+                columns += map(pa.array, self._estimator.predict_quantiles(table, shares).T)
             if self._rule_numbers is not None:
                 columns.append(pa.array(self._rule_numbers[self._estimator.apply(table)]))
             batch = pa.record_batch(columns, self.schema.names)

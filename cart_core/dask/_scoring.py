@@ -1,12 +1,18 @@
 """Lazy predictions, partition by partition."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._model.unwrap import fitted_of
-from .._scoring.result_columns import PREDICTION, all_probabilities, prediction_arrays
+from .._scoring.result_columns import (
+    PREDICTION,
+    all_probabilities,
+    prediction_arrays,
+    quantile_names,
+)
 from .._support.extras import require
 from ._inputs import is_array, read_features, send
 
@@ -55,6 +61,11 @@ def predict_proba(model: Any, X: Any) -> Any:
     return outputs[0] if len(outputs) == 1 else outputs
 
 
+def predict_quantiles(model: Any, X: Any, shares: tuple[float, ...]) -> Any:
+    """The lazy form of a regressor's method: a frame or an array, with a column for each share."""
+    return _map(model, X, partial(_quantile_block, shares), partial(_quantile_partition, shares))
+
+
 def _map(
     model: Any, X: Any, on_block: Callable[[Any, Any], Any], on_partition: Callable[[Any, Any], Any]
 ) -> Any:
@@ -76,6 +87,15 @@ def _predict_block(block: Any, model: Any) -> Any:
 
 def _share_block(block: Any, model: Any) -> Any:
     return all_probabilities(model, block)
+
+
+def _quantile_block(shares: tuple[float, ...], block: Any, model: Any) -> Any:
+    return model.predict_quantiles(block, shares)
+
+
+def _quantile_partition(shares: tuple[float, ...], partition: Any, model: Any) -> Any:
+    values = model.predict_quantiles(partition, shares)
+    return require("pandas", "dask").DataFrame(values, partition.index, quantile_names(shares))
 
 
 def _predict_partition(partition: Any, model: Any) -> Any:

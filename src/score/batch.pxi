@@ -157,11 +157,20 @@ cdef void walk_block(
         emit_block(to, to.size, start, n, leaves)
 
 
+cdef inline void pass_tree(Destination* to, Py_ssize_t n_nodes, Py_ssize_t n_rows) noexcept nogil:
+    if to.source and not to.adds:
+        to.source += n_nodes * to.size
+        to.result += n_rows * to.size
+
+
 cdef int score(
     tuple trees, encoded, cnp.ndarray per_node, cnp.ndarray result, Py_ssize_t start,
     Py_ssize_t end, bint adds,
 ) except -1:
-    """The trees must have been compiled with the same `features`."""
+    """The trees must have been compiled with the same `features`.
+
+    Unless it `adds`, each tree has its own part of `per_node` and of `result`, one after another.
+    """
     cdef CompiledTree tree = trees[0]
     cdef Table table
     cdef Blocks blocks
@@ -172,12 +181,14 @@ cdef int score(
     _table_memory = open_table(&table, encoded, True)
     if table.n_features != tree.n_columns or not 0 <= start <= end <= table.n_rows:
         raise ValueError("The encoded table does not fit this tree.")
-    to.size = cnp.PyArray_NBYTES(result) // max(table.n_rows, 1)
+    to.size = cnp.PyArray_NBYTES(result) // max(table.n_rows, 1) // (1 if adds else len(trees))
+    cdef Destination first = to
     if end - start < MIN_ROWS or not tree.n_features:
         for tree in trees:
             if adds:
                 to.source, to.shares = <const char*>tree.values, &tree.shares
             walk_rows(tree, &table, &to, start, end)
+            pass_tree(&to, tree.n_nodes, table.n_rows)
         return 0
     _block_memory = open_blocks(&blocks, trees, &table, start, end)
     leaf_array = np.empty(blocks.n_rows, np.int32)
@@ -188,6 +199,7 @@ cdef int score(
         while start < end:
             n = min(end - start, blocks.n_rows)
             enter_block(&blocks, tree, &table, start, n)
+            to = first
             for i in range(n_trees):
                 if adds:
                     to.source = <const char*>(<CompiledTree>items[i]).values
@@ -199,6 +211,7 @@ cdef int score(
                         <CompiledTree>items[i], &table, &blocks, &to, start, n, leaves,
                         i == 0 or n > TREE_BLOCK,  # a short block stays in the cache
                     )
+                pass_tree(&to, (<CompiledTree>items[i]).n_nodes, table.n_rows)
                 n_unchecked += n
                 if n_unchecked > WALKS_PER_SIGNAL_CHECK:
                     n_unchecked = 0
@@ -218,6 +231,12 @@ def look_up(
     Both are C-contiguous and free of Python objects. If `per_node` is None, give the leaf's id.
     """
     score((tree,), encoded, per_node, result, start, end, False)
+
+
+def look_up_each(tuple trees, encoded, cnp.ndarray per_node not None, cnp.ndarray result not None):
+    """`look_up` for all rows in each tree. `per_node` lists the trees' nodes in one run, and
+    `result` is trees × rows."""
+    score(trees, encoded, per_node, result, 0, cnp.PyArray_DIM(result, 1), False)
 
 
 def average(tuple trees, encoded, cnp.ndarray result not None, Py_ssize_t start=0, end=None):

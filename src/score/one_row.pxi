@@ -213,8 +213,11 @@ cdef class RowScorer:
             value = self.reader.find(row, feature)
         return self.encode(feature, value)
 
-    cdef Py_ssize_t score(self, object row, double* means) except -1:
-        """The first tree's leaf; or if `means` is given, fill it with all trees' mean values."""
+    cdef Py_ssize_t score(self, object row, double* means, Py_ssize_t* leaves) except -1:
+        """The first tree's leaf; or if `means` is given, fill it with all trees' mean values.
+
+        With `means`, any `leaves` gets each tree's leaf.
+        """
         cdef Key[MAX_STACK_VALUES] few
         cdef Key* many
         if type(row) is not dict:
@@ -224,12 +227,12 @@ cdef class RowScorer:
             ) or len(row) != self.tree.n_columns:
                 row = self.reader.plain(row)
         if self.tree.n_features < MAX_STACK_VALUES:
-            return self.walk(row, few, means)
+            return self.walk(row, few, means, leaves)
         many = <Key*>PyMem_Malloc(self.tree.n_features * sizeof(Key))
         if not many:
             raise MemoryError
         try:
-            return self.walk(row, many, means)
+            return self.walk(row, many, means, leaves)
         finally:
             PyMem_Free(many)
 
@@ -283,7 +286,9 @@ cdef class RowScorer:
                 keys[i] = key_of(self.read(row, features[i]))
         return 0
 
-    cdef inline Py_ssize_t walk(self, object row, Key* keys, double* means) except -1:
+    cdef inline Py_ssize_t walk(
+        self, object row, Key* keys, double* means, Py_ssize_t* leaves
+    ) except -1:
         cdef const PackedNode* packed = self.tree.packed
         cdef size_t at = ROOT
         with cython.critical_section(row):
@@ -294,12 +299,14 @@ cdef class RowScorer:
             else:
                 self.read_sequence(row, keys)
         if means:
-            return self.walk_forest(row, keys, means)
+            return self.walk_forest(row, keys, means, leaves)
         while packed[at].link:
             at = self.advance(<PyObject*>self.tree, packed + at, keys, row)
         return packed[at].test.node_id
 
-    cdef int walk_forest(self, object row, const Key* keys, double* means) except -1:
+    cdef int walk_forest(
+        self, object row, const Key* keys, double* means, Py_ssize_t* leaves
+    ) except -1:
         """Several trees descend together, so that their cache misses overlap."""
         cdef PyObject* trees[TREES_AT_ONCE]
         cdef const PackedNode* packed[TREES_AT_ONCE]
@@ -323,6 +330,8 @@ cdef class RowScorer:
                     packed[i] = (<CompiledTree>trees[i]).packed + at
                     n_kept += packed[i].link != 0
                 n_busy = n_kept
+            for i in range(n if leaves else 0):
+                leaves[first + i] = packed[i].test.node_id
             for i in range(n):
                 values = (<CompiledTree>trees[i]).values
                 if not values:

@@ -36,18 +36,27 @@ cdef class RowMethods:
         cdef RowScorer scorer = row_scorer_of(self)
         cdef double mean
         if scorer.labels:
-            return scorer.classes[scorer.labels[scorer.score(row, NULL)]]
+            return scorer.classes[scorer.labels[scorer.score(row, NULL, NULL)]]
         if scorer.classes is not None:
             return scorer.classes[likeliest(values_of(scorer, row))]
         if not scorer.has_one_output:
             return scorer.model.target.predictions(values_of(scorer, row)[None])[0]
         if len(scorer.trees) == 1:
-            return scorer.tree.values[scorer.score(row, NULL)]
-        scorer.score(row, &mean)
+            return scorer.tree.values[scorer.score(row, NULL, NULL)]
+        scorer.score(row, &mean, NULL)
         return mean
 
     def _first_leaf(self, row):
-        return row_scorer_of(self).score(row, NULL)
+        return row_scorer_of(self).score(row, NULL, NULL)
+
+    def _all_leaves(self, row):
+        """The model, and the row's leaf in each of its trees."""
+        cdef RowScorer scorer = row_scorer_of(self)
+        cdef cnp.npy_intp n_trees = len(scorer.trees), n_values = scorer.tree.n_values
+        cdef cnp.ndarray leaves = cnp.PyArray_SimpleNew(1, &n_trees, cnp.NPY_INTP)
+        cdef cnp.ndarray means = cnp.PyArray_SimpleNew(1, &n_values, cnp.NPY_DOUBLE)
+        scorer.score(row, <double*>cnp.PyArray_DATA(means), <Py_ssize_t*>cnp.PyArray_DATA(leaves))
+        return scorer.model, leaves
 
 
 @cython.binding(False)
@@ -69,13 +78,14 @@ cdef class ClassRowMethods(RowMethods):
 
 
 cdef inline cnp.ndarray values_of(RowScorer scorer, object row):
-    cdef cnp.npy_intp size = scorer.tree.n_values
+    cdef cnp.npy_intp leaf, size = scorer.tree.n_values
     cdef cnp.ndarray result = cnp.PyArray_SimpleNew(1, &size, cnp.NPY_DOUBLE)
     cdef double* values = <double*>cnp.PyArray_DATA(result)
     if len(scorer.trees) > 1 or not scorer.tree.values:
-        scorer.score(row, values)
+        scorer.score(row, values, NULL)
     else:
-        memcpy(values, scorer.tree.values + scorer.score(row, NULL) * size, size * sizeof(double))
+        leaf = scorer.score(row, NULL, NULL)
+        memcpy(values, scorer.tree.values + leaf * size, size * sizeof(double))
     return result
 
 

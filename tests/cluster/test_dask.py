@@ -128,6 +128,14 @@ def test_awkward_partitions_give_the_local_evaluation(dd, model, target):
     assert_same_figures(found, cart_core.evaluate(model, local, y[target], weights))
 
 
+def test_intervals_are_lazy_and_equal_the_local_ones(dd):
+    X, claims, _, _ = policies(600)
+    model = cart_core.ForestRegressor(5, quantiles=True).fit(X, claims)
+    found = model.predict_interval(dd.from_pandas(X, 3), 0.8).compute()
+    assert list(found) == ["quantile_0.1", "quantile_0.9"]
+    assert np.array_equal(found, model.predict_interval(X, 0.8))
+
+
 def test_rates_are_judged_with_their_exposure(dd):
     X, claims, years, _ = policies(600)
     model = cart_core.CARTRegressor(criterion="poisson").fit(X, claims, exposure=years)

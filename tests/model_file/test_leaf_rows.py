@@ -18,19 +18,19 @@ TARGETS = np.column_stack([X[:, 0] + RNG.normal(size=40), np.arange(40)])  # the
 WEIGHTS = RNG.uniform(1, 2, 40)
 
 
-def with_rows(estimator, table=X, left_out=None):
+def with_rows(estimator, table=X):
     model = estimator.fit(X, TARGETS[:, 0]).model_
-    kept = keep_rows(model.trees, table, TARGETS, WEIGHTS, 1, left_out)
+    kept = keep_rows(model.trees, table, TARGETS, WEIGHTS, 1)
     estimator.model_ = replace(model, leaf_rows=kept)
     return estimator
 
 
-def check_every_node(tree, is_held=True):
+def check_every_node(tree):
     kept, paths = tree.model_.leaf_rows, tree.decision_path(X).toarray()
     for node, passes in enumerate(paths.T):
         rows = kept.trees[0].in_node(tree.model_.tree, node)
         numbers = kept.targets[rows, 1].astype(int)
-        assert sorted(numbers) == np.flatnonzero(passes & is_held).tolist()
+        assert sorted(numbers) == np.flatnonzero(passes).tolist()
         assert np.array_equal(kept.targets[rows], TARGETS[numbers])
         assert np.array_equal(kept.weights[rows], WEIGHTS[numbers])
         assert tree.model_.tree.nodes["left"][node] >= 0 or np.all(np.diff(rows) > 0)
@@ -50,12 +50,11 @@ def test_every_node_has_its_rows_after_pruning_and_loading():
         check_every_node(reloaded(tree.prune(max_leaves=n_leaves)))
 
 
-def test_a_forests_trees_may_each_leave_rows_out():
-    left_out = np.arange(40) % 3 == np.arange(3)[:, None]
-    forest = reloaded(with_rows(ForestRegressor(3), left_out=left_out.__getitem__))
-    for tree, is_out in zip(forest.estimators_, left_out, strict=True):
-        check_every_node(tree, ~is_out)
-        check_every_node(tree.prune(max_leaves=2), ~is_out)
+def test_each_of_a_forests_trees_has_its_own_rows():
+    forest = reloaded(with_rows(ForestRegressor(3)))
+    for tree in forest.estimators_:
+        check_every_node(tree)
+        check_every_node(tree.prune(max_leaves=2))
 
 
 def test_only_a_model_with_rows_requires_the_extension():

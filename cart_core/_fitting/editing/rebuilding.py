@@ -10,10 +10,12 @@ from ..._model.routing import Routing, Split
 from ..._model.schema import OTHER, Feature
 from ..._model.tree import IS_MISSING, LEFT, ORDERED, SUBSET
 from ..._parameters.columns import position_of
+from ..._parameters.quantiles import wants_quantiles
 from ..._table import decode_cut, learn, read
 from ..._table.encoded import Columns
 from ..._table.encoding import encode_column
 from ..._table.lost_levels import pooled_share
+from ..calibration.tree import calibrate_edited
 from ..training_set import TrainingSet, read_training_set
 from .drafts import Drafter, first_shape
 from .hand_splits import read_split
@@ -87,9 +89,10 @@ def rebuild(
     shrinkage = data.settings.shrinkage
     drafter = Drafter(data, 0.0 if isinstance(shrinkage, str) else shrinkage)
     try:
-        return drafter.model(drafter.first(*from_splits(splits)))
+        model = drafter.model(drafter.first(*from_splits(splits)))
     except GivenSplitError as error:
         raise UnfitSplitError(error.node, f"The split {error.fault}.") from None
+    return calibrate_edited(model, data) if wants_quantiles(parameters) else model
 
 
 def _read(written: WrittenSplit, data: TrainingSet) -> HandSplit:

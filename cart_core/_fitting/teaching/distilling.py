@@ -14,6 +14,7 @@ from ..._model.unwrap import fitted_of
 from ..._parameters.checks import invalid
 from ..._parameters.class_costs import with_loss_matrix
 from ..._parameters.criteria import CRITERIA
+from ..._parameters.quantiles import wants_quantiles
 from ..._parameters.settings import make_settings
 from ..._support.arrays import side_by_side
 from ..._support.progress import progress_bar
@@ -71,6 +72,9 @@ def distil_model(
     for name in ("teacher", "class_weight", "priors"):
         if parameters.get(name) is not None:
             raise invalid(name, parameters[name], "The tree mimics the model as it is. Use None.")
+    if wants_quantiles(parameters):
+        remedy = "distil has no true outcomes to calibrate on. Fit a tree with a teacher instead."
+        raise invalid("quantiles", True, remedy)
     n_folds = _N_FOLDS if cv is None else count_folds(cv, needed=False)
     parameters = {**parameters, "teacher": model}
     plain = {**parameters, "loss_matrix": None}

@@ -27,6 +27,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
     form.add_argument("--to", type=str.lower, choices=_FORMATS, help="the format")
     form.add_argument("--json", action="store_const", const="json", dest="to", help="--to json")
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    options.add_quantiles(parser)
     own = parser.add_argument_group("for one format", argument_default=argparse.SUPPRESS)
     own.add_argument("--table", help="SQL: the table to score (default: data)")
     own.add_argument("--dialect", help="SQL: sqlite (default), duckdb, postgresql, spark and more")
@@ -47,6 +48,12 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError("ONNX is binary. Name a file with -o.")
     check_outputs([path], [arguments.model])
     estimator = load(arguments.model)
+    if shares := list(options.asked_quantiles(arguments, estimator.model_).values()):
+        estimator = (
+            export.with_quantiles(estimator, shares)
+            if arguments.interval is None
+            else export.with_interval(estimator, arguments.interval)
+        )
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         result: Any = getattr(export, f"to_{form}")(estimator, **given)
     data = result.SerializeToString() if form == "onnx" else (result.rstrip("\n") + "\n").encode()

@@ -60,7 +60,16 @@ _FOR_THE_SEARCH = (
     "trees",
     "folds",
 )
-_NOT_FOR_SURVIVAL = ("task", "criterion", "teacher", "class_weight", "priors", "losses", "positive")
+_NOT_FOR_SURVIVAL = (
+    "task",
+    "criterion",
+    "teacher",
+    "class_weight",
+    "priors",
+    "losses",
+    "positive",
+    "quantiles",
+)
 _NO_SCORE = (
     "No score: the shape may have been chosen on these very rows. Run cart-core evaluate on others."
 )
@@ -170,6 +179,11 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         "--teacher", choices=("forest",), help="learn from a forest's predictions: a better tree"
     )
     tree.add_argument(
+        "--quantiles",
+        action="store_true",
+        help="keep what predict --interval needs; the model then holds the training targets",
+    )
+    tree.add_argument(
         "--trees", type=whole(1), default=None, metavar="N", help="grow a random forest of N trees"
     )
     tree.add_argument(
@@ -266,6 +280,10 @@ def run(arguments: argparse.Namespace) -> None:
     is_long = data.X.num_rows * data.X.num_columns * n_trees > _LONG_FIT_CELLS
     for_report = {"oob_score": True} if arguments.trees and arguments.report else {}
     estimator = make().set_params(verbose=shows_progress(is_long), **for_report)
+    if "quantiles" in arguments:  # the models of the score do without
+        if data.classifies:
+            raise UsageError("--quantiles is for numbers. Pass --task regression, or drop it.")
+        estimator.set_params(quantiles=True)
     estimator = data.fit(estimator) if shape is None else shape.fit(estimator, data)
     estimator.set_params(verbose=False)
     if (repeats := estimator.model_.repeats) is not None:

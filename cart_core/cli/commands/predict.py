@@ -14,6 +14,7 @@ _EXAMPLES = """\
     cart-core predict model.cart new.csv
     cart-core predict model.cart new.parquet --keep id -o predictions.parquet
     cart-core predict model.cart new.csv --keep id --rule
+    cart-core predict houses.cart new.csv --interval 80%
     cart-core predict survival.cart new.csv --times 365 1825
     zcat new.csv.gz | cart-core predict model.cart - --raw --no-probabilities
 """
@@ -48,6 +49,7 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
         metavar="TIME",
         help="for a survival model, add survival_TIME: the chance of no event by each of these",
     )
+    options.add_quantiles(parser)
     parser.add_argument(
         "--raw",
         action="store_true",
