@@ -25,7 +25,7 @@ from .forest_shrinkage import choose_shrinkage
 from .leaf_rows import keep_times
 from .objective import Objective
 from .observations import MAX_LISTED
-from .out_of_bag import out_of_bag_values, permutation_importances
+from .out_of_bag import out_of_bag_values, permutation_importances, with_balanced_rates
 from .training_set import read_training_set
 
 _MAX_TARGET = 1e140
@@ -101,6 +101,8 @@ def train_forest(
     root_impurities = tuple(member.root_impurity for member in members)
     shrinkage, idle = choose_shrinkage(bagging, members)
     trees = finish_all(bagging, members, shrinkage, idle)
+    if data.exposure is not None and bootstrap:
+        trees = with_balanced_rates(bagging, trees)
     forest = Forest(
         data.schema,
         data.target,

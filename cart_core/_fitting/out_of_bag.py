@@ -1,5 +1,6 @@
 """Judges each of a forest's trees on the rows that it never saw."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from .bagging import Bagging
 from .folds import frozen_stream
 
 _VISITS_PER_THREAD = 50_000
+#: Rates are balanced on as many trees as score this many rows in all, or on at least so many.
+_MAX_BALANCED_ROWS, _MIN_BALANCED = 2_000_000, 5
 #: Shuffling needs a dense copy of the out-of-bag rows of the columns that a tree uses.
 _MAX_SPARSE_CELLS = 2**28
 
@@ -32,6 +35,26 @@ def out_of_bag_values(bagging: Bagging, trees: Sequence[AnyTree]) -> Floats:
         n_votes += out
     sums /= np.where(n_votes, n_votes, np.nan)
     return sums
+
+
+def with_balanced_rates(bagging: Bagging, trees: tuple[AnyTree, ...]) -> tuple[AnyTree, ...]:
+    """Scale all rates so that the rows left out get as many events as were expected of them.
+
+    A small leaf with an event in a brief exposure has a huge rate, so the plain mean runs high.
+    """
+    data, n_features = bagging.data, len(bagging.data.schema.features)
+    table, actual, expected = by_row(data.table), 0.0, 0.0
+    for index, tree in enumerate(trees[: max(_MAX_BALANCED_ROWS // len(data.y), _MIN_BALANCED)]):
+        rows, weights = bagging.left_out(bagging.bag(index))
+        rates, masses = data.as_rates(rows, None if weights is None else weights[rows])
+        assert masses is not None
+        predicted = TreeScorer(tree, n_features).values(table, data.settings.n_jobs)[rows]
+        actual += (masses[:, None] * rates).sum(axis=0)
+        expected += (masses[:, None] * predicted).sum(axis=0)
+    if not (np.all(actual) and np.all(expected)):
+        return trees
+    whole = (tree.expanded() for tree in trees)
+    return tuple(dataclasses.replace(t, values=t.values * (actual / expected)) for t in whole)
 
 
 def permutation_importances(bagging: Bagging, trees: Sequence[AnyTree]) -> Floats:

@@ -82,7 +82,10 @@ def test_an_exposure_of_one_gives_the_plain_poisson_model(make):
     X, claims, _, _ = policies(600)
     model = make(shrinkage=0, level_penalty=0)
     plain = model.fit(X, claims).predict(X)
-    assert model.fit(X, claims, exposure=1).predict(X) == pytest.approx(plain)
+    ratios = model.fit(X, claims, exposure=1).predict(X) / plain
+    factor = ratios[0] if isinstance(model, ForestRegressor) else 1  # which balances its totals
+    assert ratios == pytest.approx(factor)
+    assert factor == pytest.approx(1, abs=0.05)
 
 
 def test_rare_events_do_not_let_a_column_of_noise_win():
@@ -185,3 +188,14 @@ def test_bad_exposure_is_refused(make, exposure, message):
 def test_exposure_needs_the_poisson_criterion(model):
     with pytest.raises(ValueError, match="exposure needs a regressor with criterion='poisson'"):
         model.fit([[0], [1]], [0, 1], exposure=[1, 2])
+
+
+def test_a_forests_expected_events_balance_where_an_event_ends_the_exposure():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(24_000, 3))
+    times = rng.exponential(np.exp(-X[:, 0]))
+    events, exposure = 1.0 * (times < 1), np.minimum(times, 1)
+    forest = ForestRegressor(20, criterion="poisson", shrinkage=0)
+    forest.fit(X[:4000], events[:4000], exposure=exposure[:4000])
+    expected = forest.predict(X[4000:]) @ exposure[4000:]
+    assert events[4000:].sum() / expected == pytest.approx(1, abs=0.06)
