@@ -1,5 +1,6 @@
 """The survival tree and forest, against rpart, R's survfit and SciPy's Kaplan-Meier estimate."""
 
+import doctest
 import pickle
 from datetime import timedelta
 
@@ -280,6 +281,22 @@ def test_a_default_leaf_has_the_square_root_of_the_rows_and_at_least_ten():
 def test_a_forest_keeps_the_splits_of_a_weak_signal():
     X, y = table("survival/diabetic")
     assert min(tree.get_n_leaves() for tree in ForestSurvival(20).fit(X, y).estimators_) > 8
+
+
+def test_the_parameters_are_the_regressors_and_the_example_runs():
+    for ours, theirs in ((CARTSurvival, CARTRegressor), (ForestSurvival, ForestRegressor)):
+        shared = theirs().get_params().keys() - {"criterion", "teacher", "quantiles"}
+        assert ours().get_params().keys() == shared
+    names = {"CARTSurvival": CARTSurvival}
+    example = doctest.DocTestParser().get_doctest(CARTSurvival.__doc__, names, "", None, 0)
+    assert tuple(doctest.DocTestRunner().run(example)) == (0, 3)
+
+
+def test_a_survival_model_is_distilled_but_is_no_teacher():
+    X, y = table()
+    with pytest.raises(ValueError, match="pass it to distil"):
+        CARTRegressor(teacher=ForestSurvival()).fit(X, y["time"])
+    assert cart_core.distil(ForestSurvival(10).fit(X, y), X, max_leaves=8).fidelity_ > 0.5
 
 
 def test_stability_finds_the_strongest_column():

@@ -32,6 +32,9 @@ def check_teacher(teacher: Any, classifies: bool) -> None:
         raise invalid(
             "teacher", teacher, "Use None, 'forest', or an estimator with fit and predict."
         )
+    if hasattr(teacher, "predict_survival"):
+        remedy = "A survival model learns from times and events. Fit it, and pass it to distil."
+        raise invalid("teacher", teacher, remedy)
     if _kind_of(teacher) == ("regressor" if classifies else "classifier"):
         wanted = "classifier" if classifies else "regressor"
         raise invalid("teacher", teacher, f"The teacher of a {wanted} must be a {wanted} too.")
