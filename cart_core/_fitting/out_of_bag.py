@@ -43,7 +43,7 @@ def with_balanced_rates(bagging: Bagging, trees: tuple[AnyTree, ...]) -> tuple[A
     A small leaf with an event in a brief exposure has a huge rate, so the plain mean runs high.
     """
     data, n_features = bagging.data, len(bagging.data.schema.features)
-    table, actual, expected = by_row(data.table), 0.0, 0.0
+    table, (actual, expected) = by_row(data.table), np.zeros((2, data.y.shape[1]))
     for index, tree in enumerate(trees[: max(_MAX_BALANCED_ROWS // len(data.y), _MIN_BALANCED)]):
         rows, weights = bagging.left_out(bagging.bag(index))
         rates, masses = data.as_rates(rows, None if weights is None else weights[rows])

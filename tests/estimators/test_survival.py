@@ -57,7 +57,9 @@ def test_the_tree_is_rparts(name):
     model, theirs = CARTSurvival.rpart(cv=cv).fit(X, y, weights), cases.recorded()[name]
     assert model.predict(X) == pytest.approx(theirs["risks"], rel=1e-9)
     compared = ["cp", "n_splits", "rel_error", "cv_error", "cv_std"]
-    if weights is not None:  # cv_std has another unit; in pbc, rpart's folds differ from ours
+    # With weights, cv_std has another unit. In pbc, one cv_error is 0.011 above rpart's, and is
+    # the same once the missing values are filled in.
+    if weights is not None:
         compared = compared[: 3 if "pbc" in name else 4]
     for column, expected in zip(compared, np.transpose(theirs["cp_table"]), strict=False):
         assert model.cp_table_[column] == pytest.approx(expected, abs=1e-9)
