@@ -19,7 +19,7 @@ from .._fitting.editing.shapes import (
 from .._fitting.training_set import read_training_set
 from .._model.model import Model
 from .._model.routing import Routing
-from .._model.tree import CUT, IS_MISSING, LEFT, ORDERED, Branches, GrownTree
+from .._model.tree import CUT, IS_MISSING, LEAF, LEFT, ORDERED, Branches, GrownTree
 from .._parameters.checks import check_count, is_whole
 from .._parameters.columns import position_of
 from .._parameters.interactions import may_share_rule
@@ -148,15 +148,16 @@ class Editor[Estimator]:
             if they are worth the price at which the tree was pruned.
         """
         node = self._node(node)
-        if max_leaves is not None:
-            max_leaves = check_count("max_leaves", max_leaves, 1)
-        if max_leaves == 1:
+        if max_leaves is None:
+            draft = self._drafter.grown_by_price(self._draft, node, self._cp)
+        elif (max_leaves := check_count("max_leaves", max_leaves, 1)) > 1:
+            draft = self._drafter.grown_to_size(self._draft, node, max_leaves)
+        else:
             self.collapse(node)
             return
-        part = self._drafter.searched(self._draft, node, self._cp, max_leaves)
-        if len(part.nodes) == 1:
+        if draft.tree.nodes["left"][node] == LEAF:
             raise ValueError(f"Node {node} does not grow: {self._why_no_growth(node, max_leaves)}")
-        self._change(node, part, marks_of(part, by_hand=False))
+        self._drafts.append(draft)
 
     def collapse(self, node: int) -> None:
         """Make a node a leaf."""

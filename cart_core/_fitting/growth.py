@@ -59,6 +59,8 @@ class Start(NamedTuple):
     root_values: Sequence[float] = ()
     #: The columns of the splits above it, which `interaction_cst` limits its own by.
     used: Sequence[int] = ()
+    #: With a given shape the price is ignored, unless each searched part is to be pruned by itself.
+    stops_below_given: bool = False
 
 
 class Trainer:

@@ -250,7 +250,8 @@ cdef class Sample:
             rows.given_splits = <Split*>data_of(given.splits)
             rows.given_levels = <int32_t*>data_of(given.levels)
             follow_shape(rows, &self.root, 0)
-            rows.price = rows.price_share = -1  # the early stop holds only for greedy growth
+            if not start.stops_below_given:
+                rows.price = rows.price_share = -1  # the early stop holds only for greedy growth
         self.segments = <Segment*>allocate(memory, self.root.n_segments * sizeof(Segment))
         memcpy(self.segments, training.presort.segments, self.root.n_segments * sizeof(Segment))
         rows.has_lists = given is not None or training.needs_lists(keeps_details)

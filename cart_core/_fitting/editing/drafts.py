@@ -68,11 +68,7 @@ class Drafter:
 
     def changed(self, draft: Draft, node: int, part: GrownTree, marks: Marks) -> Draft:
         """The draft with the shape `part` in the place of a node and all below it."""
-        grown = self._follow(with_part(draft.shape, node, part), node)
-        tree = with_part(draft.tree, node, grown)
-        n_after = len(tree.nodes) - node - len(marks)
-        before, after = draft.marks[:node], draft.marks[len(draft.marks) - n_after :]
-        return Draft(tree, np.concatenate([before, marks, after]))
+        return _replaced(draft, node, self._follow(with_part(draft.shape, node, part), node), marks)
 
     def _follow(self, shape: GrownTree, node: int) -> GrownTree:
         way = only_way_to(shape, node)
@@ -93,24 +89,31 @@ class Drafter:
         splits["score"] /= draft.tree.nodes["impurity"][0] or 1
         return Branches(grown.nodes[:0], splits, grown.levels)
 
-    def searched(
-        self, draft: Draft, node: int, cp: float | None, max_leaves: int | None
+    def grown_by_price(self, draft: Draft, node: int, cp: float | None) -> Draft:
+        """The draft in which the search gives a node all the splits that are worth `cp`."""
+        price = None if cp is None else cp * draft.tree.nodes["risk"].item(0)
+        start = self._start._replace(price=price, stops_below_given=True)
+        part = self._search(draft, node, start, self._data.settings.max_depth, keeps_details=True)
+        _prune.set_complexities(part.nodes)
+        part = cut_back(part, price)
+        return _replaced(draft, node, part, marks_of(as_shape(part), by_hand=False))
+
+    def grown_to_size(self, draft: Draft, node: int, n_leaves: int) -> Draft:
+        """The draft in which the search gives a node up to so many leaves."""
+        deepest = draft.tree.nodes["depth"].item(node) + n_leaves - 1
+        max_depth = min(deepest, self._data.settings.max_depth or deepest)
+        # Most of these nodes will go, so only those that stay get their surrogates.
+        part = self._search(draft, node, self._start, max_depth, keeps_details=False)
+        as_shares(part, is_prunable=True)
+        shape = as_shape(_with_leaves(part, n_leaves))
+        return self.changed(draft, node, shape, marks_of(shape, by_hand=False))
+
+    def _search(
+        self, draft: Draft, node: int, start: Start, max_depth: int | None, *, keeps_details: bool
     ) -> GrownTree:
-        """The shape that the search gives a node: pruned to `max_leaves`, or else at `cp`."""
-        way, max_depth = self._open_at(draft, node, SEARCHED), self._data.settings.max_depth
-        if max_leaves is not None:
-            deepest = draft.tree.nodes["depth"].item(node) + max_leaves - 1
-            max_depth = min(deepest, max_depth or deepest)
-        grown = self._trainer.with_max_depth(max_depth).grow(
-            self._rows, self._start, way, is_alone=True
-        )
-        part = part_below(grown, same_node(draft.tree, node, grown))
-        risk = as_shares(part, is_prunable=True).risk
-        if max_leaves is not None:
-            return as_shape(_with_leaves(part, max_leaves))
-        if cp is not None and risk:
-            cp *= draft.tree.nodes["risk"][0] / risk
-        return as_shape(cut_back(part, cp))
+        trainer, way = self._trainer.with_max_depth(max_depth), self._open_at(draft, node, SEARCHED)
+        grown = trainer.grow(self._rows, start, way, keeps_details=keeps_details, is_alone=True)
+        return part_below(grown, same_node(draft.tree, node, grown))
 
     def model(self, draft: Draft) -> Model:
         """It is not pruned, and has no cross-validated errors: no fold could repeat the edits."""
@@ -123,6 +126,13 @@ class Drafter:
             edited=tuple(np.flatnonzero(draft.marks & BY_HAND).tolist()),
             edited_missing=tuple(np.flatnonzero(draft.marks & ONE_SIDED).tolist()),
         )
+
+
+def _replaced(draft: Draft, node: int, grown: GrownTree, marks: Marks) -> Draft:
+    tree = with_part(draft.tree, node, grown)
+    n_after = len(tree.nodes) - node - len(marks)
+    before, after = draft.marks[:node], draft.marks[len(draft.marks) - n_after :]
+    return Draft(tree, np.concatenate([before, marks, after]))
 
 
 def _with_leaves(tree: GrownTree, n_leaves: int) -> GrownTree:

@@ -1,7 +1,7 @@
 # The greedy loop: split a node, then its children, from an explicit stack.
 
 from interactions cimport has_limits
-from libc.math cimport log2
+from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 from nodes cimport IS_MISSING, LEAF, LEFT, RIGHT, Node, Split
@@ -116,6 +116,7 @@ cdef int pass_down_segments(Worker* worker, ActiveNode* node, Pending* children)
 
 cdef inline void follow_shape(const SampleRows* rows, Pending* pending, int32_t at) noexcept nogil:
     pending.given = SEARCHED if rows.given_nodes[at].left == SEARCHED else at
+    pending.budget = INFINITY  # given splits are not pruned, so they limit nothing below them
 
 
 cdef int make_children(
