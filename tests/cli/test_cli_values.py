@@ -133,3 +133,11 @@ def test_lost_columns_and_new_levels_are_said_once(tmp_path, recwarn):
     said = ok("predict", tmp_path / "m", save(tmp_path, {"x": ["new"] * 9})).err
     assert said.count("Warning: in column 'x'") == 1
     assert not recwarn
+
+
+@pytest.mark.parametrize("option", ["--weight", "--exposure", "--numeric"])
+def test_points_are_in_doubt_in_a_column_that_must_hold_numbers_too(tmp_path, option):
+    path = save(tmp_path, "x;holders;y\n" + "1;197;38\n2;1.680;156\n3;90;17\n" * 4)
+    fit = "fit", path, "--target", "y", "--task", "regression", option, "holders", "--folds", 0
+    assert "'1.680' in row 3, in a file with semicolons" in refused(*fit)
+    assert ok(*fit, "--decimal", ",").out

@@ -109,6 +109,8 @@ def infer(column: FileColumn, options: ReadingOptions, forced: str | None = None
     if is_grouped:
         options = options._replace(decimal=".")
     if forced == "number":
+        if options.doubts_points:
+            _refuse_doubtful_points(bare)
         typed: TypedColumn | str = _forced_numbers(bare, options)
     else:
         typed = _booleans(bare) or _times(bare, options) or _numbers(bare, options)
