@@ -235,9 +235,10 @@ class Regressor(Predictor[Any, Any]):
         A model that was fitted with `exposure` needs it, and gives the share of Poisson deviance.
         """
         from ..metrics import r2
-        from ..metrics._evaluation import evaluate
 
         if exposure is not None or self._model.target.exposure is not None:
+            from ..metrics._evaluation import evaluate
+
             return evaluate(self, X, y, sample_weight, exposure=exposure).deviance_explained
         warn_if_reordered({"X": X, "y": y, "sample_weight": sample_weight})
         return r2(y, self.predict(X), sample_weight)

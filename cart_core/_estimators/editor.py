@@ -51,12 +51,11 @@ class Editor[Estimator]:
         data = read_training_set(
             {**parameters, **_UNUSED}, *rows, classifies, like=model, exposure=exposure
         )
-        self._data, self._schema, self._settings = data, data.schema, data.settings
-        self._make_estimator = make_estimator
+        self._data, self._make_estimator = data, make_estimator
         cp, shrinkage = data.settings.cp, data.settings.shrinkage
         self._drafter = Drafter(data, model.shrinkage if isinstance(shrinkage, str) else shrinkage)
         self._cp = 0.0 if isinstance(cp, str) else cp
-        self._calibrates_on = data if can_calibrate_edits(parameters, model, data) else None
+        self._calibrates = can_calibrate_edits(parameters, model, data)
         shape, marks = first_shape(model)
         try:
             self._drafts = [self._drafter.first(shape, marks)]
@@ -72,8 +71,8 @@ class Editor[Estimator]:
     def model(self) -> Estimator:
         """Return the tree as it now stands, as an ordinary fitted estimator."""
         model = self._model()
-        if self._calibrates_on is not None:
-            model = calibrate_edited(model, self._calibrates_on)
+        if self._calibrates:
+            model = calibrate_edited(model, self._data)
         return self._make_estimator(model)
 
     def candidates(self, node: int) -> Candidates:
@@ -114,7 +113,7 @@ class Editor[Estimator]:
             The side of every missing value, or "apart" to split on nothing but whether the value
             is missing, which then goes right. By default they are placed as in a fit.
         """
-        node, feature = self._node(node), position_of(column, self._schema)
+        node, feature = self._node(node), position_of(column, self._data.schema)
         self._check_interactions(node, feature)
         if cut is None and levels is None and missing != "apart":
             split = self._best_split(node, feature, read_missing(missing))
@@ -130,7 +129,7 @@ class Editor[Estimator]:
             raise ValueError(f"Node {node} is a leaf, so it has no cut to move. Use split.")
         feature = part.splits["feature"].item(0)
         if part.splits["kind"][0] not in (CUT, ORDERED):
-            name = self._schema.names[feature]
+            name = self._data.schema.names[feature]
             raise ValueError(f"Node {node}'s split on {name!r} has no cut. Use split.")
         part.splits["cut"][0] = read_cut(self._data, feature, cut)
         by_hand = self._draft.marks[node : node + len(part.nodes)] & BY_HAND
@@ -186,10 +185,10 @@ class Editor[Estimator]:
         return int(node)
 
     def _check_interactions(self, node: int, feature: int) -> None:
-        tree, names = self._draft.tree, self._schema.names
+        tree, names = self._draft.tree, self._data.schema.names
         firsts = tree.nodes["first_split"].take(way_to(tree, node)[:-1])
         above = tree.splits["feature"].take(firsts).tolist()
-        if not may_share_rule(self._settings.interactions, [*above, feature]):
+        if not may_share_rule(self._data.settings.interactions, [*above, feature]):
             used = ", ".join(repr(names[each]) for each in dict.fromkeys(above))
             raise ValueError(
                 f"interaction_cst does not let {names[feature]!r} share a rule with the columns "
@@ -197,7 +196,7 @@ class Editor[Estimator]:
             )
 
     def _best_split(self, node: int, feature: int, missing_side: int | None) -> HandSplit:
-        found, name = self._drafter.candidates(self._draft, node), self._schema.names[feature]
+        found, name = self._drafter.candidates(self._draft, node), self._data.schema.names[feature]
         for split in Routing(found).all_splits():
             if split.feature != feature:
                 continue
@@ -216,7 +215,7 @@ class Editor[Estimator]:
         )
 
     def _why_no_growth(self, node: int, max_leaves: int | None) -> str:
-        max_depth = self._settings.max_depth
+        max_depth = self._data.settings.max_depth
         if max_depth is not None and self._draft.tree.nodes["depth"][node] >= max_depth:
             return f"the search stops at max_depth={max_depth}. Use split, which may go deeper."
         if not len(self._drafter.candidates(self._draft, node).splits):

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.model import RELATIVE_RISK, Model, SurvivalColumns, Target
-from .._parameters.checks import (
-    check_criterion,
-)
+from .._parameters.checks import check_criterion
 from .._parameters.class_costs import apply_class_weight, apply_priors, with_loss_matrix
 from .._parameters.criteria import Summary
 from .._support.text import count, short_repr
@@ -28,12 +26,7 @@ from .._table.survival import (
     refuse_structured,
     warn_if_survival,
 )
-from .._table.targets import (
-    order_of_outputs,
-    read_classes,
-    read_numbers,
-    read_weights,
-)
+from .._table.targets import order_of_outputs, read_classes, read_numbers, read_weights
 from ..metrics._classes import as_classes, positions
 
 

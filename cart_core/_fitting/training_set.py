@@ -25,10 +25,7 @@ from .._support.limits import MAX_LEVELS
 from .._table import learn, read, warn_if_reordered, warn_of_pooled_columns
 from .._table.encoded import Encoded, stored_values
 from .._table.learning import encode_for_training
-from .._table.targets import (
-    factorize,
-    read_column,
-)
+from .._table.targets import factorize, read_column
 from .observations import Observations
 from .repeats import count_observations
 from .responses import read_responses, read_times_and_events

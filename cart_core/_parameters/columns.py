@@ -59,8 +59,7 @@ def check_costs(value: Any, schema: Schema) -> tuple[float, ...] | None:
 def check_interactions(value: Any, schema: Schema) -> Interactions | None:
     if value is None:
         return None
-    refuse = partial(invalid, "interaction_cst", value)
-    names = [feature.name for feature in schema.features]
+    refuse, names = partial(invalid, "interaction_cst", value), schema.names
     if isinstance(value, str) and value in COLUMNS_IN_A_RULE:
         limit = COLUMNS_IN_A_RULE[value]
         return Interactions(max_columns=limit) if limit < len(names) else None
@@ -83,7 +82,7 @@ def position_of(column: Any, schema: Schema) -> int:
     """Of a column that is given by name or by position."""
     if isinstance(column, str):
         if column not in schema.positions:
-            raise ValueError(_no_such_column(column, list(schema.names)))
+            raise ValueError(_no_such_column(column, schema))
         return schema.positions[column]
     if not (is_whole(column) and 0 <= column < len(schema.names)):
         raise ValueError(
@@ -101,11 +100,11 @@ def _is_list(value: Any) -> bool:
 
 def _for_each_column(parameter: str, value: Any, schema: Schema, default: int) -> list[Any]:
     """The entries of a list, or of a dict by name that may leave some columns out."""
-    names = [feature.name for feature in schema.features]
+    names = schema.names
     if isinstance(value, Mapping):
-        known, entries = set(names), {str(name): entry for name, entry in value.items()}
-        if unknown := [name for name in entries if name not in known]:
-            raise invalid(parameter, value, _no_such_column(unknown[0], names))
+        entries = {str(name): entry for name, entry in value.items()}
+        if unknown := [name for name in entries if name not in schema.positions]:
+            raise invalid(parameter, value, _no_such_column(unknown[0], schema))
         return [entries.get(name, default) for name in names]
     array = np.asarray(value, dtype=object)
     if array.shape != (len(names),):
@@ -114,5 +113,5 @@ def _for_each_column(parameter: str, value: Any, schema: Schema, default: int) -
     return list(array)
 
 
-def _no_such_column(name: str, names: list[str]) -> str:
-    return f"There is no column {name!r}. Use names from {short_repr(names)}."
+def _no_such_column(name: str, schema: Schema) -> str:
+    return f"There is no column {name!r}. Use names from {short_repr(list(schema.names))}."

@@ -19,7 +19,7 @@ from ..metrics._changes import Proportions
 from ..metrics._evaluation import Terms
 from ..metrics._rates import EventRates
 from ..metrics._segments import Moments, Segments, ratio
-from .bands import find_bands
+from .bands import find_bands, score
 from .comparison import LEVEL, Comparison, Outcome
 
 _PERIODS = ("", "_later")
@@ -166,7 +166,9 @@ def _segment(
 ) -> tuple[Comparison, list[Segments], NDArray[np.intp]]:
     """The columns that name the segments; each sample's rows in them; and their classes."""
     if isinstance(fitted, Forest):
-        texts, bands = find_bands(fitted, samples, positions[0] if positions else None)
+        values = [score(fitted, sample) for sample in samples]
+        position = positions[0] if positions else None
+        texts, bands = find_bands(fitted.target, values, samples[0].weights, position)
         segments = [s.segments(rows, len(texts)) for s, rows in zip(samples, bands, strict=True)]
         numbers = np.arange(len(texts))
         return Comparison(band=numbers + 1, conditions=texts), segments, numbers[:, None]

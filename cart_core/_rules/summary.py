@@ -25,7 +25,10 @@ class Summary:
             filter(None, [self._headline(), repeats_text(model.repeats), outcomes.remark])
         )
         parts = [headline, repr(model.cp_table), "\n".join(self._importance_lines())]
-        parts += ["\n".join(_node_lines(node, model, outcomes)) for node in NodeView(model)]
+        routing = Routing(model.tree)
+        parts += [
+            "\n".join(_node_lines(node, model, routing, outcomes)) for node in NodeView(model)
+        ]
         return "\n\n".join(part for part in parts if part)
 
     def _headline(self) -> str:
@@ -74,7 +77,7 @@ def repeats_text(repeats: Repeats | None, override: str = "repeats='rows'") -> s
     return f"{found}.\nTo count each row once, give {override}."
 
 
-def _node_lines(node: Node, model: Model, outcomes: Outcomes) -> Iterator[str]:
+def _node_lines(node: Node, model: Model, routing: Routing, outcomes: Outcomes) -> Iterator[str]:
     title = "Leaf" if node.is_leaf else "Node"
     yield f"{title} {node.id}: {outcomes.prediction(node.id)}  ({outcomes.support(node.id)})"
     figures = f"  weight {node.weight:.7g}, impurity {node.impurity:.7g}, risk {node.risk:.7g}"
@@ -86,7 +89,7 @@ def _node_lines(node: Node, model: Model, outcomes: Outcomes) -> Iterator[str]:
     rest = f"undecided rows go to {fallback}"
     if node.split.kind == "missing":
         rest = f"a missing value goes to {node.right}"
-    elif side_of_missing(model, node.id, Routing(model.tree).primary(node.id)) is not None:
+    elif side_of_missing(model, node.id, routing.primary(node.id)) is not None:
         rest = f"every missing value goes to {fallback}"
     yield f"  Yes goes to {node.left} and no to {node.right}; {rest}"
     for heading, splits in [

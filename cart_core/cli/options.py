@@ -129,7 +129,7 @@ def shrinkage(text: str) -> str | float:
 def rows_or_share(text: str) -> int | float:
     if text.isdecimal() and int(text):
         return int(text)
-    if not 0 < (share := _number(text, percent=True)) < 1:
+    if not 0 < (share := read_number(text, percent=True)) < 1:
         raise argparse.ArgumentTypeError(
             "give a whole number of 1 or more, or a share of the rows such as 0.05 or 5%"
         )
@@ -140,7 +140,7 @@ def add_quantiles(parser: argparse.ArgumentParser) -> None:
     """For a model from ``fit --quantiles``."""
 
     def share(text: str) -> float:
-        if not 0 < (number := _number(text, percent=True)) < 1:
+        if not 0 < (number := read_number(text, percent=True)) < 1:
             raise argparse.ArgumentTypeError("give a share between 0 and 1, such as 0.9 or 90%")
         return round(number, 15)
 
@@ -180,14 +180,14 @@ def add_amounts(
 
     def parse(text: str) -> tuple[str, float]:
         name, _, number = text.rpartition("=")  # a name may have one too, as in <=50K
-        if not name or not 0 <= (amount := _number(number, percent=percent)) < math.inf:
+        if not name or not 0 <= (amount := read_number(number, percent=percent)) < math.inf:
             raise argparse.ArgumentTypeError(f"{text!r} is not {form}, with a number of 0 or more")
         return name, amount
 
     parser.add_argument(flag, nargs="+", action="extend", type=parse, metavar=form, help=about)
 
 
-def _number(text: str, *, percent: bool = False) -> float:
+def read_number(text: str, *, percent: bool = False) -> float:
     """NaN if it is none."""
     try:
         # As an exponent, so that 1.1% is the same float as 0.011.
@@ -197,7 +197,7 @@ def _number(text: str, *, percent: bool = False) -> float:
 
 
 def _amount(text: str, words: str) -> float:
-    if not 0 <= (amount := _number(text)) < math.inf:
+    if not 0 <= (amount := read_number(text)) < math.inf:
         raise argparse.ArgumentTypeError(f"give {words} or a number of 0 or more")
     return amount
 

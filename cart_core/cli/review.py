@@ -40,12 +40,9 @@ def add_report(parser: argparse._ActionsContainer) -> None:
 
 
 def cost(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError("give a number above 0")
+    if not 0 < (number := options.read_number(text)) < math.inf:
+        raise argparse.ArgumentTypeError("give a number above 0")
+    return number
 
 
 def check_table_file(arguments: argparse.Namespace, inputs: Sequence[str]) -> None:

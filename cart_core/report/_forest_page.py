@@ -9,10 +9,9 @@ from .._model.forest import Forest
 from .._model.schema import LEVEL_KINDS, Feature
 from .._model.survival import overall_curve
 from .._model.tree import primary_splits
-from .._review.bands import find_bands, risk_bands
+from .._review.bands import find_bands, risk_bands, score
 from .._rules.sample import Sample
 from .._rules.survival import risk_text, time_text
-from .._scoring.scorer import Scorer
 from .._support.arrays import Floats
 from .._support.text import count, label, percent, quote
 from ..metrics._segments import ratio
@@ -66,7 +65,7 @@ def forest_page(request: Request, forest: Forest) -> str:
     if sample is not None and target.survival is not None:
         bands, curves = _risk_bands(forest, sample)
     elif sample is not None:
-        values = Scorer(forest.trees, len(schema.features)).values(sample.table, None)
+        values = score(forest, sample)
         gains = describe_gains(target, sample, values, shown_classes(forest, interest))
         bands = _bands(forest, sample, values, interest)
     shuffled = forest.oob_importances
@@ -174,7 +173,7 @@ def _bands(forest: Forest, sample: Sample, values: Floats, interest: int | None)
     actual, classes = sample.y[:, 0], forest.target.classes
     chosen = forest.target.labels(values)[:, 0] if classes else np.zeros(len(values), np.intp)
     scores = values[np.arange(len(values)), chosen if interest is None else interest]
-    texts, (bands,) = find_bands(forest, [sample], interest)
+    texts, (bands,) = find_bands(forest.target, [values], sample.weights, interest)
     is_ranked = interest is not None or not classes
     distinct, of_row = np.unique(-bands if is_ranked else bands, return_inverse=True)
     segments = sample.segments(of_row, len(distinct))

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-from contextlib import suppress
 
 from ... import load
 from ..._support.extras import require
@@ -61,9 +60,8 @@ def add_parser(subparsers: options.Subparsers) -> argparse.ArgumentParser:
 
 
 def _time(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= float(text) < math.inf:
-            return abs(float(text))
+    if 0 <= (time := options.read_number(text)) < math.inf:
+        return abs(time)
     raise argparse.ArgumentTypeError(
         "give a number of 0 or more, in the unit of the training times"
     )
